@@ -3,14 +3,14 @@
 # libkblake3: the module's own sources, built against the shims in tools/include.
 
 CFLAGS		?= -O2 -g
-WARNINGS	:= -Wall -Wextra
-LIB_CPPFLAGS	:= -I. -Iinclude -Itools/include
-LIB_CFLAGS	:= -std=gnu11 -fPIC -fvisibility=default -fno-semantic-interposition \
-		   -fno-strict-aliasing
+WARNINGS	?= -Wall -Wextra
+LIB_CPPFLAGS	:= -Itools/include -Iinclude -I.
+LIB_CFLAGS	:= -std=gnu11 -fPIC -fno-semantic-interposition -fno-strict-aliasing
 LIB_ARCH	:= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 include sources.mk
 LIB_SRCS	:= $(blake3-core) $(blake3-$(LIB_ARCH)) tools/libkblake3/init.c
+LIB_CPPFLAGS	+= $(if $(blake3-$(LIB_ARCH)),-DBLAKE3_ARCH)
 LIB_OBJS	:= $(patsubst %,$(BUILD)/obj/lib/%.o,$(LIB_SRCS))
 LIB_SONAME	:= libkblake3.so.0
 LIB_SO		:= $(BUILD)/lib/libkblake3.so

@@ -1,0 +1,437 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * BLAKE3 compression of 4 to 32 lanes, a word of the state to a vector.
+ *
+ * Register Ai holds word i of the state of every lane, so a round is the scalar
+ * algorithm unchanged, and permuting the message is a matter of naming other
+ * operands.  The price is a transposition of each block on its way in and of
+ * each result on its way out.  Both happen between blocks, when A8 to A15 are
+ * free: only the chaining value, A0 to A7, is carried over.
+ *
+ * Where the message lives depends on what is left:
+ *
+ *  - AVX-512 has 16 more registers, M0 to M15.
+ *  - With two sets, those hold a second state, B0 to B15, and both messages are
+ *    on the stack.  One state offers four instructions at a time, which leaves
+ *    half the slots empty on a CPU with four pipes and a latency of two cycles.
+ *  - SSE and AVX2 keep the message on the stack too.  They also need a
+ *    temporary to rotate, so word 8 is parked there while A8 serves as one.
+ *
+ * The extendable output uses the same rounds, with one block in all lanes and
+ * only the counters differing.
+ */
+#include "blake3_vector.h"
+
+.macro	_setup	isa, vl, sets
+.set	ISA, \isa
+.set	VL, \vl
+.set	SETS, \sets
+.set	LANES, VL / 4
+.set	IN_REGS, ISA == AVX512 && SETS == 1
+.set	PARKED, 16 * VL
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	_alias	A\i, \i
+.endr
+.if ISA == AVX512
+	_alias_high M, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+	_alias_high B, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+.endif
+.endm
+
+/* Name the registers that follow \set\()0 and up. */
+.macro	_alias_high set, numbers:vararg
+.irp n, \numbers
+  .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    .if \n == 16 + \i
+	_alias	\set\i, \n
+    .endif
+  .endr
+.endr
+.endm
+
+/* Run \macro for each set, with its name and number as the first arguments. */
+.macro	_each_set macro, args:vararg
+	\macro	A, 0, \args
+.if SETS == 2
+	\macro	B, 1, \args
+.endif
+.endm
+
+.macro	_add_word set, s, word, a
+.if IN_REGS
+	vpaddd	M\word, A\a, A\a
+.elseif EXPAND && ISA == AVX512
+	vpaddd	4*\word(%r10){1to16}, \set\a, \set\a
+.else
+	_op	paddd, (16*\s+\word)*VL(%rsp), \set\a, \set\a
+.endif
+.endm
+
+.macro	_add_state set, s, src, dst
+.if ISA < AVX512 && \dst == 8
+	_v	movaps, PARKED(%rsp), A8
+	_op	paddd, A\src, A8, A8
+	_v	movaps, A8, PARKED(%rsp)
+.else
+	_op	paddd, \set\src, \set\dst, \set\dst
+.endif
+.endm
+
+.macro	_xor_state set, s, src, dst
+	_xor	\set\src, \set\dst, \set\dst
+.endm
+
+.macro	_ror_state set, s, bits, dst
+	_ror	\bits, \set\dst, A8
+.endm
+
+/* One step of four Gs. */
+.macro	_step	macro, x0, x1, x2, x3, y0, y1, y2, y3
+	_each_set \macro, \x0, \y0
+	_each_set \macro, \x1, \y1
+	_each_set \macro, \x2, \y2
+	_each_set \macro, \x3, \y3
+.endm
+
+.macro	_half_g	rd, rb, m0, m1, m2, m3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3
+	_step	_add_word,	\m0, \m1, \m2, \m3,	0, 1, 2, 3
+	_step	_add_state,	\b0, \b1, \b2, \b3,	0, 1, 2, 3
+	_step	_xor_state,	0, 1, 2, 3,		\d0, \d1, \d2, \d3
+	_step	_ror_state,	\rd, \rd, \rd, \rd,	\d0, \d1, \d2, \d3
+	_step	_add_state,	\d0, \d1, \d2, \d3,	\c0, \c1, \c2, \c3
+	_step	_xor_state,	\c0, \c1, \c2, \c3,	\b0, \b1, \b2, \b3
+	_step	_ror_state,	\rb, \rb, \rb, \rb,	\b0, \b1, \b2, \b3
+.endm
+
+#define COLUMNS		4, 5, 6, 7,  8, 9, 10, 11,  12, 13, 14, 15
+#define DIAGONALS	5, 6, 7, 4,  10, 11, 8, 9,  15, 12, 13, 14
+
+/* \n rounds, the first with the message words in the order given. */
+.macro	_rounds_from n, w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, wa, wb, wc, wd, we, wf
+	_half_g	16, 12,	\w0, \w2, \w4, \w6, COLUMNS
+	_half_g	8, 7,	\w1, \w3, \w5, \w7, COLUMNS
+	_half_g	16, 12,	\w8, \wa, \wc, \we, DIAGONALS
+	_half_g	8, 7,	\w9, \wb, \wd, \wf, DIAGONALS
+.if \n > 1
+	_rounds_from (\n-1), \w2, \w6, \w3, \wa, \w7, \w0, \w4, \wd, \
+		\w1, \wb, \wc, \w5, \w9, \we, \wf, \w8
+.endif
+.endm
+
+/* Fill words 8 to 15 of the state, but for the counter's low word. */
+.macro	_start_block set, s, unused
+	_splat	.Liv(%rip), \set\()8
+	_splat	.Liv+4(%rip), \set\()9
+	_splat	.Liv+8(%rip), \set\()10
+	_splat	.Liv+12(%rip), \set\()11
+	_splat	BLAKE3_JOB_COUNTER_HI(JOB), \set\()13
+	_splat	BLAKE3_JOB_BLOCK_LEN(JOB), \set\()14
+	_splat_gpr FLAGS, \set\()15
+.endm
+
+.macro	_compress
+	_each_set _start_block
+.if ISA < AVX512
+	_v	movaps, A8, PARKED(%rsp)
+.endif
+	_rounds_from 7, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+.if ISA < AVX512
+	_v	movaps, PARKED(%rsp), A8
+.endif
+	_step	_xor_state,	8, 9, 10, 11,	0, 1, 2, 3
+	_step	_xor_state,	12, 13, 14, 15,	4, 5, 6, 7
+.endm
+
+.macro	_load_key set, s, unused
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7
+	_splat	4*\i(%r11), \set\i
+.endr
+.endm
+
+/* Transpose the 4x4 matrix of words in each 16 bytes of four registers. */
+.macro	_transpose r0, r1, r2, r3, t0, t1
+	_op	punpckhdq, \r1, \r0, \t0
+	_op	punpckldq, \r1, \r0, \r0
+	_op	punpckhdq, \r3, \r2, \t1
+	_op	punpckldq, \r3, \r2, \r2
+	_op	punpckhqdq, \r2, \r0, \r1
+	_op	punpcklqdq, \r2, \r0, \r0
+	_op	punpcklqdq, \t1, \t0, \r2
+	_op	punpckhqdq, \t1, \t0, \r3
+.endm
+
+/* Load four words of every lane from \lane up, word i into \ri. */
+.macro	_load4	find, base, disp, lane, r0, r1, r2, r3, t0, t1
+	_gather	\find, \base, \disp, (\lane+0), 4, \r0
+	_gather	\find, \base, \disp, (\lane+1), 4, \r1
+	_gather	\find, \base, \disp, (\lane+2), 4, \r2
+	_gather	\find, \base, \disp, (\lane+3), 4, \r3
+	_transpose \r0, \r1, \r2, \r3, \t0, \t1
+.endm
+
+.macro	_store4	find, base, disp, lane, r0, r1, r2, r3, t0, t1
+	_transpose \r0, \r1, \r2, \r3, \t0, \t1
+	_scatter \find, \base, \disp, (\lane+0), 4, \r0
+	_scatter \find, \base, \disp, (\lane+1), 4, \r1
+	_scatter \find, \base, \disp, (\lane+2), 4, \r2
+	_scatter \find, \base, \disp, (\lane+3), 4, \r3
+.endm
+
+.macro	_move_cv set, s, how
+	\how	_find_cv, CVS, 0, (\s*LANES), \set\()0, \set\()1, \set\()2, \set\()3, A8, A9
+	\how	_find_cv, CVS, 16, (\s*LANES), \set\()4, \set\()5, \set\()6, \set\()7, A8, A9
+.endm
+
+/* Load 32 bytes of input from \lane and from \lane + LANES / 4. */
+.macro	_load_halves disp, lane, dst
+	_find_in \lane
+	vmovups	\disp(%rax,OFFSET), \dst\()_Y
+.if VL == 64
+	_find_in (\lane+4)
+	vinserti64x4 $1, \disp(%rax,OFFSET), \dst, \dst
+.endif
+.endm
+
+/* Of the 16-byte parts of \x and then \y, \x takes the even and \odd the odd. */
+.macro	_unzip	x, y, odd
+.if VL == 64
+	vshufi32x4 $0xdd, \y, \x, \odd
+	vshufi32x4 $0x88, \y, \x, \x
+.else
+	vshufi32x4 $3, \y, \x, \odd
+	vshufi32x4 $0, \y, \x, \x
+.endif
+.endm
+
+/*
+ * Load eight words of every lane's input, in fewer shuffles and with half the
+ * visits to each cache line that _load4 takes.  AVX-512 only.
+ */
+.macro	_load8	disp, lane, r0, r1, r2, r3, r4, r5, r6, r7
+	_load_halves \disp, (\lane+0), \r0
+	_load_halves \disp, (\lane+1), \r1
+	_load_halves \disp, (\lane+2), \r2
+	_load_halves \disp, (\lane+3), \r3
+	_load_halves \disp, (\lane+LANES/2+0), A8
+	_load_halves \disp, (\lane+LANES/2+1), A9
+	_load_halves \disp, (\lane+LANES/2+2), A10
+	_load_halves \disp, (\lane+LANES/2+3), A11
+	_transpose \r0, \r1, \r2, \r3, A12, A13
+	_transpose A8, A9, A10, A11, A12, A13
+	_unzip	\r0, A8, \r4
+	_unzip	\r1, A9, \r5
+	_unzip	\r2, A10, \r6
+	_unzip	\r3, A11, \r7
+.endm
+
+/* Store the registers that follow in the stack's vectors from \slot up. */
+.macro	_spill	slot, regs:vararg
+.set	SLOT, \slot
+.irp reg, \regs
+	_v	movaps, \reg, SLOT*VL(%rsp)
+.set	SLOT, SLOT + 1
+.endr
+.endm
+
+.macro	_load_message set, s, unused
+.if IN_REGS && VL == 16
+	_load4	_find_in, OFFSET, 0, 0, M0, M1, M2, M3, A8, A9
+	_load4	_find_in, OFFSET, 16, 0, M4, M5, M6, M7, A8, A9
+	_load4	_find_in, OFFSET, 32, 0, M8, M9, M10, M11, A8, A9
+	_load4	_find_in, OFFSET, 48, 0, M12, M13, M14, M15, A8, A9
+.elseif IN_REGS
+	_load8	0, 0, M0, M1, M2, M3, M4, M5, M6, M7
+	_load8	32, 0, M8, M9, M10, M11, M12, M13, M14, M15
+.elseif ISA == AVX512
+  .irp word, 0, 8
+	_load8	4*\word, (\s*LANES), B8, B9, B10, B11, B12, B13, B14, B15
+	_spill	(16*\s+\word), B8, B9, B10, B11, B12, B13, B14, B15
+  .endr
+.else
+  .irp word, 0, 4, 8, 12
+	_load4	_find_in, OFFSET, 4*\word, 0, A8, A9, A10, A11, A12, A13
+	_spill	\word, A8, A9, A10, A11
+  .endr
+.endif
+.endm
+
+/* The lanes are too many short streams for the hardware to prefetch. */
+.macro	_prefetch
+	mov	BLAKE3_JOB_PREFETCH(JOB), %r10d
+	add	OFFSET, %r10
+.set	SLOT, 0
+.rept SETS * LANES
+	_find_in SLOT
+	prefetcht0 (%rax,%r10)
+.set	SLOT, SLOT + 1
+.endr
+.endm
+
+.macro	_load_counters set, s, unused
+	_v	movups, BLAKE3_JOB_COUNTER+\s*VL(JOB,LANE,4), \set\()12
+.endm
+
+/* void \name(const struct blake3_job *job, size_t first_lane); */
+.macro	_columns name, isa, vl, sets
+	_setup	\isa, \vl, \sets
+.set	EXPAND, 0
+
+SYM_FUNC_START(\name)
+.if IN_REGS
+	_enter	0
+.elseif ISA == AVX512
+	_enter	32
+.else
+	_enter	17
+.endif
+	mov	BLAKE3_JOB_CVS(JOB), CVS
+	mov	BLAKE3_JOB_KEY(JOB), %r11
+	test	%r11, %r11
+	jz	.Lresume_\name
+	_each_set _load_key
+	jmp	.Lready_\name
+.Lresume_\name:
+	_each_set _move_cv, _load4
+.Lready_\name:
+
+	_begin_blocks \name
+	_each_set _load_message
+	_prefetch
+	_each_set _load_counters
+	_compress
+	_end_blocks \name
+
+	_each_set _move_cv, _store4
+	_leave	A0
+SYM_FUNC_END(\name)
+.endm
+
+/* The second half of an output block is the state's, xored with the key. */
+.macro	_feed_forward set, s, unused
+.irp i, 8, 9, 10, 11, 12, 13, 14, 15
+  .if ISA < AVX512
+	_xor	(9+\i)*VL(%rsp), A\i, A\i
+  .elseif VL == 64
+	vpxord	4*(\i-8)(%r11){1to16}, \set\i, \set\i
+  .else
+	vpxord	4*(\i-8)(%r11){1to8}, \set\i, \set\i
+  .endif
+.endr
+.endm
+
+.macro	_find_out lane
+	mov	$(64*(\lane)), %eax
+.endm
+
+/* Store the blocks of lanes \lane + 4i, whose quarters are part i of \r0-\r3. */
+.macro	_store_blocks lane, r0, r1, r2, r3, t0, t1
+	_unzip	\r0, \r1, \t0
+	_unzip	\r2, \r3, \t1
+	_unzip	\r0, \r2, \r1
+	_unzip	\t0, \t1, \r3
+	vmovups	\r0, 64*(\lane+0)(OUT)
+	vmovups	\t0, 64*(\lane+4)(OUT)
+	vmovups	\r1, 64*(\lane+8)(OUT)
+	vmovups	\r3, 64*(\lane+12)(OUT)
+.endm
+
+.macro	_store_output_zmm p, lane, t0, t1
+	_transpose \p\()0, \p\()1, \p\()2, \p\()3, \t0, \t1
+	_transpose \p\()4, \p\()5, \p\()6, \p\()7, \t0, \t1
+	_transpose \p\()8, \p\()9, \p\()10, \p\()11, \t0, \t1
+	_transpose \p\()12, \p\()13, \p\()14, \p\()15, \t0, \t1
+	_store_blocks (\lane+0), \p\()0, \p\()4, \p\()8, \p\()12, \t0, \t1
+	_store_blocks (\lane+1), \p\()1, \p\()5, \p\()9, \p\()13, \t0, \t1
+	_store_blocks (\lane+2), \p\()2, \p\()6, \p\()10, \p\()14, \t0, \t1
+	_store_blocks (\lane+3), \p\()3, \p\()7, \p\()11, \p\()15, \t0, \t1
+.endm
+
+/* Every register is in use, so two wait on the stack to begin with. */
+.macro	_store_output
+.if VL == 64
+	_spill	0, B14, B15
+	_store_output_zmm A, 0, B14, B15
+	vmovaps	0(%rsp), B14
+	vmovaps	VL(%rsp), B15
+  .if SETS == 2
+	_store_output_zmm B, 16, A0, A1
+  .endif
+.else
+	_spill	(SCRATCH-2), A14, A15
+	_store4	_find_out, OUT, 0, 0, A0, A1, A2, A3, A14, A15
+	_v	movaps, (SCRATCH-2)*VL(%rsp), A14
+	_v	movaps, (SCRATCH-1)*VL(%rsp), A15
+	_store4	_find_out, OUT, 16, 0, A4, A5, A6, A7, A0, A1
+	_store4	_find_out, OUT, 32, 0, A8, A9, A10, A11, A0, A1
+	_store4	_find_out, OUT, 48, 0, A12, A13, A14, A15, A0, A1
+.endif
+.endm
+
+/*
+ * void \name(const struct blake3_job *job, u8 *out, size_t nblocks);
+ *
+ * nblocks is rounded up to a multiple of the number of lanes.
+ */
+.macro	_expand	name, isa, vl, sets
+	_setup	\isa, \vl, \sets
+.set	EXPAND, 1
+.set	OUT, %rsi
+.set	NBLOCKS, %rdx
+.set	COUNTER, %ecx
+
+SYM_FUNC_START(\name)
+.if ISA == AVX512
+	_enter	2
+.else
+	_enter	27	/* message, parked word, key, and two to spare */
+.endif
+	mov	BLAKE3_JOB_IN(JOB), %r10
+	mov	BLAKE3_JOB_KEY(JOB), %r11
+	mov	BLAKE3_JOB_FLAGS(JOB), FLAGS
+	mov	BLAKE3_JOB_COUNTER(JOB), COUNTER
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  .if IN_REGS
+	_splat	4*\i(%r10), M\i
+  .elseif ISA < AVX512
+	_splat	4*\i(%r10), A0
+	_spill	\i, A0
+  .endif
+.endr
+.if ISA < AVX512
+	_load_key A, 0
+	_spill	17, A0, A1, A2, A3, A4, A5, A6, A7
+.endif
+
+.Lgroup_\name:
+	_each_set _load_key
+	_each_set _count_lanes
+	_compress
+	_each_set _feed_forward
+	_store_output
+	add	$(64*SETS*LANES), OUT
+	sub	$(SETS*LANES), NBLOCKS
+	jg	.Lgroup_\name
+	_leave	A0
+SYM_FUNC_END(\name)
+.endm
+
+.macro	_count_lanes set, s, unused
+	_splat_gpr COUNTER, \set\()12
+	_op	paddd, .Liota(%rip), \set\()12, \set\()12
+	add	$LANES, COUNTER
+.endm
+
+	_columns blake3_columns4_sse2,		SSE2,	16, 1
+	_columns blake3_columns4_sse41,		SSE41,	16, 1
+	_columns blake3_columns8_avx2,		AVX2,	32, 1
+	_columns blake3_columns4_avx512,	AVX512,	16, 1
+	_columns blake3_columns8_avx512,	AVX512,	32, 1
+	_columns blake3_columns16_avx512,	AVX512,	64, 1
+	_columns blake3_columns32_avx512,	AVX512,	64, 2
+
+	_expand	blake3_expand4_sse2,		SSE2,	16, 1
+	_expand	blake3_expand4_sse41,		SSE41,	16, 1
+	_expand	blake3_expand8_avx2,		AVX2,	32, 1
+	_expand	blake3_expand8_avx512,		AVX512,	32, 1
+	_expand	blake3_expand16_avx512,		AVX512,	64, 1
+	_expand	blake3_expand32_avx512,		AVX512,	64, 2

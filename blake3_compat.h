@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Every difference between the kernels we support, from Linux 6.1 on.  Where a
+ * change brought a header or a macro with it, the test is for that, so that
+ * backports are covered too.
+ *
+ * The sources that libkblake3 shares get all their kernel headers from here.
+ * Its build finds tools/include/blake3_compat.h first.
+ */
+#ifndef _BLAKE3_COMPAT_H
+#define _BLAKE3_COMPAT_H
+
+#include <linux/bitops.h>
+#include <linux/cache.h>
+#include <linux/errno.h>
+#include <linux/export.h>
+#include <linux/kernel.h>
+#include <linux/linkage.h>
+#include <linux/log2.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "blake3 needs Linux 6.1 or later: build it for a newer kernel"
+#endif
+
+/* Moved in 6.12. */
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+/* New in 6.9. */
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
+/* EXPORT_SYMBOL_IF_KUNIT() came in 6.2, and its namespace changed form in 6.13. */
+#if IS_ENABLED(CONFIG_KUNIT)
+#define BLAKE3_EXPORT_FOR_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)
+#else
+#define BLAKE3_EXPORT_FOR_TESTS(symbol)
+#endif
+
+/* Since 6.16, hmac() takes only a hash with export_core() and import_core(). */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#define BLAKE3_SHASH_CORE_OPS(export, import) \
+	.export_core = (export), .import_core = (import),
+#else
+#define BLAKE3_SHASH_CORE_OPS(export, import)
+#endif
+
+/* Renamed in 6.17. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
+#define blake3_unbound_wq	system_dfl_wq
+#else
+#define blake3_unbound_wq	system_unbound_wq
+#endif
+
+/* Opening an FPU section saves the user's registers, which a short job cannot repay. */
+#define BLAKE3_FPU_IS_FREE	false
+
+#if defined(BLAKE3_ARCH) && defined(CONFIG_UML)
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+/* User-Mode Linux is a process, whose registers the host looks after. */
+#define may_use_simd()			irq_fpu_usable()
+#define blake3_ymm_enabled()		true
+#define blake3_zmm_enabled()		true
+#define blake3_cpu_prefers_ymm()	false
+#elif defined(BLAKE3_ARCH) && defined(CONFIG_X86)
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+#include <asm/simd.h>
+
+#define blake3_ymm_enabled() \
+	cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL)
+#define blake3_zmm_enabled()		cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL)
+
+/* New in 6.15.  The glue knows the CPUs that were on the list by then. */
+#ifdef X86_FEATURE_PREFER_YMM
+#define blake3_cpu_prefers_ymm()	boot_cpu_has(X86_FEATURE_PREFER_YMM)
+#else
+#define blake3_cpu_prefers_ymm()	false
+#endif
+#elif defined(BLAKE3_ARCH) && defined(CONFIG_ARM64)
+#include <asm/neon.h>
+#include <asm/simd.h>
+#endif
+
+/* Since 6.19, arm64 has the caller provide room for the registers. */
+#ifdef scoped_ksimd
+struct blake3_simd_state {
+	struct user_fpsimd_state regs;
+};
+
+#define blake3_neon_begin(simd)	kernel_neon_begin(&(simd)->regs)
+#define blake3_neon_end(simd)	kernel_neon_end(&(simd)->regs)
+#else
+struct blake3_simd_state {
+};
+
+#define blake3_neon_begin(simd)	kernel_neon_begin()
+#define blake3_neon_end(simd)	kernel_neon_end()
+#endif
+
+#endif /* _BLAKE3_COMPAT_H */

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The calls that set up, feed and finish a struct blake3_ctx.
+ */
+#include "blake3_tree.h"
+
+/* The nodes are left as they are: none is read before it is written. */
+void blake3_init_mode(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE], u32 flags)
+{
+	ctx->len = 0;
+	ctx->flags = flags;
+	ctx->reserved = 0;
+	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
+	memset(ctx->block, 0, BLAKE3_BLOCK_SIZE);
+}
+
+void blake3_init(struct blake3_ctx *ctx)
+{
+	blake3_init_mode(ctx, blake3_iv, 0);
+}
+EXPORT_SYMBOL_GPL(blake3_init);
+
+void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE])
+{
+	blake3_init_mode(ctx, key, BLAKE3_KEYED_HASH);
+}
+EXPORT_SYMBOL_GPL(blake3_init_key);
+
+/* The key under which key material is hashed for @context. */
+void blake3_context_key(const void *context, size_t len, u8 key[BLAKE3_KEY_SIZE])
+{
+	const struct blake3_tree empty = {
+		.key	= blake3_iv,
+		.flags	= BLAKE3_DERIVE_KEY_CONTEXT,
+	};
+
+	blake3_tree_finup(&empty, context, len, key);
+}
+
+void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
+			    size_t context_len)
+{
+	u8 key[BLAKE3_KEY_SIZE];
+
+	blake3_context_key(context, context_len, key);
+	blake3_init_mode(ctx, key, BLAKE3_DERIVE_KEY_MATERIAL);
+	memzero_explicit(key, sizeof(key));
+}
+EXPORT_SYMBOL_GPL(blake3_init_derive_key);
+
+void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
+{
+	struct blake3_tree tree = blake3_ctx_tree(ctx);
+	const u8 *data = in;
+
+	blake3_tree_absorb(&tree, &data, len, NULL);
+	ctx->len = tree.len;
+}
+EXPORT_SYMBOL_GPL(blake3_update);
+
+void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE])
+{
+	struct blake3_tree tree = blake3_ctx_tree(ctx);
+
+	blake3_tree_absorb(&tree, NULL, 0, (void *)out);
+	memzero_explicit(ctx, sizeof(*ctx));
+}
+EXPORT_SYMBOL_GPL(blake3_final);
+
+int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
+			const void *in, size_t len,
+			struct blake3_subtree *subtree)
+{
+	u8 nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE] __uninitialized;
+	u8 block[BLAKE3_BLOCK_SIZE];
+	struct blake3_tree tree = {
+		.first_chunk	= offset / BLAKE3_CHUNK_SIZE,
+		.key		= ctx->key,
+		.flags		= ctx->flags,
+		.nmsgs		= 1,
+		.capacity	= ARRAY_SIZE(nodes),
+		.blocks		= &block,
+		.nodes		= nodes,
+	};
+	const u8 *data = in;
+
+	if (len < 2 * BLAKE3_CHUNK_SIZE || !is_power_of_2(len) ||
+	    offset & (len - 1) || offset + len < offset)
+		return -EINVAL;
+
+	blake3_tree_absorb(&tree, &data, len, NULL);
+	subtree->offset = offset;
+	subtree->len = len;
+	memcpy(subtree->halves, nodes, sizeof(subtree->halves));
+	memzero_explicit(nodes, sizeof(nodes));
+	return 0;
+}
+EXPORT_SYMBOL_GPL(blake3_hash_subtree);
+
+int blake3_append_subtree(struct blake3_ctx *ctx,
+			  const struct blake3_subtree *subtree)
+{
+	struct blake3_tree tree = blake3_ctx_tree(ctx);
+
+	if (!subtree->len || subtree->offset != ctx->len)
+		return -EINVAL;
+
+	blake3_tree_append(&tree, subtree->halves, subtree->len);
+	ctx->len = tree.len;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(blake3_append_subtree);

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The unit of work that the tree gives to a backend, for C and for assembly.
+ */
+#ifndef _BLAKE3_JOB_H
+#define _BLAKE3_JOB_H
+
+#define BLAKE3_IV0		0x6a09e667
+#define BLAKE3_IV1		0xbb67ae85
+#define BLAKE3_IV2		0x3c6ef372
+#define BLAKE3_IV3		0xa54ff53a
+
+#define BLAKE3_MAX_LANES	32
+
+/* Offsets in struct blake3_job on a 64-bit machine. */
+#define BLAKE3_JOB_CVS		0
+#define BLAKE3_JOB_KEY		8
+#define BLAKE3_JOB_NLANES	16
+#define BLAKE3_JOB_NBLOCKS	20
+#define BLAKE3_JOB_COUNTER_HI	24
+#define BLAKE3_JOB_BLOCK_LEN	28
+#define BLAKE3_JOB_FLAGS	32
+#define BLAKE3_JOB_FIRST_FLAGS	36
+#define BLAKE3_JOB_LAST_FLAGS	40
+#define BLAKE3_JOB_PREFETCH	44
+#define BLAKE3_JOB_IN		48
+#define BLAKE3_JOB_CV		(BLAKE3_JOB_IN + 8 * BLAKE3_MAX_LANES)
+#define BLAKE3_JOB_COUNTER	(BLAKE3_JOB_CV + 4 * BLAKE3_MAX_LANES)
+
+#ifndef __ASSEMBLER__
+
+#include <blake3_compat.h>
+#include <crypto/blake3.h>
+
+#define BLAKE3_CHUNK_BLOCKS	(BLAKE3_CHUNK_SIZE / BLAKE3_BLOCK_SIZE)
+
+enum blake3_flags {
+	BLAKE3_CHUNK_START		= 1 << 0,
+	BLAKE3_CHUNK_END		= 1 << 1,
+	BLAKE3_PARENT			= 1 << 2,
+	BLAKE3_ROOT			= 1 << 3,
+	BLAKE3_KEYED_HASH		= 1 << 4,
+	BLAKE3_DERIVE_KEY_CONTEXT	= 1 << 5,
+	BLAKE3_DERIVE_KEY_MATERIAL	= 1 << 6,
+};
+
+/**
+ * struct blake3_job - independent runs of blocks, to be compressed side by side
+ * @cvs: the base for @cv
+ * @key: the chaining value that every lane starts from, or NULL if each lane
+ *	 goes on from the value stored at its @cv
+ * @nlanes: number of lanes, 1 to %BLAKE3_MAX_LANES
+ * @nblocks: number of blocks in each lane, 1 to 16
+ * @counter_hi: the high word of every lane's counter.  No backend has a carry
+ *		to get wrong, because no job spans a multiple of 2^32.
+ * @block_len: the length to declare for each block.  All 64 bytes are read.
+ * @flags: flags for every block
+ * @first_flags: more flags for the first block
+ * @last_flags: more flags for the last block
+ * @prefetch: distance from a block to input that will be wanted soon; a hint
+ * @in: each lane's first block, at any alignment
+ * @cv: where each lane's result goes, in bytes from @cvs.  It may overlap the
+ *	lane's own input, but nothing that another lane reads or writes.
+ * @counter: the low word of each lane's counter
+ *
+ * A lane is a chunk, a part of one, or a parent, of any message.  Chaining
+ * values are little-endian in memory, so two side by side are a parent's block.
+ */
+struct blake3_job {
+	u8 *cvs;
+	const u8 *key;
+	u32 nlanes;
+	u32 nblocks;
+	u32 counter_hi;
+	u32 block_len;
+	u32 flags;
+	u32 first_flags;
+	u32 last_flags;
+	u32 prefetch;
+	const u8 *in[BLAKE3_MAX_LANES];
+	u32 cv[BLAKE3_MAX_LANES];
+	u32 counter[BLAKE3_MAX_LANES];
+};
+
+#define BLAKE3_JOB_ASSERT(member, offset) \
+	static_assert(sizeof(void *) != 8 || \
+		      offsetof(struct blake3_job, member) == (offset))
+
+BLAKE3_JOB_ASSERT(cvs, BLAKE3_JOB_CVS);
+BLAKE3_JOB_ASSERT(key, BLAKE3_JOB_KEY);
+BLAKE3_JOB_ASSERT(nlanes, BLAKE3_JOB_NLANES);
+BLAKE3_JOB_ASSERT(nblocks, BLAKE3_JOB_NBLOCKS);
+BLAKE3_JOB_ASSERT(counter_hi, BLAKE3_JOB_COUNTER_HI);
+BLAKE3_JOB_ASSERT(block_len, BLAKE3_JOB_BLOCK_LEN);
+BLAKE3_JOB_ASSERT(flags, BLAKE3_JOB_FLAGS);
+BLAKE3_JOB_ASSERT(first_flags, BLAKE3_JOB_FIRST_FLAGS);
+BLAKE3_JOB_ASSERT(last_flags, BLAKE3_JOB_LAST_FLAGS);
+BLAKE3_JOB_ASSERT(prefetch, BLAKE3_JOB_PREFETCH);
+BLAKE3_JOB_ASSERT(in, BLAKE3_JOB_IN);
+BLAKE3_JOB_ASSERT(cv, BLAKE3_JOB_CV);
+BLAKE3_JOB_ASSERT(counter, BLAKE3_JOB_COUNTER);
+
+/*
+ * Make the idle lanes below @width copies of the last one.  They then read and
+ * write only what it does, so a vector routine needs no masks.
+ */
+static inline void blake3_job_pad(struct blake3_job *job, unsigned int width)
+{
+	unsigned int last = job->nlanes - 1, i;
+
+	for (i = job->nlanes; i < width; i++) {
+		job->in[i] = job->in[last];
+		job->cv[i] = job->cv[last];
+		job->counter[i] = job->counter[last];
+	}
+}
+
+#endif /* !__ASSEMBLER__ */
+#endif /* _BLAKE3_JOB_H */

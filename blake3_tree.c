@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Chunks, parents, the stack of chaining values and the output, turned into
+ * jobs that are as wide as the input allows.
+ *
+ * Two ideas keep the lanes full.  Chunks run side by side even when the first
+ * is partly absorbed and the last is incomplete, so a salt costs next to
+ * nothing.  And finished chunks pile up on the stack unmerged until room runs
+ * out, when one job merges siblings on all levels at once.
+ *
+ * Every branch and address here depends on lengths alone.
+ */
+#include "blake3_backend.h"
+#include "blake3_tree.h"
+
+/* The level of the open chunk, which is no sibling of anything yet. */
+#define BLAKE3_LEVEL_OPEN	0xff
+
+/* Words of the SHA-256 IV, little-endian. */
+const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
+	0x67, 0xe6, 0x09, 0x6a, 0x85, 0xae, 0x67, 0xbb,
+	0x72, 0xf3, 0x6e, 0x3c, 0x3a, 0xf5, 0x4f, 0xa5,
+	0x7f, 0x52, 0x0e, 0x51, 0x8c, 0x68, 0x05, 0x9b,
+	0xab, 0xd9, 0x83, 0x1f, 0x19, 0xcd, 0xe0, 0x5b,
+};
+
+/**
+ * struct blake3_walk - the working state of one call
+ * @tree: the hashes
+ * @width: how many nodes of each hash fit in one job
+ * @count: nodes on each stack
+ * @levels: log2 of the number of chunks under each node.  It never rises from
+ *	    left to right, so the first node of each level is a left child.
+ * @run: the FPU section
+ * @job: the job being built
+ */
+struct blake3_walk {
+	struct blake3_tree *tree;
+	unsigned int width;
+	unsigned int count;
+	u8 levels[BLAKE3_CTX_NODES];
+	struct blake3_run run;
+	struct blake3_job job;
+};
+
+static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree)
+{
+	u64 chunks = blake3_blocks_done(tree->len) / BLAKE3_CHUNK_BLOCKS;
+
+	blake3_run_begin(&walk->run);
+	walk->tree = tree;
+	walk->width = walk->run.backend->lanes;
+	if (tree->nmsgs > 1)
+		walk->width /= tree->nmsgs;
+	walk->job.cvs = tree->nodes[0];
+
+	for (walk->count = 0; chunks; walk->count++) {
+		unsigned int level = fls64(chunks) - 1;
+
+		if (tree->len == (u64)BLAKE3_CHUNK_SIZE << level)
+			level--;
+		walk->levels[walk->count] = level;
+		chunks -= 1ULL << level;
+	}
+}
+
+/* Where node @index of hash @msg is, as a job wants it. */
+static u32 blake3_node_offset(const struct blake3_tree *tree, unsigned int msg,
+			      unsigned int index)
+{
+	return (msg * tree->capacity + index) * BLAKE3_HASH_SIZE;
+}
+
+/* Build the job that puts each pair's parent in place of its left child. */
+static void blake3_parent_job(struct blake3_walk *walk, const u8 lefts[],
+			      unsigned int npairs)
+{
+	const struct blake3_tree *tree = walk->tree;
+	struct blake3_job *job = &walk->job;
+	unsigned int msg, i, lane = 0;
+
+	for (msg = 0; msg < tree->nmsgs; msg++) {
+		for (i = 0; i < npairs; i++, lane++) {
+			job->cv[lane] = blake3_node_offset(tree, msg, lefts[i]);
+			job->in[lane] = job->cvs + job->cv[lane];
+			job->counter[lane] = 0;
+		}
+	}
+	job->key = tree->key;
+	job->nlanes = lane;
+	job->nblocks = 1;
+	job->counter_hi = 0;
+	job->block_len = BLAKE3_BLOCK_SIZE;
+	job->flags = tree->flags | BLAKE3_PARENT;
+	job->first_flags = 0;
+	job->last_flags = 0;
+	job->prefetch = 0;
+}
+
+/* Merge as many siblings as one job holds.  Return false if there are none. */
+static bool blake3_merge(struct blake3_walk *walk)
+{
+	const struct blake3_tree *tree = walk->tree;
+	u8 lefts[BLAKE3_MAX_LANES] __uninitialized;
+	u8 kept[BLAKE3_CTX_NODES] __uninitialized;
+	unsigned int count = walk->count, width = walk->width;
+	unsigned int from, to = 0, npairs = 0, msg;
+	u8 *levels = walk->levels;
+
+	for (from = 0; from < count; from++, to++) {
+		u8 level = levels[from];
+
+		kept[to] = from;
+		if (npairs < width && from + 1 < count &&
+		    levels[from + 1] == level) {
+			lefts[npairs++] = from++;
+			level++;
+		}
+		levels[to] = level;
+	}
+	if (!npairs)
+		return false;
+	walk->count = count = to;
+
+	blake3_parent_job(walk, lefts, npairs);
+	blake3_arch_compress(&walk->run, &walk->job);
+
+	/* Close the gaps that the right children left. */
+	for (msg = 0; msg < tree->nmsgs; msg++) {
+		u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes + msg * tree->capacity;
+
+		for (to = lefts[0] + 1; to < count; to++)
+			memcpy(nodes[to], nodes[kept[to]], BLAKE3_HASH_SIZE);
+	}
+	return true;
+}
+
+/* Merge until the stack has the shape that tree->len implies. */
+static void blake3_settle(struct blake3_walk *walk)
+{
+	unsigned int depth = blake3_stack_depth(walk->tree->len);
+	bool open = blake3_blocks_done(walk->tree->len) % BLAKE3_CHUNK_BLOCKS;
+
+	while (walk->count > depth + open)
+		blake3_merge(walk);
+	walk->count = depth;
+}
+
+/*
+ * Compress blocks @start to @end of the messages, counted from the beginning of
+ * the tree, and push the chunks they belong to.  @in is where the input stands
+ * at tree->len; a block that began before that is taken from tree->blocks.
+ *
+ * Each chunk has a lane, and all lanes are at the same block of their chunks.
+ * The first lane may join late and the last may leave early, which cuts the
+ * work into at most four jobs.
+ */
+static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
+			  u64 start, u64 end, bool more)
+{
+	const struct blake3_tree *tree = walk->tree;
+	struct blake3_job *job = &walk->job;
+	unsigned int head = start % BLAKE3_CHUNK_BLOCKS;
+	unsigned int tail = (end - 1) % BLAKE3_CHUNK_BLOCKS + 1;
+	unsigned int nchunks = (head + end - start - tail) / BLAKE3_CHUNK_BLOCKS + 1;
+	u64 counter = tree->first_chunk + start / BLAKE3_CHUNK_BLOCKS;
+	size_t origin = (start - head) * BLAKE3_BLOCK_SIZE - tree->len;
+	bool joined = start * BLAKE3_BLOCK_SIZE < tree->len;
+	unsigned int block, next, msg, i;
+
+	job->counter_hi = upper_32_bits(counter);
+	job->block_len = BLAKE3_BLOCK_SIZE;
+	job->flags = tree->flags;
+	job->prefetch = more ? nchunks * BLAKE3_CHUNK_SIZE : 2 * BLAKE3_BLOCK_SIZE;
+
+	for (block = 0; block < BLAKE3_CHUNK_BLOCKS; block = next) {
+		unsigned int first = block < head, last = nchunks - (block >= tail);
+		bool buffered = joined && block == head;
+		unsigned int lane = 0;
+
+		next = first ? head : buffered ? block + 1 : BLAKE3_CHUNK_BLOCKS;
+		if (block < tail)
+			next = min(next, tail);
+		if (first >= last)
+			continue;
+
+		for (msg = 0; msg < tree->nmsgs; msg++) {
+			size_t pos = origin + block * BLAKE3_BLOCK_SIZE;
+			u32 cv = blake3_node_offset(tree, msg, walk->count);
+			const u8 *data = in[msg];
+
+			for (i = first; i < last; i++, lane++) {
+				job->in[lane] = buffered && !i ? tree->blocks[msg] :
+						data + (pos + i * BLAKE3_CHUNK_SIZE);
+				job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
+				job->counter[lane] = counter + i;
+			}
+		}
+		job->nlanes = lane;
+		job->nblocks = next - block;
+		job->key = block ? NULL : tree->key;
+		job->first_flags = block ? 0 : BLAKE3_CHUNK_START;
+		job->last_flags = next == BLAKE3_CHUNK_BLOCKS ? BLAKE3_CHUNK_END : 0;
+		blake3_arch_compress(&walk->run, job);
+	}
+
+	for (i = 0; i < nchunks; i++)
+		walk->levels[walk->count + i] = 0;
+	walk->count += nchunks;
+	if (tail < BLAKE3_CHUNK_BLOCKS)
+		walk->levels[walk->count - 1] = BLAKE3_LEVEL_OPEN;
+}
+
+static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
+			  size_t len)
+{
+	struct blake3_tree *tree = walk->tree;
+	u64 start = blake3_blocks_done(tree->len);
+	u64 end = blake3_blocks_done(tree->len + len);
+	unsigned int held = tree->len - start * BLAKE3_BLOCK_SIZE;
+	unsigned int rest = tree->len + len - end * BLAKE3_BLOCK_SIZE;
+	bool compress = start < end;
+	unsigned int msg;
+
+	if (held || !compress)
+		for (msg = 0; msg < tree->nmsgs; msg++)
+			memcpy(tree->blocks[msg] + held, in[msg],
+			       min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
+
+	while (start < end) {
+		u64 chunk = start / BLAKE3_CHUNK_BLOCKS, stop;
+		u32 until_carry = ~lower_32_bits(tree->first_chunk + chunk);
+		u64 nchunks = (end - 1) / BLAKE3_CHUNK_BLOCKS - chunk + 1;
+
+		nchunks = min_t(u64, nchunks, walk->width);
+		nchunks = min_t(u64, nchunks, until_carry + 1ULL);
+		while (walk->count + nchunks > tree->capacity)
+			if (!blake3_merge(walk))
+				nchunks = tree->capacity - walk->count;
+
+		stop = min(end, (chunk + nchunks) * BLAKE3_CHUNK_BLOCKS);
+		blake3_chunks(walk, in, start, stop, stop < end);
+		start = stop;
+	}
+
+	if (compress) {
+		for (msg = 0; msg < tree->nmsgs; msg++) {
+			memset(tree->blocks[msg], 0, BLAKE3_BLOCK_SIZE);
+			if (rest)
+				memcpy(tree->blocks[msg], in[msg] + len - rest, rest);
+		}
+	}
+	tree->len += len;
+	blake3_settle(walk);
+}
+
+/* Fold the stack from the right, and leave the root's job built but not run. */
+static void blake3_root_job(struct blake3_walk *walk)
+{
+	const struct blake3_tree *tree = walk->tree;
+	struct blake3_job *job = &walk->job;
+	u64 done = blake3_blocks_done(tree->len);
+	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, msg;
+	u8 left = walk->count;
+
+	if (held || !tree->len) {
+		u64 counter = done / BLAKE3_CHUNK_BLOCKS;
+		bool started = done % BLAKE3_CHUNK_BLOCKS;
+
+		for (msg = 0; msg < tree->nmsgs; msg++) {
+			job->in[msg] = tree->blocks[msg];
+			job->cv[msg] = blake3_node_offset(tree, msg, left);
+			job->counter[msg] = counter;
+		}
+		job->key = started ? NULL : tree->key;
+		job->nlanes = tree->nmsgs;
+		job->nblocks = 1;
+		job->counter_hi = upper_32_bits(counter);
+		job->block_len = held;
+		job->flags = tree->flags | BLAKE3_CHUNK_END |
+			     (started ? 0 : BLAKE3_CHUNK_START);
+		job->first_flags = 0;
+		job->last_flags = 0;
+		job->prefetch = 0;
+	} else {
+		left -= 2;
+		blake3_parent_job(walk, &left, 1);
+	}
+
+	while (left--) {
+		blake3_arch_compress(&walk->run, job);
+		blake3_parent_job(walk, &left, 1);
+	}
+	job->flags |= BLAKE3_ROOT;
+}
+
+/*
+ * Absorb @len bytes from each of @in.  Unless @out is NULL, go on to write the
+ * digests there, after which the storage is fit only to be wiped.
+ */
+void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
+			size_t len, u8 out[][BLAKE3_HASH_SIZE])
+{
+	struct blake3_walk walk __uninitialized;
+	unsigned int msg;
+
+	blake3_walk_begin(&walk, tree);
+	if (len)
+		blake3_absorb(&walk, in, len);
+	if (out) {
+		blake3_root_job(&walk);
+		blake3_arch_compress(&walk.run, &walk.job);
+		for (msg = 0; msg < tree->nmsgs; msg++)
+			memcpy(out[msg], tree->nodes[msg * tree->capacity],
+			       BLAKE3_HASH_SIZE);
+	}
+	blake3_run_end(&walk.run);
+}
+
+/* Absorb a subtree of @len bytes into one hash that is at a multiple of @len. */
+void blake3_tree_append(struct blake3_tree *tree,
+			const u8 halves[2][BLAKE3_HASH_SIZE], u64 len)
+{
+	struct blake3_walk walk __uninitialized;
+	unsigned int level = fls64(len / BLAKE3_CHUNK_SIZE) - 2;
+
+	blake3_walk_begin(&walk, tree);
+	memcpy(tree->nodes[walk.count], halves, 2 * BLAKE3_HASH_SIZE);
+	walk.levels[walk.count++] = level;
+	walk.levels[walk.count++] = level;
+	tree->len += len;
+	blake3_settle(&walk);
+	blake3_run_end(&walk.run);
+}
+
+/* Write part of a group of output blocks, by way of a buffer. */
+static noinline_for_stack void blake3_expand_part(struct blake3_walk *walk,
+						  unsigned int skip, u8 *out,
+						  unsigned int len)
+{
+	u8 buf[BLAKE3_EXPAND_BLOCKS * BLAKE3_BLOCK_SIZE] __uninitialized;
+
+	blake3_arch_expand(&walk->run, &walk->job, buf,
+			   DIV_ROUND_UP(skip + len, BLAKE3_BLOCK_SIZE));
+	memcpy(out, buf + skip, len);
+	memzero_explicit(buf, sizeof(buf));
+}
+
+/* Write one hash's output, after which the storage is fit only to be wiped. */
+void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
+			size_t len)
+{
+	const size_t group = BLAKE3_EXPAND_BLOCKS * BLAKE3_BLOCK_SIZE;
+	struct blake3_walk walk __uninitialized;
+	unsigned int skip = offset % BLAKE3_BLOCK_SIZE;
+	u64 counter = offset / BLAKE3_BLOCK_SIZE;
+	struct blake3_job *job = &walk.job;
+
+	blake3_walk_begin(&walk, tree);
+	blake3_root_job(&walk);
+	job->key = job->key ?: tree->nodes[0];
+
+	while (len) {
+		u32 until_carry = ~lower_32_bits(counter);
+		size_t nblocks = min_t(u32, until_carry, BLAKE3_SECTION_BLOCKS - 1) + 1;
+		size_t n = min(len, nblocks * BLAKE3_BLOCK_SIZE - skip);
+
+		job->counter[0] = lower_32_bits(counter);
+		job->counter_hi = upper_32_bits(counter);
+		if (skip || n < group) {
+			n = min(n, group - skip);
+			blake3_expand_part(&walk, skip, out, n);
+		} else {
+			n -= n % group;
+			blake3_arch_expand(&walk.run, job, out, n / BLAKE3_BLOCK_SIZE);
+		}
+		counter += (skip + n) / BLAKE3_BLOCK_SIZE;
+		skip = 0;
+		out += n;
+		len -= n;
+	}
+	blake3_run_end(&walk.run);
+}

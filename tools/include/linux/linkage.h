@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The kernel's assembly annotations, for building the same sources in userspace.
+ * The routines are hidden and only ever called directly.
+ */
+#ifndef _BLAKE3_LINKAGE_H
+#define _BLAKE3_LINKAGE_H
+
+#ifdef __x86_64__
+#include <cet.h>
+#endif
+
+#define SYM_FUNC_START(name)	_blake3_func_start name
+#define SYM_FUNC_END(name)	.size name, . - name
+#define RET			ret
+
+.macro _blake3_func_start name
+	.globl		\name
+	.hidden		\name
+	.type		\name, %function
+	.p2align	4
+\name:
+.endm
+
+	.pushsection	.note.GNU-stack, "", %progbits
+	.popsection
+
+#endif /* _BLAKE3_LINKAGE_H */

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# The programs.  A folder tools/NAME with a main.c becomes $(BUILD)/bin/NAME,
+# from all its C files, tools/lib and libkblake3.  Beside them lie its man page,
+# NAME.1 or NAME.8, and its completion, NAME.bash.  LIBS_NAME adds libraries.
+
+# Lets the programs run in place.  A packager passes RPATH= to leave it out.
+RPATH		?= -Wl,-rpath,'$$ORIGIN/../lib'
+
+# What there is to install.
+TOOL_NAMES	:= $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
+TOOL_PROGRAMS	:= $(TOOL_NAMES:%=$(BUILD)/bin/%)
+TOOL_MANPAGES	:= $(wildcard tools/*/*.[1-8])
+TOOL_COMPLETIONS := $(wildcard tools/*/*.bash)
+
+TOOL_CPPFLAGS	:= -Iinclude -Itools/lib -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+		   -DVERSION='"$(VERSION)"'
+TOOL_CFLAGS	:= -std=gnu11 -pthread -fPIC
+TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
+
+LIBS_blake3sum		:= -lkcapi
+LIBS_blake3ctl		:= -lkcapi -ljson-c
+LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec
+
+tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
+
+$(BUILD)/obj/tools/%.o: tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TOOL_LIB): $(call tool_objs,lib)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(foreach name,$(TOOL_NAMES),$(eval $(BUILD)/bin/$(name): $(call tool_objs,$(name))))
+
+$(TOOL_PROGRAMS): $(TOOL_LIB) $(LIB_SO)
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CFLAGS) $(CFLAGS) $(LDFLAGS) $(RPATH) -o $@ $(filter %.o,$^) $(TOOL_LIB) \
+		-L$(BUILD)/lib -lkblake3 $(LIBS_$(@F))
+
+tools: $(TOOL_PROGRAMS)
+
+-include $(wildcard $(BUILD)/obj/tools/*/*.d)

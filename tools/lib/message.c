@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Messages, and the ways in which a program ends. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tool.h"
+
+int status_no_memory = 1, status_no_output = 1;
+
+static __printf(2, 0) void vcomplain(int err, const char *fmt, va_list args)
+{
+	char text[2 * PATH_MAX];
+
+	vsnprintf(text, sizeof(text), fmt, args);
+	progress_pause();
+	fflush(stdout);
+	fprintf(stderr, "%s: ", program_invocation_short_name);
+	put_printable(text, stderr);
+	if (err)
+		fprintf(stderr, ": %s", strerror(abs(err)));
+	fputc('\n', stderr);
+	progress_resume();
+}
+
+void complain(int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vcomplain(err, fmt, args);
+	va_end(args);
+}
+
+void die(int status, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	progress_stop();
+	va_start(args, fmt);
+	vcomplain(err, fmt, args);
+	va_end(args);
+	exit(status);
+}
+
+void die_usage(int status, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	if (fmt)
+		vcomplain(0, fmt, args);
+	va_end(args);
+	fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
+	exit(status);
+}
+
+void exit_with_help(const char *text)
+{
+	fputs(text, stdout);
+	exit(finish(0));
+}
+
+void exit_with_version(void)
+{
+	printf("%s %s\n", program_invocation_short_name, VERSION);
+	exit(finish(0));
+}
+
+void check_stdout(void)
+{
+	if (ferror(stdout))
+		die(status_no_output, errno, "cannot write to standard output");
+}
+
+int finish(int status)
+{
+	fflush(stdout);
+	check_stdout();
+	/* NFS reports a failed write as late as this. */
+	if (close(STDOUT_FILENO) && errno != EBADF)
+		die(status_no_output, errno, "cannot write to standard output");
+	return status;
+}
+
+void *xalloc(size_t size)
+{
+	void *p = calloc(1, size ?: 1);
+
+	if (!p)
+		die(status_no_memory, 0, "out of memory");
+	return p;
+}
+
+char *xasprintf(const char *fmt, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, fmt);
+	if (vasprintf(&text, fmt, args) < 0)
+		die(status_no_memory, 0, "out of memory");
+	va_end(args);
+	return text;
+}

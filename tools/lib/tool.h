@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What the programs share: messages, text, I/O, a progress bar and threads.
+ * A call that can fail returns a negative errno value, unless it says otherwise.
+ */
+#ifndef TOOL_H
+#define TOOL_H
+
+#include <crypto/blake3.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/types.h>
+
+#define KiB	((size_t)1 << 10)
+#define MiB	((size_t)1 << 20)
+
+#define countof(array)	(sizeof(array) / sizeof(*(array)))
+#define __printf(a, b)	__attribute__((__format__(__printf__, a, b)))
+
+/* message.c */
+
+/* The exit status when memory runs out or standard output fails; 1 unless set. */
+extern int status_no_memory, status_no_output;
+
+/*
+ * Print "program: message" on stderr, then ": strerror(err)" unless @err is 0;
+ * its sign is ignored.  Control characters are escaped, so any name is safe.
+ */
+__printf(2, 3) void complain(int err, const char *fmt, ...);
+__printf(3, 4) _Noreturn void die(int status, int err, const char *fmt, ...);
+/* Complain, point to --help and exit.  @fmt is NULL if getopt has complained. */
+__printf(2, 3) _Noreturn void die_usage(int status, const char *fmt, ...);
+_Noreturn void exit_with_help(const char *text);
+_Noreturn void exit_with_version(void);
+
+/* Exit with a message if any write to stdout has failed so far. */
+void check_stdout(void);
+/* Flush and check stdout, then return @status: end main() with it. */
+int finish(int status);
+
+/* These exit if memory runs out.  xalloc() gives zeroed memory, for free(). */
+void *xalloc(size_t size);
+__printf(1, 2) char *xasprintf(const char *fmt, ...);
+
+/* text.c */
+
+/* @out takes 2 * @len digits and a NUL, and is returned. */
+char *hex_encode(char *out, const void *in, size_t len);
+/* Decode 2 * @len digits of either case.  What follows them is not looked at. */
+bool hex_decode(void *out, const char *in, size_t len);
+/* Decimal digits and nothing else. */
+bool parse_u64(const char *text, u64 *value);
+/* Skip a UTF-8 byte-order mark. */
+char *skip_bom(char *text);
+/* Whether the first @len bytes of a text file look like UTF-16. */
+bool is_utf16(const char *text, size_t len);
+/* Write a name with its control characters as \xNN. */
+void put_printable(const char *text, FILE *out);
+
+/* io.c */
+
+/* The readers return less than @len only at the end of the file. */
+ssize_t read_full(int fd, void *buf, size_t len);
+ssize_t pread_full(int fd, void *buf, size_t len, u64 offset);
+int write_full(int fd, const void *buf, size_t len);
+int pwrite_full(int fd, const void *buf, size_t len, u64 offset);
+/* Read a whole file of under @size bytes and add a NUL; -EFBIG if it is longer. */
+ssize_t read_small_file(const char *path, void *buf, size_t size);
+/* The size of a regular file or block device; -EISDIR or -ESPIPE for others. */
+int file_size(int fd, u64 *size);
+
+/* progress.c: one bar, on stderr if that is a terminal, after half a second */
+
+/* Seconds on the monotonic clock. */
+double seconds(void);
+/* @total is in bytes, 0 if unknown. */
+void progress_start(const char *label, u64 total);
+/* Any thread may call it. */
+void progress_add(u64 bytes);
+void progress_stop(void);
+/* Keep the bar off the screen between these two, to print whole lines. */
+void progress_pause(void);
+void progress_resume(void);
+
+/* pipeline.c */
+
+/**
+ * struct pipeline - jobs that start in order, run side by side and end in order
+ * @next: describe the next job in @job, which is zeroed, or return false if
+ *	  there is none.  One call at a time.
+ * @work: do the job.  It follows @next on the same thread, with @buf unchanged.
+ * @done: take the job's result; nonzero stops the pipeline.  One call at a
+ *	  time, in the order of @next, but perhaps while @next runs.  @buf is
+ *	  free for use, and no longer holds what @work left there.
+ * @job_size: size of a job; up to 16 exist for each thread
+ * @buf_size: size of each thread's buffer, which is page-aligned
+ * @threads: the most threads to use, 0 for one on each CPU.  It is capped at
+ *	     64, and so that the buffers take no more than 32 MiB.
+ */
+struct pipeline {
+	bool (*next)(void *arg, void *job, void *buf);
+	void (*work)(void *arg, void *job, void *buf);
+	int (*done)(void *arg, void *job, void *buf);
+	size_t job_size;
+	size_t buf_size;
+	unsigned int threads;
+};
+
+/* Return 0, or the value with which @done stopped it. */
+int pipeline_run(const struct pipeline *pipeline, void *arg);
+
+#endif /* TOOL_H */

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Builds the project's modules and programs for a guest."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from . import BUILD, ROOT, RigError
+from .cache import cached, locked
+from .kernel import ARCHES, Kernel, toolchain
+from .shell import JOBS, run
+
+OUTPUT = ("build", BUILD.name, "debian")
+SOURCE = re.compile(r"(Kbuild|Makefile|.*\.(c|h|S|mk|inc))(?<!\.mod\.c)")
+# Kbuild's remark that the compiler differs from the kernel's is not about our code.
+WARNING = re.compile(r"^.*\b(warning|error)\b(?!: the compiler differs).*$", re.I | re.M)
+
+
+def sources() -> list[Path]:
+    found = []
+    for folder, folders, names in os.walk(ROOT):
+        folders[:] = [f for f in folders if f[0] != "." and f not in OUTPUT]
+        found += [Path(folder, name) for name in names if SOURCE.fullmatch(name)]
+    return sorted(found)
+
+
+def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
+    """Build the module of a folder that has a Kbuild file, and return its .ko.
+
+    Any warning is an error.  A module in a subfolder may call blake3.ko's exports.
+    Each kernel gets its own copy of the sources, so that builds do not clash.
+    """
+    files = sources()
+
+    def make(copy: Path) -> None:
+        for path in files:
+            twin = copy / path.relative_to(ROOT)
+            if not twin.exists() or twin.read_bytes() != path.read_bytes():
+                twin.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, twin)
+        kbuild(copy)
+
+    def kbuild(where: Path, *extra: str) -> None:
+        output = run("make", "-C", kernel.kdir, f"M={where}", JOBS, *kernel.make, *variables,
+                     *extra, "modules")
+        if WARNING.search(output):
+            # A second build would find the objects up to date, and say nothing.
+            for stale in where.rglob("*.o"):
+                stale.unlink()
+            raise RigError(f"the build for {kernel.release} was not clean:\n{output}")
+
+    name = "-".join([kernel.name, *(re.sub(r"\W", "", v) for v in variables)])
+    copy = cached(BUILD / "module" / name, make,
+                  [kernel.config, str(kernel.image.stat().st_mtime), *files], incremental=True)
+    if folder != ".":
+        with locked(copy):
+            kbuild(copy / folder, f"KBUILD_EXTRA_SYMBOLS={copy}/Module.symvers")
+    return next((copy / folder).glob("*.ko"))
+
+
+def program(source: Path, arch: str = "x86_64", *flags: str) -> Path:
+    """Compile one C file into a static program for a guest."""
+    def make(path: Path) -> None:
+        toolchain(arch)
+        run(f"{ARCHES[arch].cross}gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-static", "-pthread",
+            "-o", path / source.stem, source, *flags)
+
+    inputs: list[str | Path] = [source, *sorted(source.parent.glob("*.h")), *flags]
+    return cached(BUILD / "guest" / ARCHES[arch].debian / source.stem, make, inputs) / source.stem
+
+
+def make(*arguments: str) -> str:
+    """Run the project's Makefile, one caller at a time, since tests run side by side."""
+    with locked(BUILD / "make"):
+        return run("make", "-C", ROOT, JOBS, *arguments)

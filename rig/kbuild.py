@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Small kernels, built from Debian's linux-source packages."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from . import CACHE, ROOT, RigError
+from .archive import Archive
+from .cache import cached
+from .install import require
+from .kernel import ARCHES, SUITES, Kernel, toolchain
+from .shell import JOBS, run, say
+
+
+def source(version: str) -> Path:
+    """The unpacked source, which all builds share and none may change."""
+    def unpack(path: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=path) as package:
+            Archive(SUITES[version]).extract(Path(package), f"linux-source-{version}")
+            # One driver's register lists are a third of the tree.
+            run("tar", "-C", path, "--strip-components=1", "--no-same-owner", "-I", "xz -T0",
+                "--exclude=drivers/gpu/drm/amd/include",
+                "-xf", f"{package}/usr/src/linux-source-{version}.tar.xz")
+
+    require("base")
+    return cached(CACHE / "source" / f"linux-{version}", unpack)
+
+
+def patch_into(tree: Path, pristine: Path, patches: Sequence[Path],
+               prepare: Callable[[Path], object] | None) -> None:
+    """Touch only the files of tree that differ, so that make redoes little."""
+    with tempfile.TemporaryDirectory(dir=tree.parent) as staged:
+        run("cp", "-a", "--reflink=auto", f"{pristine}/.", staged)
+        if prepare:
+            prepare(Path(staged))
+        for patch in patches:
+            run("patch", "-p1", "--fuzz=0", "--batch", "-d", staged, "-i", patch.resolve())
+        run("rsync", "-rlp", "--checksum", "--delete", f"{staged}/", tree)
+
+
+def check_config(tree: Path, wanted: str, got: str) -> None:
+    """Kconfig drops options in silence.  Only those that this version lacks may go."""
+    for name, value in dict(re.findall(r"^CONFIG_(\w+)=(.*)$", wanted, re.M)).items():
+        if value != "n" and f"\nCONFIG_{name}={value}\n" not in got and run(
+                "sh", "-c", f"grep -rlE --include='Kconfig*' '^(menu)?config {name}$' . || :",
+                cwd=tree):
+            raise RigError(f"CONFIG_{name}={value} did not take: one of its dependencies is off")
+
+
+def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *,
+          clang: bool = False, patches: Sequence[Path] = (),
+          prepare: Callable[[Path], object] | None = None,
+          inputs: Sequence[str | Path] = ()) -> Kernel:
+    """Build a kernel from allnoconfig, or bring the one cached under that name up to date.
+
+    A fragment is a path, or a name in rig/configs; "base" and the architecture's
+    come first.  prepare(tree) may change a private copy of the source before the
+    patches go on, and inputs are the files that it reads.
+    """
+    require("kernel")
+    files = [f if isinstance(f, Path) else ROOT / f"rig/configs/{f}.config"
+             for f in ("base", arch, *fragments)]
+    wanted = "".join(line for f in files for line in f.read_text().splitlines(keepends=True)
+                     if line.startswith("CONFIG_"))
+    variables = (f"ARCH={arch}", *toolchain(arch, clang))
+    home = CACHE / "kernels" / name
+    out, image = home / "obj", ARCHES[arch].image
+
+    def make(_: Path) -> None:
+        tree = source(version)
+        say(f"Building the {name} kernel, which takes some minutes the first time")
+        if patches or prepare:
+            patch_into(home / "src", tree, patches, prepare)
+            tree = home / "src"
+        (home / "wanted").write_text(wanted)
+        kbuild = ("make", "-s", "-C", str(tree), f"O={out}", JOBS, *variables)
+        run(*kbuild, f"KCONFIG_ALLCONFIG={home}/wanted", "allnoconfig")
+        check_config(tree, wanted, (out / ".config").read_text())
+        (home / "log").write_text(run(*kbuild, Path(image).name, "modules"))
+        shutil.rmtree(home / "lib", ignore_errors=True)
+        run(*kbuild, f"INSTALL_MOD_PATH={home}", "modules_install")
+
+    compiler = run("clang" if clang else f"{ARCHES[arch].cross}gcc", "--version")
+    cached(home, make, [version, compiler, wanted, *patches, *inputs], incremental=True)
+    release = (out / "include/config/kernel.release").read_text().strip()
+    return Kernel(name, arch, release, out / image, out, home / "lib/modules" / release, variables)

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""What the rig knows about a kernel, however it was come by."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .install import require
+
+# The Debian suite that carries each version.
+SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.3": "trixie-backports"}
+
+
+@dataclass(frozen=True)
+class Arch:
+    debian: str
+    image: str
+    cross: str = ""         # the prefix of its toolchain, which rig/packages/ARCH.txt installs
+
+
+ARCHES = {
+    "x86_64": Arch("amd64", "arch/x86/boot/bzImage"),
+    "um": Arch("amd64", "linux"),
+    "i386": Arch("i386", "arch/x86/boot/bzImage", "i686-linux-gnu-"),
+    "arm64": Arch("arm64", "arch/arm64/boot/Image", "aarch64-linux-gnu-"),
+}
+
+
+def toolchain(arch: str, clang: bool = False) -> tuple[str, ...]:
+    """Install a compiler, and return the variables that make kbuild use it."""
+    cross = ARCHES[arch].cross
+    require("module", *([arch] if cross else []), *(["clang"] if clang else []))
+    return (f"CROSS_COMPILE={cross}", "LLVM=1" if clang else f"CC={cross}gcc")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    arch: str               # a key of ARCHES
+    release: str            # what uname -r says
+    image: Path
+    kdir: Path              # for make -C
+    modules: Path           # its own loadable modules, as under /lib/modules/RELEASE
+    make: tuple[str, ...]   # variables that a build against kdir needs
+
+    @property
+    def config(self) -> Path:
+        return self.kdir / ".config"
+
+    def option(self, name: str) -> str:
+        """The value of CONFIG_name, or "" if it is not set."""
+        return self.config.read_text().partition(f"\nCONFIG_{name}=")[2].partition("\n")[0]

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The kernels that the tests use, by name."""
+
+from collections.abc import Callable
+from functools import cache
+
+from . import RigError, stock
+from .kbuild import build
+from .kernel import Kernel
+
+KERNELS: dict[str, Callable[[], Kernel]] = {
+    "6.1": lambda: stock.debian("6.1"),
+    "6.12": lambda: stock.debian("6.12"),
+    "7.3": lambda: stock.debian("7.3"),
+    "arm64-6.12": lambda: stock.debian("6.12", "arm64"),
+    "arm64-7.3": lambda: stock.debian("7.3", "arm64"),
+    "i386-6.1": lambda: stock.debian("6.1", "i386"),
+    "host": stock.host,
+    "kunit": lambda: build("kunit", "6.12", "x86_64", ["kunit", "preempt"]),
+    "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
+}
+
+
+@cache
+def get(name: str) -> Kernel:
+    """Fetch or build a kernel, unless the cache has it."""
+    if name not in KERNELS:
+        raise RigError(f"there is no kernel {name}; choose from {', '.join(KERNELS)}")
+    return KERNELS[name]()

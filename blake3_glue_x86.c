@@ -11,8 +11,9 @@
 	X(rows1_sse41, 1)	X(rows2_sse41, 2)	X(columns4_sse41, 4)	\
 	X(rows1_avx2, 1)	X(rows2_avx2, 2)	X(rows4_avx2, 4)	\
 	X(columns8_avx2, 8)	X(rows1_avx512, 1)	X(rows2_avx512, 2)	\
-	X(rows4_avx512_ymm, 4)	X(rows4_avx512, 4)	X(columns4_avx512, 4)	\
-	X(columns8_avx512, 8)	X(columns16_avx512, 16)	X(columns32_avx512, 32)
+	X(rows4_avx512_ymm, 4)	X(rows4_avx512, 4)	X(columns8_avx512, 8)	\
+	X(columns16_avx512, 16)	X(columns32_avx512, 32)				\
+	X(rows1_zen4, 1)	X(rows2_zen4, 2)
 
 #define BLAKE3_X86_DECLARE(name, lanes) \
 	asmlinkage void blake3_##name(const struct blake3_job *job, size_t first_lane);
@@ -46,6 +47,7 @@ enum blake3_x86_tuning {
 	BLAKE3_AVX512_8,
 	BLAKE3_AVX512_16,
 	BLAKE3_AVX512_32,
+	BLAKE3_AVX512_ZEN4,
 };
 
 /**
@@ -79,6 +81,9 @@ static const struct blake3_x86_backend blake3_x86_backends[] = {
 	{ { "avx512", "avx512:32", 32 }, BLAKE3_AVX512_32,
 	  { BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
 	    BLAKE3_columns8_avx512, BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
+	{ { "avx512", "avx512:zen4", 32 }, BLAKE3_AVX512_ZEN4,
+	  { BLAKE3_rows1_zen4, BLAKE3_rows2_zen4, BLAKE3_rows4_avx512_ymm,
+	    BLAKE3_columns8_avx512, BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
 };
 
 static const struct blake3_x86_backend *blake3_x86(const struct blake3_run *run)
@@ -97,7 +102,7 @@ static enum blake3_x86_tuning blake3_x86_limit(void)
 	if (!boot_cpu_has(X86_FEATURE_AVX512F) || !boot_cpu_has(X86_FEATURE_AVX512VL) ||
 	    !blake3_zmm_enabled())
 		return BLAKE3_AVX2;
-	return BLAKE3_AVX512_32;
+	return BLAKE3_AVX512_ZEN4;
 }
 
 /* Ask CPUID itself: userspace and User-Mode Linux have no boot_cpu_data for this. */
@@ -111,6 +116,9 @@ static enum blake3_x86_tuning blake3_avx512_tuning(void)
 
 	if (blake3_cpu_prefers_ymm())
 		return BLAKE3_AVX512_8;
+
+	if (family == 0x19)
+		return BLAKE3_AVX512_ZEN4;
 
 	/* Zen 5: four full-width pipes, but two cycles for every operation. */
 	if (family == 0x1a)
@@ -140,7 +148,7 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 
 	if (index > limit)
 		return NULL;
-	best = limit == BLAKE3_AVX512_32 ? blake3_avx512_tuning() : limit;
+	best = limit > BLAKE3_AVX2 ? blake3_avx512_tuning() : limit;
 	next = limit - index + (limit - index >= best);
 	return &blake3_x86_backends[index ? next : best].base;
 }

@@ -67,7 +67,7 @@
 .endif
 .endm
 
-.macro	_add_state set, s, src, dst
+.macro	_add_state set, src, dst
 .if ISA < AVX512 && \dst == 8
 	_v	movaps, PARKED(%rsp), A8
 	_op	paddd, A\src, A8, A8
@@ -77,30 +77,31 @@
 .endif
 .endm
 
-.macro	_xor_state set, s, src, dst
-	_xor	\set\src, \set\dst, \set\dst
+/* \x += \y; \z = (\z ^ \x) >>> \bits, for two Gs */
+.macro	_mix2	set, s, bits, x0, y0, z0, x1, y1, z1
+	_add_state \set, \y0, \x0
+	_add_state \set, \y1, \x1
+	_xor	\set\x0, \set\z0, \set\z0
+	_xor	\set\x1, \set\z1, \set\z1
+	_ror	\bits, \set\z0, A8
+	_ror	\bits, \set\z1, A8
 .endm
 
-.macro	_ror_state set, s, bits, dst
-	_ror	\bits, \set\dst, A8
+.macro	_absorb2 set, s, bits, m0, a0, b0, d0, m1, a1, b1, d1
+	_add_word \set, \s, \m0, \a0
+	_add_word \set, \s, \m1, \a1
+	_mix2	\set, \s, \bits, \a0, \b0, \d0, \a1, \b1, \d1
 .endm
 
-/* One step of four Gs. */
-.macro	_step	macro, x0, x1, x2, x3, y0, y1, y2, y3
-	_each_set \macro, \x0, \y0
-	_each_set \macro, \x1, \y1
-	_each_set \macro, \x2, \y2
-	_each_set \macro, \x3, \y3
-.endm
-
+/*
+ * Half of four Gs.  Only some pipes can rotate, so going by pairs, which mixes
+ * rotations with additions, is faster than doing each step for all at once.
+ */
 .macro	_half_g	rd, rb, m0, m1, m2, m3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3
-	_step	_add_word,	\m0, \m1, \m2, \m3,	0, 1, 2, 3
-	_step	_add_state,	\b0, \b1, \b2, \b3,	0, 1, 2, 3
-	_step	_xor_state,	0, 1, 2, 3,		\d0, \d1, \d2, \d3
-	_step	_ror_state,	\rd, \rd, \rd, \rd,	\d0, \d1, \d2, \d3
-	_step	_add_state,	\d0, \d1, \d2, \d3,	\c0, \c1, \c2, \c3
-	_step	_xor_state,	\c0, \c1, \c2, \c3,	\b0, \b1, \b2, \b3
-	_step	_ror_state,	\rb, \rb, \rb, \rb,	\b0, \b1, \b2, \b3
+	_each_set _absorb2, \rd, \m0, 0, \b0, \d0, \m1, 1, \b1, \d1
+	_each_set _absorb2, \rd, \m2, 2, \b2, \d2, \m3, 3, \b3, \d3
+	_each_set _mix2, \rb, \c0, \d0, \b0, \c1, \d1, \b1
+	_each_set _mix2, \rb, \c2, \d2, \b2, \c3, \d3, \b3
 .endm
 
 #define COLUMNS		4, 5, 6, 7,  8, 9, 10, 11,  12, 13, 14, 15
@@ -129,6 +130,17 @@
 	_splat_gpr FLAGS, \set\()15
 .endm
 
+.macro	_finish_block set, s, unused
+	_xor	\set\()8, \set\()0, \set\()0
+	_xor	\set\()9, \set\()1, \set\()1
+	_xor	\set\()10, \set\()2, \set\()2
+	_xor	\set\()11, \set\()3, \set\()3
+	_xor	\set\()12, \set\()4, \set\()4
+	_xor	\set\()13, \set\()5, \set\()5
+	_xor	\set\()14, \set\()6, \set\()6
+	_xor	\set\()15, \set\()7, \set\()7
+.endm
+
 .macro	_compress
 	_each_set _start_block
 .if ISA < AVX512
@@ -138,8 +150,7 @@
 .if ISA < AVX512
 	_v	movaps, PARKED(%rsp), A8
 .endif
-	_step	_xor_state,	8, 9, 10, 11,	0, 1, 2, 3
-	_step	_xor_state,	12, 13, 14, 15,	4, 5, 6, 7
+	_each_set _finish_block
 .endm
 
 .macro	_load_key set, s, unused
@@ -182,7 +193,7 @@
 	\how	_find_cv, CVS, 16, (\s*LANES), \set\()4, \set\()5, \set\()6, \set\()7, A8, A9
 .endm
 
-/* Load 32 bytes of input from \lane and from \lane + LANES / 4. */
+/* Load 32 bytes of input from \lane, and into a zmm register from \lane + 4 too. */
 .macro	_load_halves disp, lane, dst
 	_find_in \lane
 	vmovups	\disp(%rax,OFFSET), \dst\()_Y
@@ -234,12 +245,7 @@
 .endm
 
 .macro	_load_message set, s, unused
-.if IN_REGS && VL == 16
-	_load4	_find_in, OFFSET, 0, 0, M0, M1, M2, M3, A8, A9
-	_load4	_find_in, OFFSET, 16, 0, M4, M5, M6, M7, A8, A9
-	_load4	_find_in, OFFSET, 32, 0, M8, M9, M10, M11, A8, A9
-	_load4	_find_in, OFFSET, 48, 0, M12, M13, M14, M15, A8, A9
-.elseif IN_REGS
+.if IN_REGS
 	_load8	0, 0, M0, M1, M2, M3, M4, M5, M6, M7
 	_load8	32, 0, M8, M9, M10, M11, M12, M13, M14, M15
 .elseif ISA == AVX512
@@ -424,7 +430,6 @@ SYM_FUNC_END(\name)
 	_columns blake3_columns4_sse2,		SSE2,	16, 1
 	_columns blake3_columns4_sse41,		SSE41,	16, 1
 	_columns blake3_columns8_avx2,		AVX2,	32, 1
-	_columns blake3_columns4_avx512,	AVX512,	16, 1
 	_columns blake3_columns8_avx512,	AVX512,	32, 1
 	_columns blake3_columns16_avx512,	AVX512,	64, 1
 	_columns blake3_columns32_avx512,	AVX512,	64, 2

@@ -51,9 +51,8 @@ EXPORT_SYMBOL_GPL(blake3_init_derive_key);
 void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
-	const u8 *data = in;
 
-	blake3_tree_absorb(&tree, &data, len, NULL);
+	blake3_tree_update(&tree, in, len);
 	ctx->len = tree.len;
 }
 EXPORT_SYMBOL_GPL(blake3_update);

@@ -59,8 +59,8 @@ enum blake3_flags {
  * @last_flags: more flags for the last block
  * @prefetch: distance from a block to input that will be wanted soon; a hint
  * @in: each lane's first block, at any alignment
- * @cv: where each lane's result goes, in bytes from @cvs.  It may overlap the
- *	lane's own input, but nothing that another lane reads or writes.
+ * @cv: where each lane's result goes, in bytes from @cvs.  If @nblocks is 1,
+ *	it may overlap the input of this lane or an earlier one.
  * @counter: the low word of each lane's counter
  *
  * A lane is a chunk, a part of one, or a parent, of any message.  Chaining

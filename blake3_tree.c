@@ -13,8 +13,8 @@
 #include "blake3_backend.h"
 #include "blake3_tree.h"
 
-/* The level of the open chunk, which is no sibling of anything yet. */
-#define BLAKE3_LEVEL_OPEN	0xff
+/* Of a stack of 56 nodes, two jobs of this size make room for 32 chunks. */
+#define BLAKE3_MERGE_LANES	16
 
 /* Words of the SHA-256 IV, little-endian. */
 const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
@@ -27,20 +27,22 @@ const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
 /**
  * struct blake3_walk - the working state of one call
  * @tree: the hashes
- * @width: how many nodes of each hash fit in one job
- * @count: nodes on each stack
- * @levels: log2 of the number of chunks under each node.  It never rises from
- *	    left to right, so the first node of each level is a left child.
+ * @count: finished subtrees on each stack
+ * @at_level: how many of them have 2^i chunks.  They lie in order of falling
+ *	      size, so the first one on each level is a left child.
  * @run: the FPU section
  * @job: the job being built
  */
 struct blake3_walk {
 	struct blake3_tree *tree;
-	unsigned int width;
 	unsigned int count;
-	u8 levels[BLAKE3_CTX_NODES];
+	u8 at_level[BLAKE3_CTX_NODES];
 	struct blake3_run run;
 	struct blake3_job job;
+};
+
+struct blake3_move {
+	u8 from, to, n;
 };
 
 static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree)
@@ -49,19 +51,23 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 
 	blake3_run_begin(&walk->run);
 	walk->tree = tree;
-	walk->width = walk->run.backend->lanes;
-	if (tree->nmsgs > 1)
-		walk->width /= tree->nmsgs;
 	walk->job.cvs = tree->nodes[0];
+	memset(walk->at_level, 0, sizeof(walk->at_level));
 
 	for (walk->count = 0; chunks; walk->count++) {
 		unsigned int level = fls64(chunks) - 1;
 
 		if (tree->len == (u64)BLAKE3_CHUNK_SIZE << level)
 			level--;
-		walk->levels[walk->count] = level;
+		walk->at_level[level]++;
 		chunks -= 1ULL << level;
 	}
+}
+
+/* Each hash's share of @lanes. */
+static unsigned int blake3_share(const struct blake3_tree *tree, unsigned int lanes)
+{
+	return tree->nmsgs == 1 ? lanes : lanes / tree->nmsgs;
 }
 
 /* Where node @index of hash @msg is, as a job wants it. */
@@ -71,67 +77,108 @@ static u32 blake3_node_offset(const struct blake3_tree *tree, unsigned int msg,
 	return (msg * tree->capacity + index) * BLAKE3_HASH_SIZE;
 }
 
-/* Build the job that puts each pair's parent in place of its left child. */
-static void blake3_parent_job(struct blake3_walk *walk, const u8 lefts[],
-			      unsigned int npairs)
+/* Start a job of one block in each lane, with no lanes yet. */
+static void blake3_block_job(struct blake3_walk *walk, u32 flags)
 {
-	const struct blake3_tree *tree = walk->tree;
 	struct blake3_job *job = &walk->job;
-	unsigned int msg, i, lane = 0;
 
-	for (msg = 0; msg < tree->nmsgs; msg++) {
-		for (i = 0; i < npairs; i++, lane++) {
-			job->cv[lane] = blake3_node_offset(tree, msg, lefts[i]);
-			job->in[lane] = job->cvs + job->cv[lane];
-			job->counter[lane] = 0;
-		}
-	}
-	job->key = tree->key;
-	job->nlanes = lane;
+	job->key = walk->tree->key;
+	job->nlanes = 0;
 	job->nblocks = 1;
 	job->counter_hi = 0;
 	job->block_len = BLAKE3_BLOCK_SIZE;
-	job->flags = tree->flags | BLAKE3_PARENT;
+	job->flags = walk->tree->flags | flags;
 	job->first_flags = 0;
 	job->last_flags = 0;
 	job->prefetch = 0;
 }
 
-/* Merge as many siblings as one job holds.  Return false if there are none. */
-static bool blake3_merge(struct blake3_walk *walk)
+/* Add the lanes that turn @npairs pairs of nodes at @from into parents at @to. */
+static __always_inline void blake3_add_parents(struct blake3_walk *walk, unsigned int from,
+					       unsigned int to, unsigned int npairs)
 {
 	const struct blake3_tree *tree = walk->tree;
-	u8 lefts[BLAKE3_MAX_LANES] __uninitialized;
-	u8 kept[BLAKE3_CTX_NODES] __uninitialized;
-	unsigned int count = walk->count, width = walk->width;
-	unsigned int from, to = 0, npairs = 0, msg;
-	u8 *levels = walk->levels;
+	struct blake3_job *job = &walk->job;
+	size_t msg, i, lane = job->nlanes;
 
-	for (from = 0; from < count; from++, to++) {
-		u8 level = levels[from];
-
-		kept[to] = from;
-		if (npairs < width && from + 1 < count &&
-		    levels[from + 1] == level) {
-			lefts[npairs++] = from++;
-			level++;
-		}
-		levels[to] = level;
-	}
-	if (!npairs)
-		return false;
-	walk->count = count = to;
-
-	blake3_parent_job(walk, lefts, npairs);
-	blake3_arch_compress(&walk->run, &walk->job);
-
-	/* Close the gaps that the right children left. */
 	for (msg = 0; msg < tree->nmsgs; msg++) {
-		u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes + msg * tree->capacity;
+		const u8 *in = job->cvs + blake3_node_offset(tree, msg, from);
+		u32 cv = blake3_node_offset(tree, msg, to);
 
-		for (to = lefts[0] + 1; to < count; to++)
-			memcpy(nodes[to], nodes[kept[to]], BLAKE3_HASH_SIZE);
+		for (i = 0; i < npairs; i++, lane++) {
+			job->in[lane] = in + i * BLAKE3_BLOCK_SIZE;
+			job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
+			job->counter[lane] = 0;
+		}
 	}
+	job->nlanes = lane;
+}
+
+static void blake3_move_nodes(const struct blake3_tree *tree, struct blake3_move move)
+{
+	u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes;
+	unsigned int msg, i;
+
+	for (msg = 0; msg < tree->nmsgs; msg++, nodes += tree->capacity)
+		for (i = 0; i < move.n; i++)
+			memcpy(nodes[move.to + i], nodes[move.from + i], BLAKE3_HASH_SIZE);
+}
+
+/*
+ * Merge as many siblings as one job holds, from the top of the stack, and keep
+ * the @open chunk above them.  Return false if there are none.
+ *
+ * Parents are written over their children, packed to the left.  A node with no
+ * sibling has to outlast the job, so the packing starts afresh after it, and
+ * the gaps are closed at the end.
+ */
+static bool blake3_merge(struct blake3_walk *walk, bool open)
+{
+	struct blake3_move moves[BLAKE3_CTX_NODES] __uninitialized;
+	unsigned int room = blake3_share(walk->tree, BLAKE3_MERGE_LANES);
+	unsigned int from = 0, to, packed, level, top = 0, found = 0, nmoves = 0, i;
+
+	for (level = 0, i = walk->count; i && found < room; level++) {
+		i -= walk->at_level[level];
+		if (walk->at_level[level] > 1) {
+			found += walk->at_level[level] / 2;
+			from = i;
+			top = level;
+		}
+	}
+	if (!found)
+		return false;
+
+	blake3_block_job(walk, BLAKE3_PARENT);
+	for (level = top + 1, to = from, packed = from; level--; ) {
+		unsigned int pairs = min(walk->at_level[level] / 2U, room);
+		unsigned int single = walk->at_level[level] - 2 * pairs;
+
+		walk->at_level[level] = single;
+		if (pairs) {
+			blake3_add_parents(walk, from, packed, pairs);
+			if (packed != to)
+				moves[nmoves++] = (struct blake3_move){ packed, to, pairs };
+			walk->at_level[level + 1] += pairs;
+			room -= pairs;
+			from += 2 * pairs;
+			packed += pairs;
+			to += pairs;
+		}
+		if (single) {
+			moves[nmoves++] = (struct blake3_move){ from, to, single };
+			from += single;
+			to += single;
+			packed = from;
+		}
+	}
+	if (open)
+		moves[nmoves++] = (struct blake3_move){ from, to, 1 };
+	walk->count = to;
+
+	blake3_arch_compress(&walk->run, &walk->job);
+	for (i = 0; i < nmoves; i++)
+		blake3_move_nodes(walk->tree, moves[i]);
 	return true;
 }
 
@@ -141,9 +188,8 @@ static void blake3_settle(struct blake3_walk *walk)
 	unsigned int depth = blake3_stack_depth(walk->tree->len);
 	bool open = blake3_blocks_done(walk->tree->len) % BLAKE3_CHUNK_BLOCKS;
 
-	while (walk->count > depth + open)
-		blake3_merge(walk);
-	walk->count = depth;
+	while (walk->count > depth)
+		blake3_merge(walk, open);
 }
 
 /*
@@ -204,11 +250,9 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 		blake3_arch_compress(&walk->run, job);
 	}
 
-	for (i = 0; i < nchunks; i++)
-		walk->levels[walk->count + i] = 0;
+	nchunks -= tail < BLAKE3_CHUNK_BLOCKS;
+	walk->at_level[0] += nchunks;
 	walk->count += nchunks;
-	if (tail < BLAKE3_CHUNK_BLOCKS)
-		walk->levels[walk->count - 1] = BLAKE3_LEVEL_OPEN;
 }
 
 static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
@@ -232,10 +276,10 @@ static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
 		u32 until_carry = ~lower_32_bits(tree->first_chunk + chunk);
 		u64 nchunks = (end - 1) / BLAKE3_CHUNK_BLOCKS - chunk + 1;
 
-		nchunks = min_t(u64, nchunks, walk->width);
+		nchunks = min_t(u64, nchunks, blake3_share(tree, walk->run.backend->lanes));
 		nchunks = min_t(u64, nchunks, until_carry + 1ULL);
 		while (walk->count + nchunks > tree->capacity)
-			if (!blake3_merge(walk))
+			if (!blake3_merge(walk, false))
 				nchunks = tree->capacity - walk->count;
 
 		stop = min(end, (chunk + nchunks) * BLAKE3_CHUNK_BLOCKS);
@@ -261,35 +305,34 @@ static void blake3_root_job(struct blake3_walk *walk)
 	struct blake3_job *job = &walk->job;
 	u64 done = blake3_blocks_done(tree->len);
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, msg;
-	u8 left = walk->count;
+	unsigned int left = walk->count;
 
 	if (held || !tree->len) {
 		u64 counter = done / BLAKE3_CHUNK_BLOCKS;
-		bool started = done % BLAKE3_CHUNK_BLOCKS;
 
+		blake3_block_job(walk, BLAKE3_CHUNK_END);
+		if (done % BLAKE3_CHUNK_BLOCKS)
+			job->key = NULL;
+		else
+			job->flags |= BLAKE3_CHUNK_START;
 		for (msg = 0; msg < tree->nmsgs; msg++) {
 			job->in[msg] = tree->blocks[msg];
 			job->cv[msg] = blake3_node_offset(tree, msg, left);
 			job->counter[msg] = counter;
 		}
-		job->key = started ? NULL : tree->key;
 		job->nlanes = tree->nmsgs;
-		job->nblocks = 1;
 		job->counter_hi = upper_32_bits(counter);
 		job->block_len = held;
-		job->flags = tree->flags | BLAKE3_CHUNK_END |
-			     (started ? 0 : BLAKE3_CHUNK_START);
-		job->first_flags = 0;
-		job->last_flags = 0;
-		job->prefetch = 0;
 	} else {
 		left -= 2;
-		blake3_parent_job(walk, &left, 1);
+		blake3_block_job(walk, BLAKE3_PARENT);
+		blake3_add_parents(walk, left, left, 1);
 	}
 
 	while (left--) {
 		blake3_arch_compress(&walk->run, job);
-		blake3_parent_job(walk, &left, 1);
+		blake3_block_job(walk, BLAKE3_PARENT);
+		blake3_add_parents(walk, left, left, 1);
 	}
 	job->flags |= BLAKE3_ROOT;
 }
@@ -326,8 +369,8 @@ void blake3_tree_append(struct blake3_tree *tree,
 
 	blake3_walk_begin(&walk, tree);
 	memcpy(tree->nodes[walk.count], halves, 2 * BLAKE3_HASH_SIZE);
-	walk.levels[walk.count++] = level;
-	walk.levels[walk.count++] = level;
+	walk.at_level[level] += 2;
+	walk.count += 2;
 	tree->len += len;
 	blake3_settle(&walk);
 	blake3_run_end(&walk.run);

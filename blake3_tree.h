@@ -89,6 +89,20 @@ void blake3_tree_append(struct blake3_tree *tree,
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len);
 
+/* Absorb into one hash.  Input that stays within a block needs no tree. */
+static inline void blake3_tree_update(struct blake3_tree *tree, const u8 *in, size_t len)
+{
+	unsigned int held = tree->len % BLAKE3_BLOCK_SIZE;
+
+	if (len && (tree->len + len <= BLAKE3_BLOCK_SIZE ||
+		    (held && held + len < BLAKE3_BLOCK_SIZE))) {
+		memcpy(tree->blocks[0] + held, in, len);
+		tree->len += len;
+	} else {
+		blake3_tree_absorb(tree, &in, len, NULL);
+	}
+}
+
 /* blake3_finup.c: this works on a copy.  An empty prefix needs no storage. */
 void blake3_tree_finup(const struct blake3_tree *prefix, const u8 *in,
 		       size_t len, u8 out[BLAKE3_HASH_SIZE]);

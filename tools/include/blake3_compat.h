@@ -93,6 +93,9 @@ static inline bool is_power_of_2(u64 x)
 
 static inline void memzero_explicit(void *p, size_t len)
 {
+	/* For a known long length, gcc would use a string instruction, slow to start. */
+	if (len > 128)
+		OPTIMIZER_HIDE_VAR(len);
 	memset(p, 0, len);
 	/* The compiler must assume that the zeros are read. */
 	__asm__ __volatile__("" : : "r" (p) : "memory");

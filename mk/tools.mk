@@ -16,6 +16,8 @@ TOOL_COMPLETIONS := $(wildcard tools/*/*.bash)
 TOOL_CPPFLAGS	:= -Iinclude -Itools/lib -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 		   -DVERSION='"$(VERSION)"'
 TOOL_CFLAGS	:= -std=gnu11 -pthread -fPIC
+# Callbacks take the arguments of their type, needed or not.
+TOOL_WARNINGS	= $(WARNINGS) -Wno-unused-parameter
 TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 
 LIBS_blake3sum		:= -lkcapi
@@ -26,7 +28,8 @@ tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
 
 $(BUILD)/obj/tools/%.o: tools/%.c
 	@mkdir -p $(@D)
-	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(TOOL_WARNINGS) $(CFLAGS) \
+		-MMD -MP -c -o $@ $<
 
 $(TOOL_LIB): $(call tool_objs,lib)
 	rm -f $@

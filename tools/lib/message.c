@@ -38,7 +38,8 @@ void die(int status, int err, const char *fmt, ...)
 {
 	va_list args;
 
-	progress_stop();
+	/* Never resumed, so that only one thread gets to exit. */
+	progress_pause();
 	va_start(args, fmt);
 	vcomplain(err, fmt, args);
 	va_end(args);

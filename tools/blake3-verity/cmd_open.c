@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* open: map a volume. */
+#include <errno.h>
+#include <keyutils.h>
+#include <libdevmapper.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "verity.h"
+
+#define SIGNATURE_KEY	"blake3-verity:signature"
+#define MAX_USER_KEY	32767
+
+/* The thread's keyring ends with this program; the kernel has checked it by then. */
+static void add_signature(const char *path)
+{
+	static u8 signature[MAX_USER_KEY + 1];
+	ssize_t len = read_small_file(path, signature, sizeof(signature));
+
+	if (len <= 0)
+		die(EXIT_PARAMS, len ?: ENODATA, "cannot read a signature from %s", path);
+	if (add_key("user", SIGNATURE_KEY, signature, len, KEY_SPEC_THREAD_KEYRING) < 0)
+		die(EXIT_PARAMS, errno, "cannot pass the signature to the kernel's keyring");
+}
+
+static char *attach(const struct device *dev)
+{
+	dev_t number = device_attach(dev);
+
+	return xasprintf("%u:%u", major(number), minor(number));
+}
+
+static _Noreturn void explain_refusal(const struct verity *v, int err)
+{
+	switch (-err) {
+	case ENOENT:
+		die(EXIT_PARAMS, 0,
+		    "the kernel has no blake3 hash: run 'modprobe blake3', or 'blake3ctl status' to see why");
+	case EBUSY:
+		die(EXIT_BUSY, 0, "cannot open %s: one of its devices is in use", v->name);
+	case ENOKEY:
+	case EKEYREJECTED:
+	case EBADMSG:
+		die(EXIT_PARAMS, err,
+		    "the kernel wants a --root-hash-signature of this root hash, by a key that it trusts");
+	case ENOMEM:
+		die(EXIT_MEMORY, err, "cannot open %s", v->name);
+	default:
+		die(EXIT_PARAMS, 0,
+		    "the kernel refused %s: 'dmesg' says why; it may lack dm-verity or an option given",
+		    v->name);
+	}
+}
+
+void cmd_open(struct verity *v)
+{
+	char *data, *hash, *fec = NULL;
+	struct dm_task *task;
+	struct dm_info info;
+	u64 sectors;
+	int err;
+
+	if (strchr(v->name, '/'))
+		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
+	volume_load(v);
+	free(mapper_query(v, DM_DEVICE_STATUS, &info, &sectors));
+	if (info.exists)
+		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);
+	if (!v->shared)
+		device_require_unused(&v->data);
+	if (v->signature_file)
+		add_signature(v->signature_file);
+
+	data = attach(&v->data);
+	hash = device_same(&v->hash, &v->data) ? data : attach(&v->hash);
+	if (v->fec.path)
+		fec = device_same(&v->fec, &v->hash) ? hash :
+		      device_same(&v->fec, &v->data) ? data : attach(&v->fec);
+
+	task = mapper_task(v, DM_DEVICE_CREATE);
+	if (!dm_task_set_uuid(task, target_uuid(v, v->name)) || !dm_task_set_ro(task) ||
+	    !dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, "verity",
+				target_params(v, data, hash, fec,
+					      v->signature_file ? SIGNATURE_KEY : NULL)))
+		die(EXIT_PARAMS, 0, "cannot build the table for %s", v->name);
+	err = mapper_change(task);
+	if (err)
+		explain_refusal(v, err);
+
+	/* udev has read from it by now. */
+	data = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
+	if (data && *data == 'C')
+		complain(0, "Verity device detected corruption after activation.");
+	free(data);
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Block devices and image files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/loop.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "verity.h"
+
+#define LOOP_TRIES	100
+
+void device_open(struct device *dev, int flags)
+{
+	int err;
+
+	/* Without O_NONBLOCK, a FIFO would hang here rather than be refused. */
+	dev->fd = open(dev->path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
+	if (dev->fd < 0 || fstat(dev->fd, &dev->st))
+		die(errno == EBUSY ? EXIT_BUSY : EXIT_DEVICE, errno, "cannot open %s", dev->path);
+	err = file_size(dev->fd, &dev->size);
+	if (err)
+		die(EXIT_DEVICE, 0, "%s is neither a block device nor a regular file", dev->path);
+}
+
+bool device_same(const struct device *a, const struct device *b)
+{
+	if (!a->st.st_mode || !b->st.st_mode)
+		return false;
+	if (S_ISBLK(a->st.st_mode) && S_ISBLK(b->st.st_mode))
+		return a->st.st_rdev == b->st.st_rdev;
+	return a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino;
+}
+
+void device_require(const struct device *dev, u64 size, const char *what)
+{
+	if (dev->size < size)
+		die(EXIT_PARAMS, 0, "%s is too small for the %s: it has %ju bytes and needs %ju",
+		    dev->path, what, (uintmax_t)dev->size, (uintmax_t)size);
+}
+
+void device_require_unused(const struct device *dev)
+{
+	struct device exclusive = { .path = dev->path };
+
+	if (!S_ISBLK(dev->st.st_mode))
+		return;
+	device_open(&exclusive, O_RDONLY | O_EXCL);
+	close(exclusive.fd);
+}
+
+void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
+{
+	ssize_t got = pread_full(dev->fd, buf, len, offset);
+
+	if (got < 0)
+		die(EXIT_PARAMS, got, "cannot read %s at byte %ju", dev->path, (uintmax_t)offset);
+	if ((size_t)got < len)
+		die(EXIT_PARAMS, 0, "%s shrank while it was being read", dev->path);
+}
+
+void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)
+{
+	int err = pwrite_full(dev->fd, buf, len, offset);
+
+	if (err)
+		die(EXIT_PARAMS, err, "cannot write to %s", dev->path);
+}
+
+/* Return the number of a block device for @dev.  A loop device goes with its last user. */
+dev_t device_attach(const struct device *dev)
+{
+	struct loop_config config = {
+		.fd = dev->fd,
+		.info.lo_flags = LO_FLAGS_READ_ONLY | LO_FLAGS_AUTOCLEAR,
+	};
+	int control;
+
+	if (S_ISBLK(dev->st.st_mode))
+		return dev->st.st_rdev;
+
+	control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+	if (control < 0)
+		die(EXIT_DEVICE, errno, "%s needs a loop device (try 'modprobe loop', as root)",
+		    dev->path);
+	strncpy((char *)config.info.lo_file_name, dev->path, LO_NAME_SIZE - 1);
+
+	/* Another process may take the free device first. */
+	for (int i = 0; i < LOOP_TRIES; i++) {
+		int loop, number = ioctl(control, LOOP_CTL_GET_FREE);
+		char path[32];
+		struct stat st;
+
+		if (number < 0)
+			break;
+		snprintf(path, sizeof(path), "/dev/loop%d", number);
+		loop = open(path, O_RDONLY | O_CLOEXEC);
+		if (loop >= 0 && !ioctl(loop, LOOP_CONFIGURE, &config) && !fstat(loop, &st)) {
+			close(control);
+			return st.st_rdev;
+		}
+		if (loop < 0 || errno != EBUSY)
+			break;
+		close(loop);
+	}
+	die(EXIT_DEVICE, errno, "cannot attach %s to a loop device", dev->path);
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The digests of all the blocks on one level, in batches and on all cores. */
+#include <string.h>
+
+#include "verity.h"
+
+/* One read stays in the CPU's cache, and one job makes one sizeable write. */
+#define READ_SIZE	(128 * KiB)
+#define JOB_SIZE	(1 * MiB)
+#define JOB_BLOCKS	256
+
+struct pass {
+	const struct params *params;
+	struct extent in;
+	struct blake3_ctx prefix;
+	size_t suffix_size;
+	size_t read_blocks;
+	u64 next;
+	digests_fn *take;
+	void *arg;
+};
+
+struct job {
+	u64 first;
+	size_t count;
+	u8 digests[JOB_BLOCKS][DIGEST_SIZE];
+};
+
+struct extent level_extent(const struct verity *v, int level)
+{
+	size_t size = v->params.hash_block_size;
+
+	if (level == DATA_LEVEL)
+		return (struct extent){ &v->data, 0, v->params.data_blocks,
+					v->params.data_block_size };
+	return (struct extent){ &v->hash, v->tree.level[level].start * size,
+				v->tree.level[level].blocks, size };
+}
+
+/* Format 1 puts the salt before each block, and format 0 after it. */
+static size_t start_hash(struct blake3_ctx *ctx, const struct params *p)
+{
+	blake3_init(ctx);
+	if (p->hash_type == 0)
+		return p->salt_size;
+	blake3_update(ctx, p->salt, p->salt_size);
+	return 0;
+}
+
+void hash_block(const struct params *p, const u8 *block, size_t size, u8 out[DIGEST_SIZE])
+{
+	struct blake3_ctx ctx;
+	size_t suffix_size = start_hash(&ctx, p);
+
+	blake3_update(&ctx, block, size);
+	blake3_update(&ctx, p->salt, suffix_size);
+	blake3_final(&ctx, out);
+}
+
+static bool next_job(void *arg, void *slot, void *buf)
+{
+	struct pass *pass = arg;
+	struct job *job = slot;
+
+	job->first = pass->next;
+	job->count = MIN(MIN(JOB_SIZE / pass->in.block_size, JOB_BLOCKS),
+			 pass->in.blocks - pass->next);
+	pass->next += job->count;
+	return job->count;
+}
+
+static void hash_job(void *arg, void *slot, void *buf)
+{
+	const struct pass *pass = arg;
+	size_t size = pass->in.block_size, stride = size + pass->suffix_size;
+	const u8 *messages[JOB_BLOCKS];
+	struct job *job = slot;
+	u8 *blocks = buf;
+
+	for (size_t at = 0; at < job->count; at += pass->read_blocks) {
+		size_t n = MIN(pass->read_blocks, job->count - at);
+
+		device_read(pass->in.dev, blocks, n * size,
+			    pass->in.offset + (job->first + at) * size);
+		/* Last block first, so that none is moved onto another. */
+		for (size_t i = n; i--;) {
+			messages[i] = blocks + i * stride;
+			if (!pass->suffix_size)
+				continue;
+			memmove(blocks + i * stride, blocks + i * size, size);
+			memcpy(blocks + i * stride + size, pass->params->salt, pass->suffix_size);
+		}
+		blake3_finup_many(&pass->prefix, messages, stride, n, &job->digests[at]);
+	}
+}
+
+static int end_job(void *arg, void *slot, void *buf)
+{
+	const struct pass *pass = arg;
+	const struct job *job = slot;
+
+	pass->take(pass->arg, job->first, (const u8 *)job->digests, job->count);
+	progress_add(job->count * pass->in.block_size);
+	return 0;
+}
+
+/* Pass the digests to @take in order, one call at a time. */
+void hash_level(const struct verity *v, int level, digests_fn *take, void *arg)
+{
+	struct pass pass = {
+		.params = &v->params,
+		.in = level_extent(v, level),
+		.take = take,
+		.arg = arg,
+	};
+	struct pipeline pipeline = {
+		.next = next_job,
+		.work = hash_job,
+		.done = end_job,
+		.job_size = sizeof(struct job),
+		.threads = MIN(v->threads, UINT_MAX),
+	};
+
+	pass.suffix_size = start_hash(&pass.prefix, &v->params);
+	pass.read_blocks = howmany(READ_SIZE, pass.in.block_size);
+	pipeline.buf_size = pass.read_blocks * (pass.in.block_size + pass.suffix_size);
+	pipeline_run(&pipeline, &pass);
+}

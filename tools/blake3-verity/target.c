@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A volume as the kernel's verity target wants it described. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "verity.h"
+
+#define MAX_DM_UUID	128
+
+const char *const flag_names[NR_FLAGS] = {
+	[IGNORE_CORRUPTION]	= "ignore_corruption",
+	[RESTART_ON_CORRUPTION]	= "restart_on_corruption",
+	[PANIC_ON_CORRUPTION]	= "panic_on_corruption",
+	[IGNORE_ZERO_BLOCKS]	= "ignore_zero_blocks",
+	[CHECK_AT_MOST_ONCE]	= "check_at_most_once",
+	[USE_TASKLETS]		= "try_verify_in_tasklet",
+	[RESTART_ON_ERROR]	= "restart_on_error",
+	[PANIC_ON_ERROR]	= "panic_on_error",
+};
+
+/* @fec and @signature_key may be NULL. */
+char *target_params(const struct verity *v, const char *data, const char *hash,
+		    const char *fec, const char *signature_key)
+{
+	int optional = __builtin_popcount(v->flags) + (fec ? 8 : 0) + (signature_key ? 2 : 0);
+	const struct params *p = &v->params;
+	char hex[2 * MAX_SALT_SIZE + 1], *text;
+	size_t len;
+	FILE *out = open_memstream(&text, &len);
+
+	if (!out)
+		die(EXIT_MEMORY, 0, "out of memory");
+	fprintf(out, "%" PRIu64 " %s %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+		p->hash_type, data, hash, p->data_block_size, p->hash_block_size,
+		p->data_blocks, v->tree.start);
+	fprintf(out, " blake3 %s", hex_encode(hex, v->root, DIGEST_SIZE));
+	fprintf(out, " %s", p->salt_size ? hex_encode(hex, p->salt, p->salt_size) : "-");
+
+	if (optional)
+		fprintf(out, " %d", optional);
+	for (int i = 0; i < NR_FLAGS; i++)
+		if (v->flags & 1 << i)
+			fprintf(out, " %s", flag_names[i]);
+	if (fec) {
+		fprintf(out, " use_fec_from_device %s fec_start %" PRIu64, fec,
+			v->fec_offset / p->data_block_size);
+		fprintf(out, " fec_blocks %" PRIu64 " fec_roots %" PRIu64, v->fec_covered,
+			v->fec_roots);
+	}
+	if (signature_key)
+		fprintf(out, " root_hash_sig_key_desc %s", signature_key);
+	if (fclose(out))
+		die(EXIT_MEMORY, 0, "out of memory");
+	return text;
+}
+
+/* The form by which veritysetup and systemd know a device for one of theirs. */
+char *target_uuid(const struct verity *v, const char *name)
+{
+	char hex[2 * sizeof(uuid_t) + 1], *uuid;
+
+	if (v->no_superblock)
+		uuid = xasprintf("CRYPT-VERITY-%s", name);
+	else
+		uuid = xasprintf("CRYPT-VERITY-%s-%s",
+				 hex_encode(hex, v->params.uuid, sizeof(uuid_t)), name);
+	uuid[strnlen(uuid, MAX_DM_UUID)] = '\0';
+	return uuid;
+}

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * blake3-verity.  Unless it returns an error, a call that fails ends the
+ * program with a message and one of veritysetup's exit statuses.
+ */
+#ifndef VERITY_H
+#define VERITY_H
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <uuid/uuid.h>
+
+#include "tool.h"
+
+enum { EXIT_PARAMS = 1, EXIT_CORRUPT, EXIT_MEMORY, EXIT_DEVICE, EXIT_BUSY };
+
+#define DIGEST_SIZE	BLAKE3_HASH_SIZE
+#define SECTOR_SIZE	512
+#define SUPERBLOCK_SIZE	512
+#define MAX_BLOCK_SIZE	(512 * KiB)
+#define MAX_SALT_SIZE	256
+/* The smallest hash block holds 16 digests, and there are under 2^64 blocks. */
+#define MAX_LEVELS	16
+
+/* What a superblock stores. */
+struct params {
+	u64 hash_type;
+	u64 data_block_size;
+	u64 hash_block_size;
+	u64 data_blocks;
+	size_t salt_size;
+	u8 salt[MAX_SALT_SIZE];
+	uuid_t uuid;
+};
+
+/* Where the tree lies, in hash blocks.  Level 0 holds the data's digests. */
+struct tree {
+	u64 start, end;
+	int levels;
+	struct {
+		u64 start, blocks;
+	} level[MAX_LEVELS];
+};
+
+/* A block device or an image file.  Several may be the same one. */
+struct device {
+	const char *path;
+	int fd;
+	u64 size;
+	struct stat st;
+};
+
+/* The kernel's switches for a verity target, as bits of verity.flags. */
+enum {
+	IGNORE_CORRUPTION, RESTART_ON_CORRUPTION, PANIC_ON_CORRUPTION,
+	IGNORE_ZERO_BLOCKS, CHECK_AT_MOST_ONCE, USE_TASKLETS,
+	RESTART_ON_ERROR, PANIC_ON_ERROR, NR_FLAGS
+};
+
+/* The command line, and what follows from it. */
+struct verity {
+	struct params params;
+	struct tree tree;
+	struct device data, hash, fec;
+	u64 hash_offset, fec_offset, fec_roots;
+	u64 fec_covered;	/* blocks that the parity protects */
+	u64 fec_blocks;		/* blocks of parity */
+	u8 root[DIGEST_SIZE];
+	u64 threads;
+	unsigned int flags;
+	bool no_superblock, have_salt, have_uuid;
+	bool shared, deferred, cancel_deferred, verbose, debug;
+	const char *name, *root_hex, *root_file, *signature_file;
+	const char *boot_name, *data_as, *hash_as, *fec_as;
+};
+
+void cmd_format(struct verity *v);
+void cmd_verify(struct verity *v);
+void cmd_dump(struct verity *v);
+void cmd_table(struct verity *v);
+void cmd_open(struct verity *v);
+void cmd_close(struct verity *v);
+void cmd_status(struct verity *v);
+
+void print_header(const struct verity *v, bool with_root);
+
+/* superblock.c: no I/O.  These return NULL, or what is wrong. */
+const char *superblock_parse(struct params *p, const u8 raw[SUPERBLOCK_SIZE]);
+const char *params_check(const struct params *p);
+const char *tree_plan(struct tree *tree, const struct params *p, u64 offset, bool superblock);
+void superblock_build(u8 raw[SUPERBLOCK_SIZE], const struct params *p);
+
+/* device.c */
+void device_open(struct device *dev, int flags);
+bool device_same(const struct device *a, const struct device *b);
+void device_require(const struct device *dev, u64 size, const char *what);
+void device_require_unused(const struct device *dev);
+void device_read(const struct device *dev, void *buf, size_t len, u64 offset);
+void device_write(const struct device *dev, const void *buf, size_t len, u64 offset);
+dev_t device_attach(const struct device *dev);
+
+/* volume.c */
+void volume_size_data(struct verity *v);
+void volume_plan(struct verity *v);
+void volume_read_superblock(struct verity *v);
+void volume_load(struct verity *v);
+
+static inline u64 data_end(const struct verity *v)
+{
+	return v->params.data_blocks * v->params.data_block_size;
+}
+
+static inline u64 tree_end(const struct verity *v)
+{
+	return v->tree.end * v->params.hash_block_size;
+}
+
+static inline u64 fec_end(const struct verity *v)
+{
+	return v->fec_offset + v->fec_blocks * v->params.data_block_size;
+}
+
+/* hash.c.  The data counts as level -1 of the tree. */
+#define DATA_LEVEL	(-1)
+
+struct extent {
+	const struct device *dev;
+	u64 offset, blocks;
+	size_t block_size;
+};
+
+typedef void digests_fn(void *arg, u64 first, const u8 *digests, size_t n);
+
+struct extent level_extent(const struct verity *v, int level);
+void hash_block(const struct params *p, const u8 *block, size_t size, u8 out[DIGEST_SIZE]);
+void hash_level(const struct verity *v, int level, digests_fn *take, void *arg);
+
+/* fec.c */
+void fec_plan(struct verity *v);
+void fec_encode(const struct verity *v);
+void fec_repair(const struct verity *v, u64 index, u8 *block);
+
+/* target.c */
+extern const char *const flag_names[NR_FLAGS];
+
+char *target_params(const struct verity *v, const char *data, const char *hash,
+		    const char *fec, const char *signature_key);
+char *target_uuid(const struct verity *v, const char *name);
+
+/* mapper.c */
+struct dm_task;
+struct dm_info;
+
+struct dm_task *mapper_task(const struct verity *v, int type);
+int mapper_change(struct dm_task *task);
+char *mapper_query(const struct verity *v, int type, struct dm_info *info, u64 *sectors);
+
+#endif /* VERITY_H */

@@ -15,6 +15,7 @@ ln -s /proc/self/fd /dev/fd
 exec </dev/null >/dev/console 2>&1
 [ -e /proc/sys/kernel/hung_task_timeout_secs ] && echo 0 >/proc/sys/kernel/hung_task_timeout_secs
 [ -e /etc/modules ] && xargs modprobe -qa </etc/modules
+chmod 1777 /tmp
 cd /tmp || exit
 
 dmesg -c | grep -A40 -E '^(WARNING|BUG|UBSAN): '

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Scripts for afalg.c, each with the answers that the oracle expects of it."""
+
+import hmac
+import random
+from dataclasses import dataclass
+from itertools import count
+
+from blake3 import blake3
+
+# The length is prime, so no two chunks of a message are alike for 64 MiB.
+SEED = random.Random(3).randbytes(65521)
+KiB, MiB = 1 << 10, 1 << 20
+# The longest stream that the driver can export.
+BOUND = 255 * KiB
+# The oracle takes a context only as text.
+CONTEXT_AT = len(SEED) - 2000
+SEED = SEED[:CONTEXT_AT] + bytes(32 + byte % 95 for byte in SEED[CONTEXT_AT:])
+
+
+def data(offset, length):
+    offset %= len(SEED)
+    return (SEED * ((offset + length) // len(SEED) + 1))[offset:offset + length]
+
+
+@dataclass
+class Tfm:
+    number: int
+    name: str
+    key: bytes | None = None
+
+    def hasher(self):
+        if self.name == "hmac(blake3)":
+            return hmac.new(self.key, digestmod=blake3)
+        if self.name == "blake3-derive-key":
+            return blake3(derive_key_context=self.key.decode())
+        return blake3(key=self.key)
+
+
+@dataclass
+class Stream:
+    number: int
+    tfm: Tfm
+    hasher: object = None
+
+
+class Client:
+    """Each method adds a command.  Unless told otherwise, it expects success."""
+
+    def __init__(self):
+        self.commands = []
+        self.answers = {}
+        self.numbers = count()
+
+    def add(self, *words, answer=None):
+        self.commands.append(" ".join(map(str, words)))
+        if answer:
+            self.answers[len(self.commands)] = answer
+
+    def open(self, name="blake3", key=None, error=None):
+        """key is the length of a key to set."""
+        tfm = Tfm(next(self.numbers), name)
+        self.add("open", tfm.number, name, answer=error)
+        if key is not None:
+            self.setkey(tfm, key)
+        return tfm
+
+    def setkey(self, tfm, length, error=None):
+        offset = CONTEXT_AT if tfm.name == "blake3-derive-key" else len(self.commands)
+        self.add("key", tfm.number, offset, length, answer=error)
+        if not error:
+            tfm.key = data(offset, length)
+
+    def accept(self, tfm, error=None):
+        stream = Stream(next(self.numbers), tfm)
+        self.add("accept", stream.number, tfm.number, answer=error)
+        return stream
+
+    def clone(self, stream, error=None):
+        twin = Stream(next(self.numbers), stream.tfm, stream.hasher and stream.hasher.copy())
+        self.add("accept", twin.number, stream.number, answer=error)
+        return twin
+
+    def send(self, stream, length, piece=None, route="send", more=True, error=None):
+        offset = len(self.commands) * 37
+        self.add(route, stream.number, offset, length, piece or length, int(more), answer=error)
+        if error:
+            stream.hasher = None
+            return
+        stream.hasher = stream.hasher or stream.tfm.hasher()
+        for done in range(0, length, MiB):
+            stream.hasher.update(data(offset + done, min(MiB, length - done)))
+
+    def read(self, stream, error=None):
+        answer = error or (stream.hasher or stream.tfm.hasher()).hexdigest()
+        self.add("read", stream.number, answer=answer)
+        stream.hasher = None
+
+    def digest(self, stream, length, piece=None, route="send"):
+        self.send(stream, length, piece, route, more=False)
+        self.read(stream)
+
+    def close(self, *sockets):
+        for socket in sockets:
+            self.add("close", socket.number)
+
+    def shell(self, command):
+        """Run a command while the sockets stay open.  Its lines must not start with a digit."""
+        self.add("shell", 0, command)
+
+    def install(self, guest, name):
+        """Return the command that runs this script in the guest."""
+        guest.add_file(f"/scripts/{name}", "".join(f"{line}\n" for line in self.commands))
+        guest.add_file(f"/answers/{name}", "".join(f"{n} {a}\n" for n, a in self.answers.items()))
+        return f"afalg </scripts/{name}"
+
+    def verify(self, output):
+        got = {int(number): answer for number, _, answer in
+               (line.partition(" ") for line in output.splitlines()) if number.isdigit()}
+        wrong = [f"line {n}, {self.commands[n - 1]}: got {got.get(n)}, not {self.answers.get(n)}"
+                 for n in sorted({*got, *self.answers}) if got.get(n) != self.answers.get(n)]
+        assert self.answers and not wrong, "\n".join(wrong[:20])

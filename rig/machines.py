@@ -27,7 +27,7 @@ class Qemu:
     """
 
     cpu: str = ""
-    cpus: int = 2
+    cpus: int = 1
     memory: int = 512
     options: Sequence[str] = ()
 
@@ -74,7 +74,7 @@ class Bochs:
         # Linux does not boot with Bochs's rendering of the features cleared here.
         (disc / "isolinux.cfg").write_text(
             "default linux initrd=initrd console=ttyS0,115200 reboot=t no_timer_check "
-            f"{append} clearcpuid={','.join(['xsaves,xsavec,fsrm,pku', *cleared(append)])}\n")
+            f"{append} clearcpuid={','.join(['xsaves,xsavec,fsrm,pku,ht', *cleared(append)])}\n")
         run("xorriso", "-as", "mkisofs", "-o", scratch / "boot.iso", "-b", "isolinux.bin",
             "-no-emul-boot", "-boot-load-size", "4", "-boot-info-table", disc)
         (scratch / "bochsrc").write_text(f"""\

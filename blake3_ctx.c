@@ -52,7 +52,7 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
-	blake3_tree_update(&tree, in, len);
+	blake3_absorb_one(&tree, in, len, NULL);
 	ctx->len = tree.len;
 }
 EXPORT_SYMBOL_GPL(blake3_update);
@@ -61,7 +61,7 @@ void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE])
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
-	blake3_tree_absorb(&tree, NULL, 0, (void *)out);
+	blake3_absorb_one(&tree, NULL, 0, out);
 	memzero_explicit(ctx, sizeof(*ctx));
 }
 EXPORT_SYMBOL_GPL(blake3_final);
@@ -70,28 +70,20 @@ int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
 			const void *in, size_t len,
 			struct blake3_subtree *subtree)
 {
-	u8 nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE] __uninitialized;
-	u8 block[BLAKE3_BLOCK_SIZE];
-	struct blake3_tree tree = {
-		.first_chunk	= offset / BLAKE3_CHUNK_SIZE,
-		.key		= ctx->key,
-		.flags		= ctx->flags,
-		.nmsgs		= 1,
-		.capacity	= ARRAY_SIZE(nodes),
-		.blocks		= &block,
-		.nodes		= nodes,
-	};
-	const u8 *data = in;
+	BLAKE3_TREE_ON_STACK(tree, BLAKE3_CTX_NODES);
 
 	if (len < 2 * BLAKE3_CHUNK_SIZE || !is_power_of_2(len) ||
 	    offset & (len - 1) || offset + len < offset)
 		return -EINVAL;
 
-	blake3_tree_absorb(&tree, &data, len, NULL);
+	tree.first_chunk = offset / BLAKE3_CHUNK_SIZE;
+	tree.key = ctx->key;
+	tree.flags = ctx->flags;
+	blake3_absorb_one(&tree, in, len, NULL);
 	subtree->offset = offset;
 	subtree->len = len;
-	memcpy(subtree->halves, nodes, sizeof(subtree->halves));
-	memzero_explicit(nodes, sizeof(nodes));
+	memcpy(subtree->halves, tree_nodes, sizeof(subtree->halves));
+	memzero_explicit(tree_nodes, sizeof(tree_nodes));
 	return 0;
 }
 EXPORT_SYMBOL_GPL(blake3_hash_subtree);

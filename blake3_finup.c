@@ -3,7 +3,6 @@
  * Calls that finish a copy of a hash: one message, a batch, or the extendable
  * output.  The copy lives on the stack, in a frame sized for the work.
  */
-#include "blake3_backend.h"
 #include "blake3_tree.h"
 
 /* Enough to hash a salt and 8 KiB in one pass. */
@@ -53,16 +52,6 @@ blake3_finup_in(struct blake3_tree *copy, const struct blake3_tree *prefix,
 	blake3_wipe_copy(copy);
 }
 
-#define BLAKE3_TREE_ON_STACK(name, nnodes)				\
-	u8 name##_block[BLAKE3_BLOCK_SIZE] __uninitialized;		\
-	u8 name##_nodes[nnodes][BLAKE3_HASH_SIZE] __uninitialized;	\
-	struct blake3_tree name = {					\
-		.nmsgs		= 1,					\
-		.capacity	= ARRAY_SIZE(name##_nodes),		\
-		.blocks		= &name##_block,			\
-		.nodes		= name##_nodes,				\
-	}
-
 static noinline_for_stack void
 blake3_finup_short(const struct blake3_tree *prefix, const u8 *in, size_t len,
 		   u8 (*out)[BLAKE3_HASH_SIZE])
@@ -81,54 +70,6 @@ blake3_finup_long(const struct blake3_tree *prefix, const u8 *in, size_t len,
 	blake3_finup_in(&copy, prefix, &in, len, out);
 }
 
-/* A message of one chunk has no tree, and is too short to hide the cost of one. */
-static noinline_for_stack void
-blake3_finup_chunk(const struct blake3_tree *prefix, const u8 *in, size_t len,
-		   u8 out[BLAKE3_HASH_SIZE])
-{
-	unsigned int rest = len % BLAKE3_BLOCK_SIZE;
-	struct blake3_job job __uninitialized;
-	struct blake3_run run __uninitialized;
-	struct {
-		u8 cv[BLAKE3_HASH_SIZE];
-		u8 block[BLAKE3_BLOCK_SIZE];
-	} tmp = {};
-
-	job.cvs = tmp.cv;
-	job.key = prefix->key;
-	job.nlanes = 1;
-	job.nblocks = len / BLAKE3_BLOCK_SIZE;
-	job.counter_hi = 0;
-	job.block_len = BLAKE3_BLOCK_SIZE;
-	job.flags = prefix->flags;
-	job.first_flags = BLAKE3_CHUNK_START;
-	job.last_flags = rest ? 0 : BLAKE3_CHUNK_END | BLAKE3_ROOT;
-	job.prefetch = 0;
-	job.in[0] = in;
-	job.cv[0] = 0;
-	job.counter[0] = 0;
-	if (rest)
-		memcpy(tmp.block, in + len - rest, rest);
-
-	blake3_run_begin(&run);
-	if (job.nblocks) {
-		blake3_arch_compress(&run, &job);
-		job.key = NULL;
-		job.first_flags = 0;
-	}
-	if (rest || !len) {
-		job.nblocks = 1;
-		job.block_len = rest;
-		job.last_flags = BLAKE3_CHUNK_END | BLAKE3_ROOT;
-		job.in[0] = tmp.block;
-		blake3_arch_compress(&run, &job);
-	}
-	blake3_run_end(&run);
-
-	memcpy(out, tmp.cv, BLAKE3_HASH_SIZE);
-	memzero_explicit(&tmp, sizeof(tmp));
-}
-
 /* Write the digest of @prefix, one hash, followed by @in. */
 void blake3_tree_finup(const struct blake3_tree *prefix, const u8 *in,
 		       size_t len, u8 out[BLAKE3_HASH_SIZE])
@@ -136,7 +77,7 @@ void blake3_tree_finup(const struct blake3_tree *prefix, const u8 *in,
 	u8 (*digest)[BLAKE3_HASH_SIZE] = (void *)out;
 
 	if (!prefix->len && len <= BLAKE3_CHUNK_SIZE)
-		blake3_finup_chunk(prefix, in, len, out);
+		blake3_chunk_digest(prefix, in, len, out);
 	else if (prefix->len + len <= BLAKE3_SHORT_NODES * BLAKE3_CHUNK_SIZE)
 		blake3_finup_short(prefix, in, len, digest);
 	else

@@ -40,7 +40,7 @@ static __always_inline void blake3_round(u32 v[16], const u8 *block, int round)
 	const u8 *words = blake3_schedule[round];
 
 	/* Reloading a word is cheaper than the spill that would keep it. */
-	OPTIMIZER_HIDE_VAR(block);
+	barrier();
 	blake3_g(v, 0, 4, 8, 12, block, words + 0);
 	blake3_g(v, 1, 5, 9, 13, block, words + 2);
 	blake3_g(v, 2, 6, 10, 14, block, words + 4);

@@ -159,13 +159,16 @@ void blake3_arch_close(struct blake3_run *run)
 	run->open = false;
 }
 
-/* Have an FPU section with room for @nblocks.  Return false if none can be had. */
-static bool blake3_x86_open(struct blake3_run *run, unsigned int nblocks)
+/*
+ * Account for @nblocks of work, in an FPU section if one is open or @wanted.
+ * Return whether vectors may be used.
+ */
+static bool blake3_x86_section(struct blake3_run *run, unsigned int nblocks, bool wanted)
 {
 	if (run->open && run->budget < nblocks)
 		blake3_arch_close(run);
 	if (!run->open) {
-		if (!may_use_simd())
+		if (!wanted || !may_use_simd())
 			return false;
 		kernel_fpu_begin();
 		run->open = true;
@@ -175,26 +178,17 @@ static bool blake3_x86_open(struct blake3_run *run, unsigned int nblocks)
 	return true;
 }
 
-/*
- * One lane is a single chain of operations.  Vectors shorten it a little, but
- * not by enough to pay for an FPU section, and on Zen 5 they double it.
- */
-static bool blake3_x86_scalar(const struct blake3_run *run, unsigned int nlanes)
-{
-	if (run->backend == &blake3_generic)
-		return true;
-	if (nlanes > 1)
-		return false;
-	return blake3_x86(run)->tuning == BLAKE3_AVX512_32 ||
-	       !(run->open || BLAKE3_FPU_IS_FREE);
-}
-
 void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 {
 	unsigned int first = 0, nlanes = job->nlanes;
 
-	if (blake3_x86_scalar(run, nlanes) ||
-	    !blake3_x86_open(run, nlanes * job->nblocks)) {
+	/*
+	 * One lane is a single chain of operations.  Vectors shorten it a little,
+	 * but not by enough to pay for a section, and on Zen 5 they double it.
+	 */
+	if (run->backend == &blake3_generic ||
+	    !blake3_x86_section(run, nlanes * job->nblocks, nlanes > 1 || BLAKE3_FPU_IS_FREE) ||
+	    (nlanes == 1 && blake3_x86(run)->tuning == BLAKE3_AVX512_32)) {
 		blake3_generic_compress(job);
 		return;
 	}
@@ -214,8 +208,8 @@ void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 void blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
 			unsigned int nblocks)
 {
-	if (run->backend == &blake3_generic || nblocks == 1 ||
-	    !blake3_x86_open(run, nblocks)) {
+	if (run->backend == &blake3_generic ||
+	    !blake3_x86_section(run, nblocks, nblocks > 1) || nblocks == 1) {
 		blake3_generic_expand(job, out, nblocks);
 		return;
 	}

@@ -138,7 +138,7 @@ static noinline_for_stack void blake3_update_on_stack(const struct blake3_tfm *t
 
 	blake3_desc_to_ctx(&ctx, tfm, state);
 	tree = blake3_ctx_tree(&ctx);
-	blake3_tree_update(&tree, in, len);
+	blake3_absorb_one(&tree, in, len, NULL);
 	blake3_desc_fill(state, tfm, &tree);
 	memzero_explicit(&ctx, sizeof(ctx));
 }
@@ -185,7 +185,7 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 	} else if (end <= BLAKE3_IN_PLACE_LEN) {
 		struct blake3_tree tree = blake3_desc_tree(tfm, state);
 
-		blake3_tree_update(&tree, in, len);
+		blake3_absorb_one(&tree, in, len, NULL);
 	} else {
 		blake3_update_on_stack(tfm, state, in, len);
 	}

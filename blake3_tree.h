@@ -38,6 +38,17 @@ struct blake3_tree {
 	u8 (*nodes)[BLAKE3_HASH_SIZE];
 };
 
+/* Declare a tree of one hash, with its storage. */
+#define BLAKE3_TREE_ON_STACK(name, nnodes)				\
+	u8 name##_block[BLAKE3_BLOCK_SIZE] __uninitialized;		\
+	u8 name##_nodes[nnodes][BLAKE3_HASH_SIZE] __uninitialized;	\
+	struct blake3_tree name = {					\
+		.nmsgs		= 1,					\
+		.capacity	= ARRAY_SIZE(name##_nodes),		\
+		.blocks		= &name##_block,			\
+		.nodes		= name##_nodes,				\
+	}
+
 extern const u8 blake3_iv[BLAKE3_KEY_SIZE];
 
 /* The number of blocks that are compressed after @len bytes. */
@@ -89,18 +100,20 @@ void blake3_tree_append(struct blake3_tree *tree,
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len);
 
-/* Absorb into one hash.  Input that stays within a block needs no tree. */
-static inline void blake3_tree_update(struct blake3_tree *tree, const u8 *in, size_t len)
-{
-	unsigned int held = tree->len % BLAKE3_BLOCK_SIZE;
+/* blake3_chunk.c */
+void blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in, unsigned int len,
+			 u8 out[BLAKE3_HASH_SIZE]);
+void blake3_chunk_digest(const struct blake3_tree *mode, const u8 *in,
+			 unsigned int len, u8 out[BLAKE3_HASH_SIZE]);
 
-	if (len && (tree->len + len <= BLAKE3_BLOCK_SIZE ||
-		    (held && held + len < BLAKE3_BLOCK_SIZE))) {
-		memcpy(tree->blocks[0] + held, in, len);
-		tree->len += len;
-	} else {
-		blake3_tree_absorb(tree, &in, len, NULL);
-	}
+/* As blake3_tree_absorb(), for one hash, by the shortest way. */
+static inline void blake3_absorb_one(struct blake3_tree *tree, const u8 *in,
+				     size_t len, u8 out[BLAKE3_HASH_SIZE])
+{
+	if (tree->len + len <= BLAKE3_CHUNK_SIZE)
+		blake3_chunk_absorb(tree, in, len, out);
+	else
+		blake3_tree_absorb(tree, &in, len, (void *)out);
 }
 
 /* blake3_finup.c: this works on a copy.  An empty prefix needs no storage. */

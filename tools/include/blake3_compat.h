@@ -28,6 +28,7 @@
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)
 #define OPTIMIZER_HIDE_VAR(x)	__asm__("" : "+r" (x))
+#define barrier()		__asm__ __volatile__("" : : : "memory")
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, d)	(((n) - 1 + (d)) / (d))

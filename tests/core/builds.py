@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The ways in which the core is built for testing, and how each one is run."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+
+from rig import BUILD, ROOT
+from rig.cache import locked
+from rig.install import require
+from rig.shell import JOBS, run
+
+WARNINGS = "-Wall -Wextra -Wno-unused-parameter -Werror"
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    cflags: str = "-O2 -g"
+    cc: str = "gcc"
+    # Lazy binding saves vector registers on the stack, where they look like our leak.
+    ldflags: str = "-Wl,-z,now"
+    launcher: tuple[str, ...] = ()
+    effort: int = 100           # percent of the random cases
+
+    def __str__(self):
+        return self.name
+
+    def program(self, name):
+        return make(self, name)
+
+    def attempt(self, program, *args, stdin="", env=None):
+        path = self.program(program) if isinstance(program, str) else program
+        return subprocess.run([*self.launcher, path, *map(str, args)], input=stdin, text=True,
+                              capture_output=True, timeout=900, env={**os.environ, **(env or {})})
+
+    def run(self, program, *args, **options):
+        done = self.attempt(program, *args, **options)
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        return done.stdout
+
+    def backends(self):
+        return self.run("checks", "final_wipes_context", 1).split()
+
+
+@cache
+def make(build, name):
+    require("check")
+    folder = BUILD / "core" / build.name
+    with locked(folder):
+        run("make", "-C", ROOT, JOBS, f"BUILD={folder}", f"CC={build.cc}", f"CFLAGS={build.cflags}",
+            f"LDFLAGS={build.ldflags}", f"WARNINGS={WARNINGS}", folder / name)
+    return folder / name
+
+
+def emulated(arch, qemu):
+    return Build(arch, cc=f"{arch}-linux-gnu-gcc", ldflags="-static", launcher=(qemu,), effort=15)
+
+
+# These sanitizers' memory maps clash with the wide address randomization of newer kernels.
+FIXED_MAP = ("setarch", "-R")
+
+NATIVE = Build("native")
+ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all",
+             launcher=FIXED_MAP, effort=30)
+TSAN = Build("tsan", "-O1 -g -fsanitize=thread", launcher=FIXED_MAP)
+ARM64 = emulated("aarch64", "qemu-aarch64")
+POWERPC = emulated("powerpc", "qemu-ppc")

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * blake3_finup_many() for any count, length and prefix.
+ */
+#include <stdlib.h>
+
+#include "harness.h"
+
+/* The prefix is @unseen imaginary bytes and then @salt real ones. */
+static void try_batch(u64 unseen, size_t salt, size_t len, size_t n)
+{
+	u8 (*want)[32] = malloc(32 * n + 1), (*got)[32] = malloc(32 * n + 32);
+	const u8 **in = malloc(sizeof(*in) * n + 1);
+	bool no_prefix = !unseen && !salt && below(2);
+	u8 *whole = malloc(salt + len + 1);
+	struct blake3_ctx prefix, before;
+	struct ref_hash ref = start_hash(&prefix);
+
+	describe("%zu messages of %zu bytes after %#llx + %zu", n, len,
+		 (unsigned long long)unseen, salt);
+	if (no_prefix)
+		ref = ref_plain();
+	skip_input(&prefix, &ref, unseen);
+	memcpy(whole, random_input(salt), salt);
+	update_in_pieces(&prefix, whole, salt);
+	before = prefix;
+
+	for (size_t i = 0; i < n; i++) {
+		in[i] = i && !below(16) ? in[i - 1] : random_input(len);
+		memcpy(whole + salt, in[i], len);
+		ref_output(&ref, whole, salt + len, 0, want[i], 32);
+	}
+	for_each_backend() {
+		memset(got, 0xa5, 32 * n + 32);
+		blake3_finup_many(no_prefix ? NULL : &prefix, in, len, n, got);
+		expect_bytes(got, want, 32 * n);
+		expect_filled(got + n, 0xa5, 32);
+		expect(!memcmp(&before, &prefix, sizeof(prefix)));
+	}
+	free(whole);
+	free(in);
+	free(got);
+	free(want);
+}
+
+CHECK(batch_of_each_size)
+{
+	for (size_t n = 0; n <= 35; n++) {
+		try_batch(0, 32, 4096, n);
+		try_batch(0, 0, random_len(2 * KIB), n);
+	}
+}
+
+CHECK(random_batches)
+{
+	for (unsigned int n = rounds(200); n; n--)
+		try_batch(0, random_len(n % 4 ? 2 * KIB : 40 * KIB),
+			  random_len(n % 8 ? 9 * KIB : 70 * KIB), below(n % 16 ? 20 : 70));
+}
+
+/* A batch shares its room for nodes, and each bit of the chunk count takes one. */
+CHECK(batch_with_deep_stacks)
+{
+	for (unsigned int bits = 1; bits <= 52; bits++) {
+		for (unsigned int n = rounds(bits < 8 ? 16 : 2); n; n--) {
+			u64 ones = ((1ULL << bits) - 1) << 11;
+
+			try_batch(ones - 2 * KIB * below(min(bits, 4U)), random_len(2 * KIB),
+				  random_len(6 * KIB), 1 + below(17));
+		}
+	}
+	try_batch(-(u64)(8 * KIB), 1, 8 * KIB - 2, 3);
+}

@@ -11,7 +11,8 @@ blake3-arch-$(if $(CONFIG_ARM64),$(CONFIG_KERNEL_MODE_NEON)) := $(blake3-aarch64
 blake3-y := blake3_module.o blake3_parallel.o blake3_selftest.o blake3_shash.o \
 	    blake3_slots.o $(addsuffix .o,$(basename $(blake3-core) $(blake3-arch-y)))
 
-ccflags-y := -I$(src) -I$(src)/include $(if $(blake3-arch-y),-DBLAKE3_ARCH)
+ccflags-y := -I$(src) $(if $(KBUILD_EXTMOD),-I$(src)/include)
+ccflags-y += $(if $(blake3-arch-y),-DBLAKE3_ARCH)
 
 # A stack of chaining values is 1792 bytes, and no call chain holds two.  That is
 # over the default limit of 32-bit kernels, and close to it with KASAN's guards.

@@ -54,36 +54,43 @@ enum blake3_x86_tuning {
  * struct blake3_x86_backend - the routines of one tuning
  * @base: what the tree sees
  * @tuning: its index in blake3_x86_backends[]
- * @routines: the routine for 1, 2, up to 4, 8, 16 and 32 lanes
+ * @routines: the routine to start with for 1, 2, up to 4, 8, 16, 24 and 32 lanes
  */
 struct blake3_x86_backend {
 	struct blake3_backend base;
 	u8 tuning;
-	u8 routines[6];
+	u8 routines[7];
 };
 
 static const struct blake3_x86_backend blake3_x86_backends[] = {
-	{ { "sse2", "sse2", 16 }, BLAKE3_SSE2,
-	  { BLAKE3_rows1_sse2, BLAKE3_rows2_sse2, BLAKE3_columns4_sse2,
-	    BLAKE3_columns4_sse2, BLAKE3_columns4_sse2, BLAKE3_columns4_sse2 } },
-	{ { "sse41", "sse41", 16 }, BLAKE3_SSE41,
-	  { BLAKE3_rows1_sse41, BLAKE3_rows2_sse41, BLAKE3_columns4_sse41,
-	    BLAKE3_columns4_sse41, BLAKE3_columns4_sse41, BLAKE3_columns4_sse41 } },
-	{ { "avx2", "avx2", 16 }, BLAKE3_AVX2,
-	  { BLAKE3_rows1_avx2, BLAKE3_rows2_avx2, BLAKE3_rows4_avx2,
-	    BLAKE3_columns8_avx2, BLAKE3_columns8_avx2, BLAKE3_columns8_avx2 } },
-	{ { "avx512", "avx512:8", 16 }, BLAKE3_AVX512_8,
-	  { BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512_ymm,
-	    BLAKE3_columns8_avx512, BLAKE3_columns8_avx512, BLAKE3_columns8_avx512 } },
-	{ { "avx512", "avx512:16", 16 }, BLAKE3_AVX512_16,
-	  { BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
-	    BLAKE3_columns8_avx512, BLAKE3_columns16_avx512, BLAKE3_columns16_avx512 } },
-	{ { "avx512", "avx512:32", 32 }, BLAKE3_AVX512_32,
-	  { BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
-	    BLAKE3_columns8_avx512, BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
-	{ { "avx512", "avx512:zen4", 32 }, BLAKE3_AVX512_ZEN4,
-	  { BLAKE3_rows1_zen4, BLAKE3_rows2_zen4, BLAKE3_rows4_avx512_ymm,
-	    BLAKE3_columns8_avx512, BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
+	{ { "sse2", "sse2", 16 }, BLAKE3_SSE2, {
+		BLAKE3_rows1_sse2, BLAKE3_rows2_sse2, BLAKE3_columns4_sse2,
+		BLAKE3_columns4_sse2, BLAKE3_columns4_sse2,
+		BLAKE3_columns4_sse2, BLAKE3_columns4_sse2 } },
+	{ { "sse41", "sse41", 16 }, BLAKE3_SSE41, {
+		BLAKE3_rows1_sse41, BLAKE3_rows2_sse41, BLAKE3_columns4_sse41,
+		BLAKE3_columns4_sse41, BLAKE3_columns4_sse41,
+		BLAKE3_columns4_sse41, BLAKE3_columns4_sse41 } },
+	{ { "avx2", "avx2", 16 }, BLAKE3_AVX2, {
+		BLAKE3_rows1_avx2, BLAKE3_rows2_avx2, BLAKE3_rows4_avx2,
+		BLAKE3_columns8_avx2, BLAKE3_columns8_avx2,
+		BLAKE3_columns8_avx2, BLAKE3_columns8_avx2 } },
+	{ { "avx512", "avx512:8", 16 }, BLAKE3_AVX512_8, {
+		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512_ymm,
+		BLAKE3_columns8_avx512, BLAKE3_columns8_avx512,
+		BLAKE3_columns8_avx512, BLAKE3_columns8_avx512 } },
+	{ { "avx512", "avx512:16", 16 }, BLAKE3_AVX512_16, {
+		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
+		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
+		BLAKE3_columns16_avx512, BLAKE3_columns16_avx512 } },
+	{ { "avx512", "avx512:32", 32 }, BLAKE3_AVX512_32, {
+		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
+		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
+		BLAKE3_columns32_avx512, BLAKE3_columns32_avx512 } },
+	{ { "avx512", "avx512:zen4", 32 }, BLAKE3_AVX512_ZEN4, {
+		BLAKE3_rows1_zen4, BLAKE3_rows2_zen4, BLAKE3_rows4_avx512_ymm,
+		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
+		BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
 };
 
 static const struct blake3_x86_backend *blake3_x86(const struct blake3_run *run)
@@ -194,7 +201,8 @@ void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 	}
 
 	do {
-		u8 routine = blake3_x86(run)->routines[fls64(nlanes - first - 1)];
+		unsigned int left = nlanes - first;
+		u8 routine = blake3_x86(run)->routines[fls64(left - 1) + (left > 24)];
 		unsigned int end = first + blake3_x86_lanes[routine];
 
 		blake3_job_pad(job, end);

@@ -171,19 +171,24 @@
 	mov	BLAKE3_JOB_CV+4*(\lane)(JOB,LANE,4), %eax
 .endm
 
+.macro	_insert	part, src, dst
+.if ISA == AVX512
+	vinserti32x4 $\part, \src, \dst, \dst
+.else
+	vinserti128 $\part, \src, \dst, \dst
+.endif
+.endm
+
 /* Load 16 bytes from each of \lane, \lane + \step, ... into the parts of \dst. */
 .macro	_gather	find, base, disp, lane, step, dst
 	\find	\lane
 	_v	movups, \disp(%rax,\base), \dst\()_X
-.if VL == 32
-	\find	(\lane+\step)
-	vinserti128 $1, \disp(%rax,\base), \dst, \dst
-.elseif VL == 64
-  .irp part, 1, 2, 3
+.irp part, 1, 2, 3
+  .if \part < VL / 16
 	\find	(\lane+\part*\step)
-	vinserti32x4 $\part, \disp(%rax,\base), \dst, \dst
-  .endr
-.endif
+	_insert	\part, "\disp(%rax,\base)", \dst
+  .endif
+.endr
 .endm
 
 /* The reverse of _gather. */

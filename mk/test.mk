@@ -10,7 +10,7 @@ define run-tests
 	@venv=$(VENV) && BUILD='$(BUILD)' "$$venv/bin/pytest" -n $(TEST_JOBS) $(1) $(PYTEST_FLAGS)
 endef
 
-.PHONY: test test-all demo
+.PHONY: test test-all
 
 test: ## run the tests on this machine and in guests
 	$(call run-tests,-m 'not slow')

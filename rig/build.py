@@ -13,8 +13,8 @@ from .shell import JOBS, run
 
 OUTPUT = ("build", BUILD.name, "debian")
 SOURCE = re.compile(r"(Kbuild|Makefile|.*\.(c|h|S|mk|inc))(?<!\.mod\.c)")
-# Kbuild's remark that the compiler differs from the kernel's is not about our code.
-WARNING = re.compile(r"^.*\b(warning|error)\b(?!: the compiler differs).*$", re.I | re.M)
+# Kbuild's remarks that a tool differs from the kernel's are not about our code.
+WARNING = re.compile(r"(warning|error): (?!the compiler differs|pahole version differs)", re.I)
 
 
 def sources() -> list[Path]:

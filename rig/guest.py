@@ -48,9 +48,9 @@ def boot(kernel: Kernel, machine: Machine, *, initrd: Path | None = None, append
     with tempfile.TemporaryDirectory(prefix="guest-") as scratch:
         argv = machine.command(kernel, initrd, f"{APPEND} {append}",
                                [disk.resolve() for disk in disks], Path(scratch))
-        # It gets a session of its own because UML signals its whole process group.
+        # It gets a process group of its own, because UML signals all of that.
         with subprocess.Popen(argv, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, start_new_session=True) as process:
+                              stderr=subprocess.STDOUT, preexec_fn=os.setpgrp) as process:
             def stop() -> None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)

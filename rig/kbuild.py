@@ -31,14 +31,24 @@ def source(version: str) -> Path:
 
 def patch_into(tree: Path, pristine: Path, patches: Sequence[Path],
                prepare: Callable[[Path], object] | None) -> None:
-    """Touch only the files of tree that differ, so that make redoes little."""
-    with tempfile.TemporaryDirectory(dir=tree.parent) as staged:
-        run("cp", "-a", "--reflink=auto", f"{pristine}/.", staged)
-        if prepare:
-            prepare(Path(staged))
-        for patch in patches:
-            run("patch", "-p1", "--fuzz=0", "--batch", "-d", staged, "-i", patch.resolve())
-        run("rsync", "-rlp", "--checksum", "--delete", f"{staged}/", tree)
+    """Make tree from hard links, with new times only where it differs from last time."""
+    staged = tree.with_name("staged")
+    tree.mkdir(exist_ok=True)
+    run("rm", "-rf", staged)
+    run("cp", "-al", pristine, staged)
+    if prepare:
+        prepare(staged)
+    for patch in patches:
+        run("patch", "-p1", "--fuzz=0", "--batch", "-d", staged, "-i", patch.resolve())
+    for name in set(run("find", tree, staged, "-type", "f", "-links", "1",
+                        "-printf", "%P\n").splitlines()):
+        old, new = tree / name, staged / name
+        if new.exists():
+            if not (old.exists() and old.read_bytes() == new.read_bytes()):
+                old = Path(shutil.copy(new, tree.with_name("fresh")))
+            old.replace(new)
+    run("rm", "-rf", tree)
+    staged.rename(tree)
 
 
 def check_config(tree: Path, wanted: str, got: str) -> None:
@@ -57,8 +67,8 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
     """Build a kernel from allnoconfig, or bring the one cached under that name up to date.
 
     A fragment is a path, or a name in rig/configs; "base" and the architecture's
-    come first.  prepare(tree) may change a private copy of the source before the
-    patches go on, and inputs are the files that it reads.
+    come first.  prepare(tree) may add or replace files before the patches go on,
+    but must not write into one, for they are hard links.  inputs are what it reads.
     """
     require("kernel")
     files = [f if isinstance(f, Path) else ROOT / f"rig/configs/{f}.config"

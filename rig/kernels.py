@@ -18,6 +18,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "host": stock.host,
     "kunit": lambda: build("kunit", "6.12", "x86_64", ["kunit", "preempt"]),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
+    "debug": lambda: build("debug", "7.3", "x86_64", ["kunit", "preempt", "verity", "debug"]),
 }
 
 

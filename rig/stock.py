@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from . import CACHE, RigError
+from . import CACHE, RigError, backport
 from .archive import Archive
 from .cache import cached
 from .install import install
@@ -33,7 +33,7 @@ def relocate(root: Path) -> None:
                 link.symlink_to(root / target.relative_to("/"))
         makefile = headers / "Makefile"
         if not makefile.is_symlink():
-            makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {root}/usr/src/"))
+            makefile.write_text(re.sub(r"(?<=[ =])(?=/usr/src/)", str(root), makefile.read_text()))
 
 
 def fetch(name: str, archive: Archive, flavour: str, arch: str) -> Kernel:
@@ -43,6 +43,8 @@ def fetch(name: str, archive: Archive, flavour: str, arch: str) -> Kernel:
         archive.extract(root, *sorted(packages - build_tools))
         if build_tools:
             Archive(archive.suite).extract(root, *build_tools)
+        if archive.suite.startswith(backport.SUITE.suite):
+            backport.wrap(next(root.glob("usr/lib/linux-kbuild-*")))
         relocate(root)
         if not (root / "lib").exists():
             (root / "lib").symlink_to("usr/lib")
@@ -67,6 +69,10 @@ def debian(version: str, arch: str = "x86_64") -> Kernel:
     kernel = fetch(f"debian-{version}-{port}", Archive(SUITES[version], port), flavour, arch)
     if not kernel.release.startswith(f"{version}."):
         raise RigError(f"{SUITES[version]} has moved on from Linux {version} to {kernel.release}")
+    if SUITES[version].startswith(backport.SUITE.suite):
+        # Its headers assume what the compiler that built it can do.
+        compiler = backport.gcc(ARCHES[arch].cross.rstrip("-") or "x86_64-linux-gnu")
+        return replace(kernel, make=(*kernel.make, f"CC={compiler}"))
     return kernel
 
 

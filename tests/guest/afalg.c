@@ -20,6 +20,7 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_SOCKETS	32768
@@ -134,9 +135,11 @@ static int execute(char *command)
 	command += end;
 	fd = &sockets[index];
 	if (!strcmp(verb, "open"))
-		return open_tfm(fd, strtok(command, "\n"));
+		return open_tfm(fd, command);
 	if (!strcmp(verb, "shell"))
-		return fflush(stdout) || system(command) ? -1 : 0;
+		return system(command) ? -1 : 0;
+	if (!strcmp(verb, "fork"))
+		return fork();
 
 	for (int i = 0; i < 4; i++)
 		arg[i] = strtoull(command, &command, 10);
@@ -160,15 +163,24 @@ static int execute(char *command)
 int main(void)
 {
 	const struct rlimit files = { MAX_SOCKETS + 16, MAX_SOCKETS + 16 };
-	char command[256];
+	char *script = NULL, *command;
+	size_t size;
+	int status;
 
 	/* Nothing that a script does takes privilege. */
 	if (setrlimit(RLIMIT_NOFILE, &files) || setuid(NOBODY))
 		err(1, "becoming nobody");
-	while (fgets(command, sizeof(command), stdin)) {
+	/* After a fork, both processes run the rest of the script and share the output. */
+	if (getdelim(&script, &size, '\0', stdin) < 0)
+		err(1, "reading the script");
+	setlinebuf(stdout);
+	while ((command = strsep(&script, "\n")) && *command) {
 		line++;
 		if (execute(command) < 0)
 			printf("%u %s\n", line, strerrorname_np(errno));
 	}
+	while (wait(&status) > 0)
+		if (status)
+			return 1;
 	return 0;
 }

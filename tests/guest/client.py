@@ -3,6 +3,8 @@
 
 import hmac
 import random
+import re
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
@@ -51,6 +53,7 @@ class Client:
         self.commands = []
         self.answers = {}
         self.numbers = count()
+        self.copies = 1
 
     def add(self, *words, answer=None):
         self.commands.append(" ".join(map(str, words)))
@@ -104,6 +107,11 @@ class Client:
         for socket in sockets:
             self.add("close", socket.number)
 
+    def fork(self):
+        """Twice as many processes run the rest, on the tfms that are open.  Read nothing before."""
+        self.add("fork", 0)
+        self.copies *= 2
+
     def shell(self, command):
         """Run a command while the sockets stay open.  Its lines must not start with a digit."""
         self.add("shell", 0, command)
@@ -111,12 +119,17 @@ class Client:
     def install(self, guest, name):
         """Return the command that runs this script in the guest."""
         guest.add_file(f"/scripts/{name}", "".join(f"{line}\n" for line in self.commands))
-        guest.add_file(f"/answers/{name}", "".join(f"{n} {a}\n" for n, a in self.answers.items()))
         return f"afalg </scripts/{name}"
 
-    def verify(self, output):
-        got = {int(number): answer for number, _, answer in
-               (line.partition(" ") for line in output.splitlines()) if number.isdigit()}
-        wrong = [f"line {n}, {self.commands[n - 1]}: got {got.get(n)}, not {self.answers.get(n)}"
-                 for n in sorted({*got, *self.answers}) if got.get(n) != self.answers.get(n)]
-        assert self.answers and not wrong, "\n".join(wrong[:20])
+    def verify(self, output, tolerate=None, runs=1):
+        """Return how many answers were the tolerated error instead."""
+        got = Counter((int(number), answer) for number, answer in
+                      re.findall(r"^(\d+) (.*)$", output, re.M))
+        wanted = Counter({pair: self.copies * runs for pair in self.answers.items()})
+        excused = Counter({(n, self.answers.get(n)): times
+                           for (n, answer), times in got.items() if answer == tolerate})
+        wrong = [f"line {n}, {self.commands[n - 1]}: {what} {answer}"
+                 for what, pairs in (("got", got - wanted), ("wanted", wanted - got - excused))
+                 for n, answer in pairs if answer != tolerate or n not in self.answers]
+        assert self.answers and not wrong, "\n".join(sorted(wrong)[:20])
+        return excused.total()

@@ -48,7 +48,8 @@ def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
             # A second build would find the objects up to date, and say nothing.
             for stale in where.rglob("*.o"):
                 stale.unlink()
-            raise RigError(f"the build for {kernel.release} was not clean:\n{output}")
+            faults = dict.fromkeys(line for line in output.splitlines() if WARNING.search(line))
+            raise RigError("\n".join([f"the build for {kernel.release} was not clean:", *faults]))
 
     name = "-".join([kernel.name, *(re.sub(r"\W", "", v) for v in variables)])
     copy = cached(BUILD / "module" / name, make,

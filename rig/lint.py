@@ -26,16 +26,26 @@ def in_kernel(path: Path) -> bool:
 
 
 def checkpatch(files: list[Path]) -> None:
-    tree = kbuild.source("6.12")
+    """A comment "checkpatch: ignore TYPE,TYPE" excuses a file from those checks."""
+    script = kbuild.source("6.12") / "scripts/checkpatch.pl"
 
     def check(path: Path) -> str:
-        argv = [f"{tree}/scripts/checkpatch.pl", "--strict", "--no-tree", "--terse", "--show-types",
-                "--no-summary", *([] if in_kernel(path) else ["--ignore", KERNEL_ONLY]),
-                "--file", str(path)]
+        text = path.read_text()
+        # A stub has no use for its arguments.
+        ignore = ["MACRO_ARG_UNUSED", *re.findall(r"checkpatch: ignore ([\w,]+)", text),
+                  *([] if in_kernel(path) else [KERNEL_ONLY])]
+
+        def examine(folder: Path) -> None:
+            # A header of assembler macros would be taken for C.
+            copy = folder / (path.with_suffix(".S") if ".endm" in text else path).name
+            copy.write_text(text)
+            run(script, "--strict", "--no-tree", "--terse", "--show-types", "--no-summary",
+                "--ignore", ",".join(ignore), "--file", copy.name, cwd=folder)
+
         try:
-            cached(BUILD / "lint/checkpatch" / path, lambda _: run(*argv), [path, *argv])
+            cached(BUILD / "lint/checkpatch" / path, examine, [text, *ignore])
         except RigError as error:
-            return str(error).partition("\n")[2]
+            return re.sub(r"^\S+?(?=:\d+:)", str(path), str(error).partition("\n")[2], flags=re.M)
         return ""
 
     with ThreadPoolExecutor(CPUS) as pool:

@@ -22,6 +22,7 @@ const struct blake3_backend *blake3_usable_backend(unsigned int index)
 		return &blake3_generic;
 	return backend;
 }
+
 BLAKE3_EXPORT_FOR_TESTS(blake3_usable_backend);
 
 /*
@@ -42,6 +43,7 @@ int blake3_select_backend(const char *id)
 	}
 	return -ENODEV;
 }
+
 BLAKE3_EXPORT_FOR_TESTS(blake3_select_backend);
 
 const char *blake3_backend(void)

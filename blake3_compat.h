@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * Every difference between the kernels we support, from Linux 6.1 on.  Where a
- * change brought a header or a macro with it, the test is for that, so that
+ * change brought a macro with it, the test is for that, so that
  * backports are covered too.
  *
  * The sources that libkblake3 shares get all their kernel headers from here.
- * Its build finds tools/include/blake3_compat.h first.
+ * Its build finds a stand-in under tools/include first.
  */
 #ifndef _BLAKE3_COMPAT_H
 #define _BLAKE3_COMPAT_H
@@ -26,7 +26,7 @@
 #endif
 
 /* Moved in 6.12. */
-#if __has_include(<linux/unaligned.h>)
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

@@ -3,99 +3,33 @@
  * x86-64: which backends this CPU has, which routine suits a job, and the FPU
  * sections around them.
  */
+#include "asm/blake3_x86.h"
 #include "blake3_backend.h"
-
-/* Each routine that runs lanes of a job, and how many it takes. */
-#define BLAKE3_X86_ROUTINES(X)						\
-	X(rows1_sse2, 1)	X(rows2_sse2, 2)	X(columns4_sse2, 4)	\
-	X(rows1_sse41, 1)	X(rows2_sse41, 2)	X(columns4_sse41, 4)	\
-	X(rows1_avx2, 1)	X(rows2_avx2, 2)	X(rows4_avx2, 4)	\
-	X(columns8_avx2, 8)	X(rows1_avx512, 1)	X(rows2_avx512, 2)	\
-	X(rows4_avx512_ymm, 4)	X(rows4_avx512, 4)	X(columns8_avx512, 8)	\
-	X(columns16_avx512, 16)	X(columns32_avx512, 32)				\
-	X(rows1_zen4, 1)	X(rows2_zen4, 2)
-
-#define BLAKE3_X86_DECLARE(name, lanes) \
-	asmlinkage void blake3_##name(const struct blake3_job *job, size_t first_lane);
-#define BLAKE3_X86_ENUM(name, lanes)	BLAKE3_##name,
-#define BLAKE3_X86_LANES(name, lanes)	[BLAKE3_##name] = lanes,
-#define BLAKE3_X86_CALL(name, lanes) \
-	case BLAKE3_##name: blake3_##name(job, first); break;
-
-BLAKE3_X86_ROUTINES(BLAKE3_X86_DECLARE)
-
-asmlinkage void blake3_expand4_sse2(const struct blake3_job *job, u8 *out, size_t n);
-asmlinkage void blake3_expand4_sse41(const struct blake3_job *job, u8 *out, size_t n);
-asmlinkage void blake3_expand8_avx2(const struct blake3_job *job, u8 *out, size_t n);
-asmlinkage void blake3_expand8_avx512(const struct blake3_job *job, u8 *out, size_t n);
-asmlinkage void blake3_expand16_avx512(const struct blake3_job *job, u8 *out, size_t n);
-asmlinkage void blake3_expand32_avx512(const struct blake3_job *job, u8 *out, size_t n);
-
-enum blake3_x86_routine {
-	BLAKE3_X86_ROUTINES(BLAKE3_X86_ENUM)
-};
-
-static const u8 blake3_x86_lanes[] = {
-	BLAKE3_X86_ROUTINES(BLAKE3_X86_LANES)
-};
 
 /* In order of the instructions they need. */
 enum blake3_x86_tuning {
 	BLAKE3_SSE2,
 	BLAKE3_SSE41,
 	BLAKE3_AVX2,
-	BLAKE3_AVX512_8,
+	BLAKE3_AVX512_8,	/* no zmm registers */
 	BLAKE3_AVX512_16,
-	BLAKE3_AVX512_32,
-	BLAKE3_AVX512_ZEN4,
+	BLAKE3_AVX512_32,	/* for vectors with a latency of two cycles */
+	BLAKE3_AVX512_ZEN4,	/* for zmm operations that run in two halves */
 };
 
-/**
- * struct blake3_x86_backend - the routines of one tuning
- * @base: what the tree sees
- * @tuning: its index in blake3_x86_backends[]
- * @routines: the routine to start with for 1, 2, up to 4, 8, 16, 24 and 32 lanes
- */
-struct blake3_x86_backend {
-	struct blake3_backend base;
-	u8 tuning;
-	u8 routines[7];
+static const struct blake3_backend blake3_x86_backends[] = {
+	[BLAKE3_SSE2]		= { "sse2",	"sse2",		16 },
+	[BLAKE3_SSE41]		= { "sse41",	"sse41",	16 },
+	[BLAKE3_AVX2]		= { "avx2",	"avx2",		16 },
+	[BLAKE3_AVX512_8]	= { "avx512",	"avx512:8",	16 },
+	[BLAKE3_AVX512_16]	= { "avx512",	"avx512:16",	16 },
+	[BLAKE3_AVX512_32]	= { "avx512",	"avx512:32",	32 },
+	[BLAKE3_AVX512_ZEN4]	= { "avx512",	"avx512:zen4",	32 },
 };
 
-static const struct blake3_x86_backend blake3_x86_backends[] = {
-	{ { "sse2", "sse2", 16 }, BLAKE3_SSE2, {
-		BLAKE3_rows1_sse2, BLAKE3_rows2_sse2, BLAKE3_columns4_sse2,
-		BLAKE3_columns4_sse2, BLAKE3_columns4_sse2,
-		BLAKE3_columns4_sse2, BLAKE3_columns4_sse2 } },
-	{ { "sse41", "sse41", 16 }, BLAKE3_SSE41, {
-		BLAKE3_rows1_sse41, BLAKE3_rows2_sse41, BLAKE3_columns4_sse41,
-		BLAKE3_columns4_sse41, BLAKE3_columns4_sse41,
-		BLAKE3_columns4_sse41, BLAKE3_columns4_sse41 } },
-	{ { "avx2", "avx2", 16 }, BLAKE3_AVX2, {
-		BLAKE3_rows1_avx2, BLAKE3_rows2_avx2, BLAKE3_rows4_avx2,
-		BLAKE3_columns8_avx2, BLAKE3_columns8_avx2,
-		BLAKE3_columns8_avx2, BLAKE3_columns8_avx2 } },
-	{ { "avx512", "avx512:8", 16 }, BLAKE3_AVX512_8, {
-		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512_ymm,
-		BLAKE3_columns8_avx512, BLAKE3_columns8_avx512,
-		BLAKE3_columns8_avx512, BLAKE3_columns8_avx512 } },
-	{ { "avx512", "avx512:16", 16 }, BLAKE3_AVX512_16, {
-		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
-		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
-		BLAKE3_columns16_avx512, BLAKE3_columns16_avx512 } },
-	{ { "avx512", "avx512:32", 32 }, BLAKE3_AVX512_32, {
-		BLAKE3_rows1_avx512, BLAKE3_rows2_avx512, BLAKE3_rows4_avx512,
-		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
-		BLAKE3_columns32_avx512, BLAKE3_columns32_avx512 } },
-	{ { "avx512", "avx512:zen4", 32 }, BLAKE3_AVX512_ZEN4, {
-		BLAKE3_rows1_zen4, BLAKE3_rows2_zen4, BLAKE3_rows4_avx512_ymm,
-		BLAKE3_columns8_avx512, BLAKE3_columns16_avx512,
-		BLAKE3_columns16_avx512, BLAKE3_columns32_avx512 } },
-};
-
-static const struct blake3_x86_backend *blake3_x86(const struct blake3_run *run)
+static enum blake3_x86_tuning blake3_x86_tuning(const struct blake3_run *run)
 {
-	return container_of(run->backend, struct blake3_x86_backend, base);
+	return run->backend - blake3_x86_backends;
 }
 
 /* The last tuning whose instructions the CPU has and the kernel has enabled. */
@@ -126,9 +60,7 @@ static enum blake3_x86_tuning blake3_avx512_tuning(void)
 
 	if (family == 0x19)
 		return BLAKE3_AVX512_ZEN4;
-
-	/* Zen 5: four full-width pipes, but two cycles for every operation. */
-	if (family == 0x1a)
+	if (family == 0x1a)	/* Zen 5 */
 		return BLAKE3_AVX512_32;
 
 	/* These lower their clock for zmm registers, which slows all else. */
@@ -157,7 +89,7 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 		return NULL;
 	best = limit > BLAKE3_AVX2 ? blake3_avx512_tuning() : limit;
 	next = limit - index + (limit - index >= best);
-	return &blake3_x86_backends[index ? next : best].base;
+	return &blake3_x86_backends[index ? next : best];
 }
 
 void blake3_arch_close(struct blake3_run *run)
@@ -185,59 +117,104 @@ static bool blake3_x86_section(struct blake3_run *run, unsigned int nblocks, boo
 	return true;
 }
 
+/* Inlined, so that @fn is called directly.  Return the next lane to run. */
+static __always_inline unsigned int blake3_call(blake3_lanes_fn *fn, unsigned int width,
+						struct blake3_job *job, unsigned int first)
+{
+	blake3_job_pad(job, first + width);
+	fn(job, first);
+	return first + width;
+}
+
+static unsigned int blake3_step_avx512(enum blake3_x86_tuning tuning,
+				       struct blake3_job *job, unsigned int first)
+{
+	unsigned int left = job->nlanes - first;
+	bool zmm = tuning != BLAKE3_AVX512_8, zen4 = tuning == BLAKE3_AVX512_ZEN4;
+
+	if (tuning >= BLAKE3_AVX512_32 && left > (zen4 ? 24 : 16))
+		return blake3_call(blake3_columns32_avx512, 32, job, first);
+	if (left > 8 && zmm)
+		return blake3_call(blake3_columns16_avx512, 16, job, first);
+	if (left > 4)
+		return blake3_call(blake3_columns8_avx512, 8, job, first);
+	if (left > 2)
+		return zmm && !zen4 ? blake3_call(blake3_rows4_avx512, 4, job, first) :
+				      blake3_call(blake3_rows4_avx512_ymm, 4, job, first);
+	if (left > 1)
+		return zen4 ? blake3_call(blake3_rows2_zen4, 2, job, first) :
+			      blake3_call(blake3_rows2_avx512, 2, job, first);
+	return zen4 ? blake3_call(blake3_rows1_zen4, 1, job, first) :
+		      blake3_call(blake3_rows1_avx512, 1, job, first);
+}
+
+/* Run some lanes from @first up, in the narrowest routine that takes them all. */
+static unsigned int blake3_step(enum blake3_x86_tuning tuning,
+				struct blake3_job *job, unsigned int first)
+{
+	unsigned int left = job->nlanes - first;
+
+	switch (tuning) {
+	case BLAKE3_SSE2:
+		return left > 2 ? blake3_call(blake3_columns4_sse2, 4, job, first) :
+		       left > 1 ? blake3_call(blake3_rows2_sse2, 2, job, first) :
+				  blake3_call(blake3_rows1_sse2, 1, job, first);
+	case BLAKE3_SSE41:
+		return left > 2 ? blake3_call(blake3_columns4_sse41, 4, job, first) :
+		       left > 1 ? blake3_call(blake3_rows2_sse41, 2, job, first) :
+				  blake3_call(blake3_rows1_sse41, 1, job, first);
+	case BLAKE3_AVX2:
+		return left > 4 ? blake3_call(blake3_columns8_avx2, 8, job, first) :
+		       left > 2 ? blake3_call(blake3_rows4_avx2, 4, job, first) :
+		       left > 1 ? blake3_call(blake3_rows2_avx2, 2, job, first) :
+				  blake3_call(blake3_rows1_avx2, 1, job, first);
+	default:
+		return blake3_step_avx512(tuning, job, first);
+	}
+}
+
 void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 {
 	unsigned int first = 0, nlanes = job->nlanes;
 
 	/*
 	 * One lane is a single chain of operations.  Vectors shorten it a little,
-	 * but not by enough to pay for a section, and on Zen 5 they double it.
+	 * but not by enough to pay for a section, and slow ones double it.
 	 */
 	if (run->backend == &blake3_generic ||
 	    !blake3_x86_section(run, nlanes * job->nblocks, nlanes > 1 || BLAKE3_FPU_IS_FREE) ||
-	    (nlanes == 1 && blake3_x86(run)->tuning == BLAKE3_AVX512_32)) {
+	    (nlanes == 1 && blake3_x86_tuning(run) == BLAKE3_AVX512_32)) {
 		blake3_generic_compress(job);
 		return;
 	}
 
 	do {
-		unsigned int left = nlanes - first;
-		u8 routine = blake3_x86(run)->routines[fls64(left - 1) + (left > 24)];
-		unsigned int end = first + blake3_x86_lanes[routine];
-
-		blake3_job_pad(job, end);
-		switch (routine) {
-		BLAKE3_X86_ROUTINES(BLAKE3_X86_CALL)
-		}
-		first = end;
+		first = blake3_step(blake3_x86_tuning(run), job, first);
 	} while (first < nlanes);
 }
 
 void blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
 			unsigned int nblocks)
 {
+	enum blake3_x86_tuning tuning;
+
 	if (run->backend == &blake3_generic ||
 	    !blake3_x86_section(run, nblocks, nblocks > 1) || nblocks == 1) {
 		blake3_generic_expand(job, out, nblocks);
 		return;
 	}
 
-	switch (blake3_x86(run)->tuning) {
-	case BLAKE3_SSE2:
+	tuning = blake3_x86_tuning(run);
+	if (tuning == BLAKE3_SSE2)
 		blake3_expand4_sse2(job, out, nblocks);
-		break;
-	case BLAKE3_SSE41:
+	else if (tuning == BLAKE3_SSE41)
 		blake3_expand4_sse41(job, out, nblocks);
-		break;
-	case BLAKE3_AVX2:
+	else if (tuning == BLAKE3_AVX2)
 		blake3_expand8_avx2(job, out, nblocks);
-		break;
-	default:
-		if (blake3_x86(run)->tuning == BLAKE3_AVX512_8 || nblocks <= 8)
-			blake3_expand8_avx512(job, out, nblocks);
-		else if (blake3_x86(run)->tuning == BLAKE3_AVX512_16 || nblocks % 32)
-			blake3_expand16_avx512(job, out, nblocks);
-		else
-			blake3_expand32_avx512(job, out, nblocks);
-	}
+	else if (tuning == BLAKE3_AVX512_8 || nblocks <= 8)
+		blake3_expand8_avx512(job, out, nblocks);
+	else if (tuning == BLAKE3_AVX512_16 || nblocks % 32)
+		blake3_expand16_avx512(job, out, nblocks);
+	else
+		blake3_expand32_avx512(job, out, nblocks);
 }

@@ -20,7 +20,7 @@
  * The extendable output uses the same rounds, with one block in all lanes and
  * only the counters differing.
  */
-#include "blake3_vector.h"
+#include "blake3_vector.S"
 
 .macro	_setup	isa, vl, sets
 .set	ISA, \isa

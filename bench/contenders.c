@@ -57,7 +57,7 @@ static void name##_pieces(const u8 *in, size_t len, u8 *out)		\
 	final(&ctx, out);						\
 }
 
-#define WORKS(name) name##_hash, name##_salted, name##_batch, name##_pieces
+#define WORKS(name) { name##_hash, name##_salted, name##_batch, name##_pieces }
 
 #define upstream_final(ctx, out)	blake3_hasher_finalize(ctx, out, 32)
 #define sha256_final(ctx, out)		SHA256_Final(out, ctx)
@@ -161,16 +161,6 @@ static void two_cores_hash(const u8 *in, size_t len, u8 *out)
 	free(parts);
 }
 
-/* Linux's two-at-a-time SHA-256, and the context that it reads. */
-struct linux_sha256_ctx {
-	u32 state[8];
-	u64 bytecount;
-	u8 buf[64];
-};
-
-void sha256_ni_finup2x(const struct linux_sha256_ctx *ctx, const u8 *data1,
-		       const u8 *data2, int len, u8 out1[32], u8 out2[32]);
-
 static bool has_sha_ni(void)
 {
 	unsigned int eax, ebx, ecx, edx;
@@ -194,12 +184,13 @@ static void sha256_2x_batch(const u8 *in, size_t len, u8 *out)
 const struct contender contenders[] = {
 	{ "ours", "blake3", NULL,
 	  { ours_hash, ours_salted, ours_batch, ours_pieces, ours_output } },
-	{ "ours-update", "blake3", NULL, { WORKS(stream) } },
+	{ "ours-update", "blake3", NULL, WORKS(stream) },
 	{ "ours-2-cores", "blake3", NULL, { two_cores_hash } },
-	{ "upstream", "blake3", NULL, { WORKS(upstream), upstream_output } },
-	{ "sha256", "sha256", NULL, { WORKS(sha256) } },
+	{ "upstream", "blake3", NULL,
+	  { upstream_hash, upstream_salted, upstream_batch, upstream_pieces, upstream_output } },
+	{ "sha256", "sha256", NULL, WORKS(sha256) },
 	{ "sha256-2x", "sha256", has_sha_ni, { [WORK_BATCH] = sha256_2x_batch } },
-	{ "sha512", "sha512", NULL, { WORKS(sha512) } },
-	{ "blake2b", "blake2b", NULL, { WORKS(blake2b) } },
+	{ "sha512", "sha512", NULL, WORKS(sha512) },
+	{ "blake2b", "blake2b", NULL, WORKS(blake2b) },
 	{ }
 };

@@ -22,7 +22,7 @@ enum work {
 	NUM_WORKS
 };
 
-typedef void work_fn(const u8 *in, size_t len, u8 *out);
+typedef void (*work_fn)(const u8 *in, size_t len, u8 *out);
 
 /**
  * struct contender - an implementation
@@ -35,8 +35,18 @@ struct contender {
 	const char *name;
 	const char *algorithm;
 	bool (*usable)(void);
-	work_fn *works[NUM_WORKS];
+	work_fn works[NUM_WORKS];
 };
+
+/* Linux's two-at-a-time SHA-256, and the context that it reads. */
+struct linux_sha256_ctx {
+	u32 state[8];
+	u64 bytecount;
+	u8 buf[64];
+};
+
+void sha256_ni_finup2x(const struct linux_sha256_ctx *ctx, const u8 *data1,
+		       const u8 *data2, int len, u8 out1[32], u8 out2[32]);
 
 /* Ends with an entry that has no name. */
 extern const struct contender contenders[];

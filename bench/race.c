@@ -26,7 +26,7 @@ static const char *const work_names[NUM_WORKS] = {
 
 struct entrant {
 	const struct contender *who;
-	work_fn *run;
+	work_fn run;
 	u8 *out;
 	long calls;
 	double best_ns;

@@ -17,7 +17,8 @@ LIB_SO		:= $(BUILD)/lib/libkblake3.so
 
 $(BUILD)/obj/lib/%.o: %
 	@mkdir -p $(@D)
-	$(CC) $(LIB_CPPFLAGS) $(CPPFLAGS) $(LIB_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(LIB_CPPFLAGS) $(CPPFLAGS) $(LIB_CFLAGS) $(WARNINGS) -Wno-unused-parameter \
+		$(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/lib/$(LIB_SONAME): $(LIB_OBJS) tools/libkblake3/libkblake3.map
 	@mkdir -p $(@D)

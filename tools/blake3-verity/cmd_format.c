@@ -44,7 +44,6 @@ static void guard_outputs(void)
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
 
 	atexit(undo_outputs);
-	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < countof(signals); i++)
 		if (signal(signals[i], undo_and_stop) == SIG_IGN)
 			signal(signals[i], SIG_IGN);

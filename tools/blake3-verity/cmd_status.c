@@ -78,7 +78,7 @@ void cmd_status(struct verity *v)
 	struct table t;
 	u64 sectors;
 	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
-	char *table = mapper_query(v, DM_DEVICE_TABLE, &info, &sectors);
+	char *table = status ? mapper_query(v, DM_DEVICE_TABLE, &info, &sectors) : NULL;
 
 	if (!strchr(v->name, '/'))
 		printf("%s/", dm_dir());
@@ -88,7 +88,7 @@ void cmd_status(struct verity *v)
 	}
 	printf("%s is active%s.\n", v->name, info.open_count ? " and is in use" : "");
 	t.words = table ? dm_split_words(table, countof(t.word), 0, t.word) : 0;
-	if (!status || t.words < FIXED)
+	if (t.words < FIXED)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", v->name);
 
 	printf("  type:        VERITY\n");

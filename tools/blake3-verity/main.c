@@ -232,6 +232,7 @@ int main(int argc, char **argv)
 {
 	const struct action *action;
 
+	tool_init();
 	status_no_memory = EXIT_MEMORY;
 	read_options(argc, argv);
 	if (want_help)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Messages, and the ways in which a program ends. */
+/* Messages, and how a program begins and ends. */
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,16 @@
 #include "tool.h"
 
 int status_no_memory = 1, status_no_output = 1;
+
+void tool_init(void)
+{
+	/* No file may take the number of a closed stream, which must go on failing. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH) != fd)
+			exit(status_no_output);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
 
 static __printf(2, 0) void vcomplain(int err, const char *fmt, va_list args)
 {

@@ -20,6 +20,9 @@
 
 /* message.c */
 
+/* Begin main() with it: a write that fails then returns an error, never a signal. */
+void tool_init(void);
+
 /* The exit status when memory runs out or standard output fails; 1 unless set. */
 extern int status_no_memory, status_no_output;
 

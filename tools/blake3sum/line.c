@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* One line of a checksum list: "HEX  NAME", "HEX *NAME" or "BLAKE3 (NAME) = HEX". */
+#include <string.h>
+
+#include "sum.h"
+
+#define TAG_OPEN	"BLAKE3 ("
+#define TAG_CLOSE	") = "
+#define HEX_DIGITS	"0123456789abcdefABCDEF"
+
+static bool unescape(char *name)
+{
+	char *out = name;
+
+	for (; *name; name++) {
+		if (*name != '\\')
+			*out++ = *name;
+		else if (*++name == '\\')
+			*out++ = '\\';
+		else if (*name == 'n' || *name == 'r')
+			*out++ = *name == 'n' ? '\n' : '\r';
+		else
+			return false;
+	}
+	*out = '\0';
+	return true;
+}
+
+/* These two return the name, or NULL, and find the digits. */
+static char *split_tagged(char *line, char **hex, size_t *digits)
+{
+	char *name = line + strlen(TAG_OPEN), *end = strrchr(name, ')');
+
+	if (!end || strncmp(end, TAG_CLOSE, strlen(TAG_CLOSE)))
+		return NULL;
+	*end = '\0';
+	*hex = end + strlen(TAG_CLOSE);
+	*digits = strspn(*hex, HEX_DIGITS);
+	end = *hex + *digits;
+	return end[strspn(end, " \t")] ? NULL : name;
+}
+
+static char *split_plain(char *line, char **hex, size_t *digits)
+{
+	*hex = line;
+	*digits = strspn(line, HEX_DIGITS);
+	line += *digits;
+	if (*line != ' ' && *line != '\t')
+		return NULL;
+	return line + 1 + (line[1] == ' ' || line[1] == '*');
+}
+
+const char *parse_line(char *line, struct item *item)
+{
+	bool escaped = *line == '\\';
+	char *name, *hex;
+	size_t digits;
+
+	line += escaped;
+	if (strncmp(line, TAG_OPEN, strlen(TAG_OPEN)))
+		name = split_plain(line, &hex, &digits);
+	else
+		name = split_tagged(line, &hex, &digits);
+	if (!name || !*name || !digits)
+		return "expected 'HASH  NAME' or 'BLAKE3 (NAME) = HASH'";
+	if (digits % 2)
+		return "the hash has an odd number of digits";
+	/* A list must not be able to make the check weaker by itself. */
+	if (digits / 2 < opt.length)
+		return "the hash is too short; if that is meant, give --check-custom and --length";
+	if (opt.kernel && digits / 2 > BLAKE3_HASH_SIZE - opt.seek)
+		return "the hash is longer than the kernel's; leave out --kernel";
+
+	item->label = xasprintf("%s%s", escaped ? "\\" : "", name);
+	if (escaped && !unescape(name))
+		return "a backslash in the name must be followed by n, r or a backslash";
+	item->name = xasprintf("%s", name);
+	item->expected_len = digits / 2;
+	item->expected = xalloc(item->expected_len);
+	hex_decode(item->expected, hex, item->expected_len);
+	return NULL;
+}

@@ -12,6 +12,11 @@ TOOL_NAMES	:= $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 TOOL_PROGRAMS	:= $(TOOL_NAMES:%=$(BUILD)/bin/%)
 TOOL_MANPAGES	:= $(wildcard tools/*/*.[1-8])
 TOOL_COMPLETIONS := $(wildcard tools/*/*.bash)
+# For the folder of OpenSSL's modules.
+PROVIDER	:= $(BUILD)/lib/ossl-modules/blake3.so
+# For blake3-kmod/ beside libkblake3, where blake3-run looks.  In OpenSSL's
+# folder it would replace the real legacy.so.
+PROVIDER_SHIM	:= $(BUILD)/lib/blake3-kmod/legacy.so
 
 TOOL_CPPFLAGS	:= -Iinclude -Itools/lib -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 		   -DVERSION='"$(VERSION)"'
@@ -21,7 +26,7 @@ TOOL_WARNINGS	= $(WARNINGS) -Wno-unused-parameter
 TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 
 LIBS_blake3sum		:= -lkcapi
-LIBS_blake3ctl		:= -lkcapi -ljson-c
+LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
@@ -42,6 +47,14 @@ $(TOOL_PROGRAMS): $(TOOL_LIB) $(LIB_SO)
 	$(CC) $(TOOL_CFLAGS) $(CFLAGS) $(LDFLAGS) $(RPATH) -o $@ $(filter %.o,$^) $(TOOL_LIB) \
 		-L$(BUILD)/lib -lkblake3 $(LIBS_$(@F))
 
-tools: $(TOOL_PROGRAMS)
+$(PROVIDER): $(BUILD)/obj/tools/provider/blake3.o
+$(PROVIDER_SHIM): $(BUILD)/obj/tools/provider/legacy.o
+
+$(PROVIDER) $(PROVIDER_SHIM): $(BUILD)/obj/tools/provider/digest.o $(LIB_SO)
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CFLAGS) $(CFLAGS) $(LDFLAGS) $(subst /../lib,/..,$(RPATH)) -shared \
+		-Wl,-Bsymbolic -o $@ $(filter %.o,$^) -L$(BUILD)/lib -lkblake3 -lcrypto
+
+tools: $(TOOL_PROGRAMS) $(PROVIDER) $(PROVIDER_SHIM)
 
 -include $(wildcard $(BUILD)/obj/tools/*/*.d)

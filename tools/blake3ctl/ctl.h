@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef CTL_H
+#define CTL_H
+
+#include <json-c/json.h>
+
+#include "afalg.h"
+
+enum { EXIT_NO_BLAKE3 = 1, EXIT_USAGE, EXIT_NO_AF_ALG };
+
+/* These return the exit status. */
+int cmd_status(bool json);
+int cmd_bench(bool json);
+
+/* module.c: none of these loads a module. */
+
+/* The driver that the kernel picks for a hash, to be freed; NULL if it has none. */
+char *kernel_driver(const char *name);
+/* The module's backend, or NULL. */
+const char *kernel_backend(void);
+struct finding module_probe(void);
+
+/* main.c.  A NULL @text becomes null. */
+void json_add_text(struct json_object *object, const char *key, const char *text);
+/* Print and free @object. */
+void json_print(struct json_object *object);
+
+#endif /* CTL_H */

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Whether the kernel has BLAKE3, and if not, what stands in the way. */
+#include <libkmod.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ctl.h"
+
+char *kernel_driver(const char *name)
+{
+	char line[512], entry[128] = "", driver[128] = "", *best = NULL;
+	FILE *list = fopen("/proc/crypto", "r");
+	int priority, highest = INT_MIN;
+
+	while (list && fgets(line, sizeof(line), list)) {
+		if (sscanf(line, "name : %127s", entry) == 1 ||
+		    sscanf(line, "driver : %127s", driver) == 1)
+			continue;
+		if (sscanf(line, "priority : %d", &priority) == 1 && priority > highest &&
+		    !strcmp(entry, name)) {
+			free(best);
+			best = xasprintf("%s", driver);
+			highest = priority;
+		}
+	}
+	if (list)
+		fclose(list);
+	return best;
+}
+
+const char *kernel_backend(void)
+{
+	static char name[32];
+
+	if (read_small_file("/sys/module/blake3/parameters/backend", name, sizeof(name)) <= 0)
+		return NULL;
+	name[strcspn(name, "\n")] = '\0';
+	return name;
+}
+
+static bool file_has(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "r");
+	bool found = false;
+	char line[1024];
+
+	while (file && !found && fgets(line, sizeof(line), file))
+		found = strstr(line, text);
+	if (file)
+		fclose(file);
+	return found;
+}
+
+static bool signatures_enforced(void)
+{
+	return file_has("/sys/module/module/parameters/sig_enforce", "Y") ||
+	       file_has("/sys/kernel/security/lockdown", "[integrity]") ||
+	       file_has("/sys/kernel/security/lockdown", "[confidentiality]");
+}
+
+static const struct finding loadable = {
+	"not-loaded", "the module is installed, but not loaded", "modprobe blake3", NULL,
+};
+
+static struct finding judge_signature(struct kmod_module *module)
+{
+	static const char enroll[] =
+		"mokutil --import /var/lib/dkms/mok.pub (or your own key), and reboot";
+	struct finding result = {
+		"signature-rejected", "blake3.ko is unsigned, and this kernel rejects such modules",
+		"install it with DKMS, which signs it; mokutil --import /var/lib/dkms/mok.pub; reboot",
+		NULL,
+	};
+	struct kmod_list *fields = NULL, *field;
+
+	kmod_module_get_info(module, &fields);
+	for (field = fields; field; field = kmod_list_next(fields, field)) {
+		const char *signer = kmod_module_info_get_value(field);
+
+		if (strcmp(kmod_module_info_get_key(field), "signer"))
+			continue;
+		result = loadable;
+		/* Only root sees the kernel's keys. */
+		if (geteuid()) {
+			result.fix = xasprintf("%s; if that is rejected: %s", result.fix, enroll);
+		} else if (!file_has("/proc/keys", signer)) {
+			result.state = "signature-rejected";
+			result.detail = xasprintf("blake3.ko's signer '%s' is not trusted",
+						  signer);
+			result.fix = enroll;
+		}
+	}
+	kmod_module_info_free_list(fields);
+	return result;
+}
+
+struct finding module_probe(void)
+{
+	struct finding result = {
+		"not-installed", "the module is not loaded, nor installed for the running kernel",
+		"dkms autoinstall && modprobe blake3 (from the sources: make install-dkms)", NULL,
+	};
+	char *driver = kernel_driver("blake3");
+	struct kmod_module *module;
+	struct kmod_ctx *kmod;
+
+	if (driver) {
+		free(driver);
+		return (struct finding){
+			"ok", xasprintf("loaded, backend %s", kernel_backend() ?: "unknown"),
+			NULL, NULL,
+		};
+	}
+
+	kmod = kmod_new(NULL, NULL);
+	if (kmod && !kmod_module_new_from_name(kmod, "blake3", &module)) {
+		if (kmod_module_get_path(module))
+			result = signatures_enforced() ? judge_signature(module) : loadable;
+		kmod_module_unref(module);
+	}
+	kmod_unref(kmod);
+	return result;
+}

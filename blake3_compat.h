@@ -10,6 +10,7 @@
 #ifndef _BLAKE3_COMPAT_H
 #define _BLAKE3_COMPAT_H
 
+#include <crypto/internal/hash.h>
 #include <linux/bitops.h>
 #include <linux/cache.h>
 #include <linux/errno.h>
@@ -49,7 +50,7 @@
 #endif
 
 /* Since 6.16, hmac() takes only a hash with export_core() and import_core(). */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#ifdef CRYPTO_AHASH_ALG_NO_EXPORT_CORE
 #define BLAKE3_SHASH_CORE_OPS(export, import) \
 	.export_core = (export), .import_core = (import),
 #else

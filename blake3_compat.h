@@ -57,8 +57,8 @@
 #define BLAKE3_SHASH_CORE_OPS(export, import)
 #endif
 
-/* Renamed in 6.17. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
+/* The new name is in every 6.18, and the old one warns since 7.2. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0)
 #define blake3_unbound_wq	system_dfl_wq
 #else
 #define blake3_unbound_wq	system_unbound_wq

@@ -6,6 +6,8 @@
  *
  * The sources that libkblake3 shares get all their kernel headers from here.
  * Its build finds a stand-in under tools/include first.
+ *
+ * checkpatch: ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
  */
 #ifndef _BLAKE3_COMPAT_H
 #define _BLAKE3_COMPAT_H

@@ -176,14 +176,16 @@ static unsigned int blake3_step(enum blake3_x86_tuning tuning,
 void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 {
 	unsigned int first = 0, nlanes = job->nlanes;
+	bool scalar, wanted;
 
 	/*
-	 * One lane is a single chain of operations.  Vectors shorten it a little,
-	 * but not by enough to pay for a section, and slow ones double it.
+	 * One lane is a single chain of operations.  Slow vectors double its
+	 * length, and fast ones need some blocks to repay a section.
 	 */
-	if (run->backend == &blake3_generic ||
-	    !blake3_x86_section(run, nlanes * job->nblocks, nlanes > 1 || BLAKE3_FPU_IS_FREE) ||
-	    (nlanes == 1 && blake3_x86_tuning(run) == BLAKE3_AVX512_32)) {
+	scalar = run->backend == &blake3_generic ||
+		 (nlanes == 1 && blake3_x86_tuning(run) == BLAKE3_AVX512_32);
+	wanted = !scalar && (nlanes > 1 || job->nblocks >= 8 || BLAKE3_FPU_IS_FREE);
+	if (!blake3_x86_section(run, nlanes * job->nblocks, wanted) || scalar) {
 		blake3_generic_compress(job);
 		return;
 	}

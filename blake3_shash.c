@@ -317,9 +317,9 @@ static void blake3_shash_exit_tfm(struct crypto_shash *shash)
 	blake3_slots_destroy(&tfm->slots);
 }
 
-#define BLAKE3_ALG(name, set_key, key_flags) {				\
+#define BLAKE3_ALG(name, driver, set_key, key_flags) {			\
 	.base.cra_name		= name,					\
-	.base.cra_driver_name	= name "-lib",				\
+	.base.cra_driver_name	= driver,				\
 	.base.cra_priority	= 300,					\
 	.base.cra_flags		= key_flags,				\
 	.base.cra_blocksize	= BLAKE3_BLOCK_SIZE,			\
@@ -342,9 +342,9 @@ static void blake3_shash_exit_tfm(struct crypto_shash *shash)
 }
 
 static struct shash_alg blake3_algs[] = {
-	BLAKE3_ALG("blake3", blake3_shash_setkey, CRYPTO_ALG_OPTIONAL_KEY),
-	BLAKE3_ALG("blake3-keyed", blake3_shash_setkey, 0),
-	BLAKE3_ALG("blake3-derive-key", blake3_shash_set_context, 0),
+	BLAKE3_ALG("blake3", "blake3-lib", blake3_shash_setkey, CRYPTO_ALG_OPTIONAL_KEY),
+	BLAKE3_ALG("blake3-keyed", "blake3-keyed-lib", blake3_shash_setkey, 0),
+	BLAKE3_ALG("blake3-derive-key", "blake3-derive-key-lib", blake3_shash_set_context, 0),
 };
 
 int __init blake3_register_shashes(void)

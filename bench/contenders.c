@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Each implementation, called in the fastest way that its interface allows.
+ *
+ * checkpatch: ignore MACRO_ARG_REUSE
  */
 
 /* OpenSSL's old calls spare SHA-2 the overhead of EVP. */

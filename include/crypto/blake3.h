@@ -10,6 +10,7 @@
 #ifdef __KERNEL__
 #include <linux/types.h>
 #else
+/* checkpatch: ignore PREFER_KERNEL_TYPES */
 #include <stddef.h>
 #include <stdint.h>
 

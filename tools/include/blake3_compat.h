@@ -2,6 +2,8 @@
 /*
  * The few kernel helpers that the core uses, for building it in userspace.  This
  * takes the place of the module's header of the same name.
+ *
+ * checkpatch: ignore EXPORT_SYMBOL,MACRO_ARG_REUSE,COMPLEX_MACRO
  */
 #ifndef _BLAKE3_COMPAT_H
 #define _BLAKE3_COMPAT_H

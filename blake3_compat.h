@@ -94,6 +94,7 @@
 #define blake3_cpu_prefers_ymm()	false
 #endif
 #elif defined(BLAKE3_ARCH) && defined(CONFIG_ARM64)
+#include <asm/cputype.h>
 #include <asm/neon.h>
 #include <asm/simd.h>
 #endif

@@ -57,6 +57,20 @@ struct blake3_simd_state {
 /* Advanced SIMD is part of the arm64 ABI. */
 #define cpu_has_neon()		true
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+
+/* The register is privileged, but Linux may offer to answer for it. */
+static inline u32 read_cpuid_id(void)
+{
+	u64 midr = 0;
+
+	if (getauxval(AT_HWCAP) & HWCAP_CPUID)
+		__asm__ __volatile__("mrs %0, midr_el1" : "=r" (midr));
+	return midr;
+}
+#endif
+
 /* The builtin also checks that the kernel has enabled the registers. */
 #define boot_cpu_has(feature)	(__builtin_cpu_init(), __builtin_cpu_supports(feature))
 #define X86_FEATURE_SSSE3	"ssse3"

@@ -25,4 +25,14 @@
 	.pushsection	.note.GNU-stack, "", %progbits
 	.popsection
 
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+	/* One object without this note would turn BTI off for the whole library. */
+	.pushsection	.note.gnu.property, "a"
+	.p2align	3
+	.word		4, 16, 5		/* NT_GNU_PROPERTY_TYPE_0 */
+	.asciz		"GNU"
+	.word		0xc0000000, 4, 3, 0	/* BTI and PAC */
+	.popsection
+#endif
+
 #endif /* _BLAKE3_LINKAGE_H */

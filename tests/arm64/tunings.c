@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * List the backends, best first, for the MIDR_EL1 given or else for this CPU.
+ * QEMU knows few cores, so the glue is built in with its one question redirected.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <blake3_compat.h>
+
+static u32 claimed;
+
+static u32 real_midr(void)
+{
+	return read_cpuid_id();
+}
+
+#define read_cpuid_id() claimed
+#include "arm64/blake3_glue.c"
+
+int main(int argc, char *argv[])
+{
+	const struct blake3_backend *backend;
+	unsigned int i;
+
+	claimed = argc > 1 ? strtoul(argv[1], NULL, 16) : real_midr();
+	printf("%08x\n", claimed);
+	for (i = 0; (backend = blake3_usable_backend(i)); i++)
+		puts(backend->id);
+	return 0;
+}

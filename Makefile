@@ -7,13 +7,15 @@ VERSION	:= 0.1.0
 KDIR	?= /lib/modules/$(shell uname -r)/build
 BUILD	?= build
 
+stop-if	= $(if $(1),$(error $(1)))
+
 .DELETE_ON_ERROR:
 .PHONY: all module tools clean help
 
 all: tools module
 
 module: ## build blake3.ko for the kernel at KDIR
-	@test -f '$(KDIR)/Makefile' || { echo 'No kernel headers at $(KDIR): install linux-headers-$(shell uname -r), or set KDIR.' >&2; exit 1; }
+	$(call stop-if,$(shell packaging/dkms/check-kernel '$(KDIR)'))
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 
 tools: ## build libkblake3 and the programs under build/

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# Installing and removing.  With DESTDIR, files are copied and nothing is run.
+
+PREFIX		?= /usr/local
+BINDIR		?= $(PREFIX)/bin
+LIBDIR		?= $(PREFIX)/lib
+INCLUDEDIR	?= $(PREFIX)/include
+DATADIR		?= $(PREFIX)/share
+MANDIR		?= $(DATADIR)/man
+PROVIDERDIR	?= $(LIBDIR)/ossl-modules
+
+# Their readers look nowhere else, whatever PREFIX is.
+DKMS_DIR	:= /usr/src/blake3-$(VERSION)
+INITRAMFS_DIR	:= /usr/share/initramfs-tools
+DRACUT_DIR	:= /usr/lib/dracut/modules.d/90blake3
+
+HEADERS		:= $(wildcard include/crypto/*.h)
+DKMS_SOURCES	:= dkms.conf Kbuild sources.mk $(HEADERS) \
+		   $(wildcard blake3_*.[ch] asm/*.[Sch] arm64/*.[Sch])
+DKMS_SCRIPTS	:= $(addprefix packaging/dkms/,check-kernel keep-api refresh-initramfs)
+
+define newline
+
+
+endef
+
+# Each list below calls $(1), which is put or drop, with HOW, SOURCE and TARGET.
+put		= $(call put-$(1),$(2),'$(DESTDIR)$(3)')$(newline)
+drop		= rm -f '$(DESTDIR)$(3)'$(newline)
+put-data	= install -D -m 644 $(1) $(2)
+put-program	= install -D -m 755 $(1) $(2)
+put-link	= ln -sf $(1) $(2)
+put-template	= $(put-data) && $(fill-in) $(2)
+put-script	= $(put-program) && $(fill-in) $(2)
+fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR VERSION, \
+			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|')
+
+# The headers get a folder of their own, since include/crypto is not ours to take.
+define tools-files
+$(call $(1),program,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/libkblake3.so.$(VERSION))
+$(call $(1),link,libkblake3.so.$(VERSION),$(LIBDIR)/$(LIB_SONAME))
+$(call $(1),link,$(LIB_SONAME),$(LIBDIR)/libkblake3.so)
+$(call $(1),template,packaging/libkblake3.pc.in,$(LIBDIR)/pkgconfig/libkblake3.pc)
+$(foreach f,$(HEADERS),$(call $(1),data,$(f),$(INCLUDEDIR)/kblake3/crypto/$(notdir $(f))))
+$(foreach f,$(TOOL_PROGRAMS),$(call $(1),program,$(f),$(BINDIR)/$(notdir $(f))))
+$(foreach f,$(PROVIDER),$(call $(1),program,$(f),$(PROVIDERDIR)/$(notdir $(f))))
+$(foreach f,$(PROVIDER_SHIM),$(call $(1),program,$(f),$(LIBDIR)/blake3-kmod/$(notdir $(f))))
+$(foreach f,$(TOOL_MANPAGES), \
+	$(call $(1),data,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
+$(foreach f,$(TOOL_COMPLETIONS), \
+	$(call $(1),data,$(f),$(DATADIR)/bash-completion/completions/$(notdir $(f:.bash=))))
+endef
+
+define dkms-files
+$(foreach f,$(DKMS_SOURCES),$(call $(1),data,$(f),$(DKMS_DIR)/$(f)))
+$(foreach f,$(DKMS_SCRIPTS),$(call $(1),program,$(f),$(DKMS_DIR)/$(f)))
+endef
+
+define initramfs-files
+$(call $(1),script,packaging/open-verity-root,$(DATADIR)/blake3-kmod/open-verity-root)
+$(call $(1),script,packaging/initramfs-tools/hook,$(INITRAMFS_DIR)/hooks/blake3)
+$(foreach stage,local-top local-block, \
+	$(call $(1),script,packaging/initramfs-tools/boot,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
+$(foreach f,$(wildcard packaging/dracut/*),$(call $(1),script,$(f),$(DRACUT_DIR)/$(notdir $(f))))
+endef
+
+live		= $(if $(DESTDIR),,$(1))
+run-ldconfig	= $(call live,[ "$$(id -u)" != 0 ] || PATH="$$PATH:/sbin" ldconfig)
+
+.PHONY: install install-tools install-dkms install-initramfs can-install-dkms
+.PHONY: uninstall uninstall-tools uninstall-dkms
+.SILENT: install-tools install-dkms install-initramfs can-install-dkms
+.SILENT: uninstall-tools uninstall-dkms
+
+# In this order even with -j, so that the initramfs gets the tools.
+install: can-install-dkms ## install the tools and, through DKMS, the module
+	@$(MAKE) --no-print-directory install-tools
+	@$(MAKE) --no-print-directory install-dkms
+
+install-tools: tools ## install the programs and libkblake3 under PREFIX
+	$(call tools-files,put)
+	$(run-ldconfig)
+	echo 'Installed the tools and libkblake3 under $(DESTDIR)$(PREFIX).'
+
+can-install-dkms:
+	$(if $(DESTDIR),,$(call stop-if,$(shell packaging/dkms/register check 2>&1)))
+
+install-dkms: can-install-dkms ## install the module for every kernel, now and after upgrades
+	$(call initramfs-files,put)
+	rm -rf '$(DESTDIR)$(DKMS_DIR)'
+	$(call dkms-files,put)
+	$(call live,packaging/dkms/register add $(VERSION))
+	echo 'Installed the source of the module in $(DESTDIR)$(DKMS_DIR).'
+
+install-initramfs: ## install the initramfs hooks alone, for a module that is not from DKMS
+	$(call initramfs-files,put)
+
+uninstall: uninstall-dkms uninstall-tools ## remove all that install put there
+
+uninstall-tools:
+	$(call tools-files,drop)
+	rm -rf '$(DESTDIR)$(INCLUDEDIR)/kblake3' '$(DESTDIR)$(LIBDIR)/blake3-kmod'
+	$(run-ldconfig)
+
+# make expands a whole recipe first, so both calls see DKMS as it was before.
+if-registered	= $(if $(wildcard /var/lib/dkms/blake3),$(live))
+
+uninstall-dkms:
+	$(call if-registered,packaging/dkms/register remove)
+	$(call initramfs-files,drop)
+	rm -rf '$(DESTDIR)$(DKMS_DIR)' '$(DESTDIR)$(DRACUT_DIR)' '$(DESTDIR)$(DATADIR)/blake3-kmod'
+	$(call if-registered,packaging/dkms/register refresh)

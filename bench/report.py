@@ -75,7 +75,7 @@ set border 3; set tics nomirror; set grid ytics lc rgb "#cccccc"
 set key top left reverse Left samplen 1.5
 set ylabel "GB/s"; set yrange [0:*]; set offsets 0, 0, graph 0.15, 0
 set title "One message"
-set logscale x 2
+set logscale x 2; set xrange [60:1.1 * 2**24]
 set xtics ("64 B" 64, "1 KiB" 2**10, "16 KiB" 2**14, "256 KiB" 2**18, "16 MiB" 2**24)
 {plot("sweep", "2:{}", "with lines lw 2", ["sha256-2x"])}
 set title "dm-verity blocks"

@@ -18,7 +18,7 @@
  * struct blake3_backend - an instruction set, tuned for one kind of CPU
  * @name: the instruction set, as blake3_backend() reports it
  * @id: @name, and a suffix if the set has several tunings
- * @lanes: the size of job that keeps it busy, 16 or 32
+ * @lanes: the size of job that keeps it busy, from 16 to 32
  */
 struct blake3_backend {
 	const char *name;
@@ -68,8 +68,30 @@ void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job);
 void blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
 			unsigned int nblocks);
 
-/* Close the open FPU section. */
+/* Open an FPU section, unless this context allows none; and close it. */
+bool blake3_arch_open(struct blake3_run *run);
 void blake3_arch_close(struct blake3_run *run);
+
+/*
+ * For the glue: account for @nblocks of work, in an FPU section if one is open
+ * or @wanted.  Return whether vectors may be used.
+ */
+static inline bool blake3_run_section(struct blake3_run *run, unsigned int nblocks,
+				      bool wanted)
+{
+	if (run->open && run->budget < nblocks) {
+		blake3_arch_close(run);
+		run->open = false;
+	}
+	if (!run->open) {
+		if (!wanted || !blake3_arch_open(run))
+			return false;
+		run->open = true;
+		run->budget = BLAKE3_SECTION_BLOCKS;
+	}
+	run->budget -= nblocks;
+	return true;
+}
 
 #else
 
@@ -107,6 +129,7 @@ static inline void blake3_run_end(struct blake3_run *run)
 {
 	if (run->open)
 		blake3_arch_close(run);
+	run->open = false;
 }
 
 #endif /* _BLAKE3_BACKEND_H */

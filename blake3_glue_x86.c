@@ -92,29 +92,17 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 	return &blake3_x86_backends[index ? next : best];
 }
 
+bool blake3_arch_open(struct blake3_run *run)
+{
+	if (!may_use_simd())
+		return false;
+	kernel_fpu_begin();
+	return true;
+}
+
 void blake3_arch_close(struct blake3_run *run)
 {
 	kernel_fpu_end();
-	run->open = false;
-}
-
-/*
- * Account for @nblocks of work, in an FPU section if one is open or @wanted.
- * Return whether vectors may be used.
- */
-static bool blake3_x86_section(struct blake3_run *run, unsigned int nblocks, bool wanted)
-{
-	if (run->open && run->budget < nblocks)
-		blake3_arch_close(run);
-	if (!run->open) {
-		if (!wanted || !may_use_simd())
-			return false;
-		kernel_fpu_begin();
-		run->open = true;
-		run->budget = BLAKE3_SECTION_BLOCKS;
-	}
-	run->budget -= nblocks;
-	return true;
 }
 
 /* Inlined, so that @fn is called directly.  Return the next lane to run. */
@@ -185,7 +173,7 @@ void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 	scalar = run->backend == &blake3_generic ||
 		 (nlanes == 1 && blake3_x86_tuning(run) == BLAKE3_AVX512_32);
 	wanted = !scalar && (nlanes > 1 || job->nblocks >= 8 || BLAKE3_FPU_IS_FREE);
-	if (!blake3_x86_section(run, nlanes * job->nblocks, wanted) || scalar) {
+	if (!blake3_run_section(run, nlanes * job->nblocks, wanted) || scalar) {
 		blake3_generic_compress(job);
 		return;
 	}
@@ -201,7 +189,7 @@ void blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
 	enum blake3_x86_tuning tuning;
 
 	if (run->backend == &blake3_generic ||
-	    !blake3_x86_section(run, nblocks, nblocks > 1) || nblocks == 1) {
+	    !blake3_run_section(run, nblocks, nblocks > 1) || nblocks == 1) {
 		blake3_generic_expand(job, out, nblocks);
 		return;
 	}

@@ -60,29 +60,17 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 	return &blake3_neon_backends[(blake3_neon_tuning() + index) % count];
 }
 
+bool blake3_arch_open(struct blake3_run *run)
+{
+	if (!may_use_simd())
+		return false;
+	blake3_neon_begin(&run->simd);
+	return true;
+}
+
 void blake3_arch_close(struct blake3_run *run)
 {
 	blake3_neon_end(&run->simd);
-	run->open = false;
-}
-
-/*
- * Account for @nblocks of work, in an FPU section if one is open or @wanted.
- * Return whether vectors may be used.
- */
-static bool blake3_neon_section(struct blake3_run *run, unsigned int nblocks, bool wanted)
-{
-	if (run->open && run->budget < nblocks)
-		blake3_arch_close(run);
-	if (!run->open) {
-		if (!wanted || !may_use_simd())
-			return false;
-		blake3_neon_begin(&run->simd);
-		run->open = true;
-		run->budget = BLAKE3_SECTION_BLOCKS;
-	}
-	run->budget -= nblocks;
-	return true;
 }
 
 void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
@@ -91,7 +79,7 @@ void blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 	unsigned int first = 0, nlanes = job->nlanes;
 
 	if (backend == &blake3_generic ||
-	    !blake3_neon_section(run, nlanes * job->nblocks, nlanes >= BLAKE3_NEON_MIN_LANES)) {
+	    !blake3_run_section(run, nlanes * job->nblocks, nlanes >= BLAKE3_NEON_MIN_LANES)) {
 		blake3_generic_compress(job);
 		return;
 	}
@@ -122,7 +110,7 @@ void blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
 {
 	bool wide = nblocks >= BLAKE3_NEON_MIN_LANES;
 
-	if (run->backend != &blake3_generic && blake3_neon_section(run, nblocks, wide) && wide)
+	if (run->backend != &blake3_generic && blake3_run_section(run, nblocks, wide) && wide)
 		blake3_expand4_neon(job, out, nblocks);
 	else
 		blake3_generic_expand(job, out, nblocks);

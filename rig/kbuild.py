@@ -61,7 +61,7 @@ def check_config(tree: Path, wanted: str, got: str) -> None:
 
 
 def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *,
-          clang: bool = False, patches: Sequence[Path] = (),
+          patches: Sequence[Path] = (),
           prepare: Callable[[Path], object] | None = None,
           inputs: Sequence[str | Path] = ()) -> Kernel:
     """Build a kernel from allnoconfig, or bring the one cached under that name up to date.
@@ -75,7 +75,7 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
              for f in ("base", arch, *fragments)]
     wanted = "".join(line for f in files for line in f.read_text().splitlines(keepends=True)
                      if line.startswith("CONFIG_"))
-    variables = (f"ARCH={arch}", *toolchain(arch, clang))
+    variables = (f"ARCH={arch}", *toolchain(arch))
     home = CACHE / "kernels" / name
     out, image = home / "obj", ARCHES[arch].image
 
@@ -93,7 +93,7 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
         shutil.rmtree(home / "lib", ignore_errors=True)
         run(*kbuild, f"INSTALL_MOD_PATH={home}", "modules_install")
 
-    compiler = run("clang" if clang else f"{ARCHES[arch].cross}gcc", "--version")
+    compiler = run(f"{ARCHES[arch].cross}gcc", "--version")
     cached(home, make, [version, compiler, wanted, *patches, *inputs], incremental=True)
     release = (out / "include/config/kernel.release").read_text().strip()
     return Kernel(name, arch, release, out / image, out, home / "lib/modules" / release, variables)

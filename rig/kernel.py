@@ -25,11 +25,11 @@ ARCHES = {
 }
 
 
-def toolchain(arch: str, clang: bool = False) -> tuple[str, ...]:
+def toolchain(arch: str) -> tuple[str, ...]:
     """Install a compiler, and return the variables that make kbuild use it."""
     cross = ARCHES[arch].cross
-    require("module", *([arch] if cross else []), *(["clang"] if clang else []))
-    return (f"CROSS_COMPILE={cross}", "LLVM=1" if clang else f"CC={cross}gcc")
+    require("module", *([arch] if cross else []))
+    return (f"CROSS_COMPILE={cross}", f"CC={cross}gcc")
 
 
 @dataclass(frozen=True)

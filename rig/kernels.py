@@ -2,7 +2,7 @@
 """The kernels that the tests use, by name."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from . import RigError, stock
 from .kbuild import build
@@ -20,6 +20,8 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
     "debug": lambda: build("debug", "7.3", "x86_64", ["kunit", "preempt", "verity", "debug"]),
 }
+KERNELS |= {f"{name}-clang": partial(stock.with_clang, KERNELS[name]) for name in KERNELS
+            if name[-1].isdigit()}
 
 
 @cache

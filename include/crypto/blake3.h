@@ -3,6 +3,7 @@
  * BLAKE3: hash, keyed hash, key derivation and extendable output.
  *
  * blake3.ko exports these calls to the kernel, and libkblake3 to userspace.
+ * For verified streaming, see <crypto/blake3_stream.h>.
  */
 #ifndef _CRYPTO_BLAKE3_H
 #define _CRYPTO_BLAKE3_H

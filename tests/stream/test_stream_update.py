@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The update command: right hashes, refusals, and interruption at every step."""
+
+import fcntl
+import itertools
+import os
+import random
+
+import pytest
+
+from rig.install import require
+from tests.stream.common import (
+    KiB,
+    MiB,
+    attempt,
+    content,
+    digest,
+    flipped,
+    ok,
+    patch,
+    refused,
+    sample,
+)
+
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
+
+
+class Edit:
+    """An edit that has been made to a sample's file, and what update should make of it."""
+
+    def __init__(self, s, start, count):
+        self.outboard, self.before = s.outboard, s.outboard.read_bytes()
+        self.args = ("update", s.hash, s.file, f"--outboard={s.outboard}", f"--start={start}",
+                     f"--count={count}")
+        patch(s.file, start, content(count, s.hash.encode()))
+        self.hash = digest(s.file.read_bytes())
+        self.after = ok("encode", s.file, "--outboard=-")
+
+    def reset(self, outboard):
+        self.outboard.unlink()
+        self.outboard.write_bytes(outboard)
+
+    def finish(self):
+        assert ok(*self.args).decode() == f"{self.hash}\n"
+        assert self.outboard.read_bytes() == self.after
+
+    def refuse(self, outboard):
+        self.reset(outboard)
+        done = attempt(*self.args)
+        assert (done.returncode, done.stdout, self.outboard.read_bytes()) == (1, b"", outboard)
+        return done.stderr.decode()
+
+    def interrupt(self, call, nth, how="signal=KILL"):
+        """Stop a run before its nth such system call; return False if it made fewer."""
+        require("stream")
+        log = self.outboard.with_name("log")
+        done = attempt(*self.args, under=(*ONE_CPU, "strace", "-o", log, f"-etrace={call}",
+                                          f"-einject={call}:{how}:when={nth}"))
+        assert done.stdout.decode() in ("", f"{self.hash}\n")
+        assert done.returncode or self.outboard.read_bytes() == self.after
+        return done.returncode != 0 or "INJECTED" in log.read_text()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    try:
+        os.setxattr(tmp_path, "user.probe", b"")
+    except OSError:
+        pytest.skip("the temporary folder has no extended attributes")
+    return tmp_path
+
+
+@pytest.mark.parametrize("size", [0, 1, 1024, 1025, 4096, 13 * KiB + 9, MiB + 300 * KiB + 1])
+def test_a_chain_of_edits(tmp_path, size):
+    s, dice = sample(tmp_path, size), random.Random(size)
+    spans = [(0, 0), (0, size), (size, size), (size - 1, size), (0, 1), (1023, 1025), (1024, 2048)]
+    spans += [sorted((dice.randint(0, size), dice.randint(0, size))) for _ in range(5)]
+    for start, end in spans:
+        if 0 <= start <= end <= size:
+            edit = Edit(s, start, end - start)
+            edit.finish()
+            s.hash = edit.hash
+
+
+def test_only_the_nodes_above_the_edit_are_written(tmp_path):
+    require("stream")
+    edit = Edit(sample(tmp_path, MiB), 5000, 1)
+    ok(*edit.args, under=("strace", "-o", tmp_path / "log", "-etrace=pwrite64"))
+    # The journal, and one parent on each of ten levels.
+    assert [line.split()[-1] for line in (tmp_path / "log").read_text().splitlines()[:-1]] == [
+        "88", *10 * ["64"]]
+
+
+def test_damage_is_caught_wherever_it_is_relied_on(tmp_path):
+    edit = Edit(sample(tmp_path, 8 * KiB), 2 * KiB, 10)
+    # The root, and the parents of chunks 0-3, 2-3, 4-7 and 6-7.
+    for node in (0, 1, 3, 4, 6):
+        for pos in range(8 + 64 * node, 72 + 64 * node, 9):
+            assert f"at offset {8 + 64 * node}:" in edit.refuse(flipped(edit.before, pos))
+    for pos in range(8):
+        assert "at offset 0" in edit.refuse(flipped(edit.before, pos))
+    for pos in (0, 7, 8, 100, len(edit.before) - 1):
+        assert f"ends early, at offset {pos}:" in edit.refuse(edit.before[:pos])
+
+
+def test_the_last_update_does_not_excuse_damage(folder):
+    edit = Edit(sample(folder, 4 * KiB), 0, 10)
+    edit.finish()
+    for outboard, pos in itertools.product((edit.before, edit.after), (8, 40, 72, 104)):
+        patch(edit.outboard, 0, flipped(outboard, pos))
+        assert "does not match" in refused(*edit.args)
+
+
+@pytest.mark.parametrize("start", [0, 3 * KiB])
+def test_a_false_length_is_caught_even_if_the_file_agrees(tmp_path, start):
+    """The top of a tree of eight chunks also passes for a whole tree of four."""
+    s = sample(tmp_path, 8 * KiB)
+    nodes = s.outboard.read_bytes()[8:]
+    os.truncate(s.file, 4 * KiB)
+    forged = (4 * KiB).to_bytes(8, "little") + nodes[:128] + nodes[256:320]
+    assert "outside the edit" in Edit(s, start, 10).refuse(forged)
+
+
+def test_refusals(tmp_path):
+    s = sample(tmp_path, 2000)
+    edit = Edit(s, 0, 10)
+    assert "from before the edit" in refused("update", edit.hash, *edit.args[2:])
+    assert "past the end" in refused(*edit.args, "--start=1991")
+    assert "past the end" in refused(*edit.args, "--start=1", f"--count={2**64 - 1}")
+    assert "not a file" in refused("update", s.hash, "-", *edit.args[3:])
+    assert "regular file" in refused(*edit.args, f"--outboard={s.file}")
+    assert "encode --outboard" in edit.refuse(s.combined.read_bytes())
+    edit.reset(edit.before)
+    with open(s.outboard) as other:
+        fcntl.flock(other, fcntl.LOCK_EX)
+        assert "another update" in refused(*edit.args)
+    patch(s.file, 2000, b"longer")
+    assert "cannot change the length" in edit.refuse(edit.before)
+
+
+EDITS = [(21 * KiB + 5, 3000, 6000), (5 * KiB, 0, 5 * KiB), (MiB + 9, 500 * KiB, 524 * KiB + 9)]
+
+
+@pytest.mark.parametrize("how", ["signal=KILL", "error=EIO"])
+@pytest.mark.parametrize("size, start, count", EDITS)
+def test_interruption_at_every_write(folder, size, start, count, how):
+    edit = Edit(sample(folder, size), start, count)
+    for call in ("pwrite64", "fsync", "write", "fsetxattr", "ftruncate"):
+        for nth in itertools.count(1):
+            edit.reset(edit.before)
+            if not edit.interrupt(call, nth, how):
+                assert nth > 1
+                break
+            if call == "fsetxattr" and how != "signal=KILL":
+                continue        # That run has finished, as on a file system without them.
+            if nth % 3 == 0:
+                edit.interrupt("pwrite64", 2)
+            edit.finish()
+    # The caller, too, may die before it has stored the new hash.
+    edit.finish()
+
+
+@pytest.mark.parametrize("size, start, count", EDITS)
+def test_power_cuts(tmp_path, size, start, count):
+    """Any part of what was written since the last fsync may be lost, down to single bytes."""
+    edit, dice = Edit(sample(tmp_path, size), start, count), random.Random(size)
+    synced = [edit.before]
+    for nth in (1, 2, 3):
+        edit.reset(edit.before)
+        assert edit.interrupt("fsync", nth)
+        synced.append(edit.outboard.read_bytes())
+    for old, new in itertools.pairwise(synced):
+        for unit in (1, 32, 32, 64, 512):
+            pair = (old.ljust(len(new), b"\0"), new)
+            torn = b"".join(dice.choice(pair)[i:i + unit] for i in range(0, len(new), unit))
+            edit.reset(torn[:dice.randint(len(old), len(new))])
+            edit.finish()
+
+
+def test_an_unfinished_update_comes_first_and_its_journal_is_not_trusted(tmp_path):
+    edit = Edit(sample(tmp_path, 16 * KiB), 5000, 10)
+    assert edit.interrupt("pwrite64", 3)
+    assert "--start=5000 --count=10" in refused(*edit.args, "--start=9000")
+    halfway = edit.outboard.read_bytes()
+    for pos in (len(halfway) - 1, 8 + 64):
+        assert "does not match" in edit.refuse(flipped(halfway, pos))
+
+
+def test_a_journal_left_after_the_hash_was_printed_does_no_harm(tmp_path):
+    s = sample(tmp_path, 16 * KiB)
+    edit = Edit(s, 1000, 9000)
+    assert edit.interrupt("ftruncate", 1)
+    s.hash = edit.hash
+    assert ok("decode", s.hash, s.file, "--outboard", s.outboard) == s.file.read_bytes()
+    Edit(s, 12000, 1).finish()

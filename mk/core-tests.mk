@@ -6,6 +6,9 @@
 CORE_TEST_DIR	:= $(BUILD)/obj/core-tests
 CORE_TEST_CC	 = $(CC) $(LIB_CPPFLAGS) -I$(CORE_TEST_DIR) $(LIB_CFLAGS) -D_GNU_SOURCE= \
 		   $(WARNINGS) $(CFLAGS) -MMD -MP
+CORE_TEST_LINK	 = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
+		   -Wl,--wrap=blake3_arch_compress,--wrap=blake3_arch_expand \
+		   $$(sed 's/ROUTINE(\(.*\))/-Wl,--wrap=\1/' $(CORE_TEST_DIR)/routines.h)
 CORE_ASM_OBJS	:= $(filter %.S.o,$(LIB_OBJS))
 
 # The core's C once more, with its FPU sections under watch.
@@ -31,9 +34,7 @@ $(BUILD)/checks: $(CORE_CHECKS)
 $(BUILD)/checks: override LDFLAGS += -Wl,--wrap=blake3_generic_compress,--wrap=blake3_generic_expand
 $(BUILD)/answer: $(CORE_TEST_DIR)/tests/core/answer.c.o
 $(BUILD)/checks $(BUILD)/answer: $(CORE_WATCHED)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-		-Wl,--wrap=blake3_arch_compress,--wrap=blake3_arch_expand \
-		$$(sed 's/ROUTINE(\(.*\))/-Wl,--wrap=\1/' $(CORE_TEST_DIR)/routines.h)
+	$(CORE_TEST_LINK)
 
 $(BUILD)/first_call $(BUILD)/secrets: $(BUILD)/%: tests/core/%.c $(LIB_OBJS)
 	$(CORE_TEST_CC) $(LDFLAGS) -pthread -o $@ $< $(LIB_OBJS)

@@ -26,9 +26,14 @@ u64 random64(void)
 	return (random_state ^ random_state >> 32) * 0x9e3779b97f4a7c15ULL ^ random_state >> 29;
 }
 
-void seed(u64 value)
+void reseed(u64 value)
 {
 	random_state = value;
+}
+
+void seed(u64 value)
+{
+	reseed(value);
 	for (size_t i = 0; i < NOISE_SIZE; i += 4)
 		put_unaligned_le32(random64() >> 32, noise + i);
 }

@@ -18,7 +18,9 @@ extern u8 noise[NOISE_SIZE];
 unsigned int rounds(unsigned int n);
 extern unsigned int effort_percent;
 
+/* Start the random numbers afresh; seed() makes new noise too. */
 void seed(u64 value);
+void reseed(u64 value);
 u64 random64(void);
 size_t below(size_t limit);
 size_t random_len(size_t most);

@@ -18,7 +18,10 @@ SYM_FUNC_START(call_with_sentinels)
 	mov	$(-VALUE), %\reg
 .set	VALUE, VALUE + 1
 .endr
+	.globl	sentinels_set, sentinels_due
+sentinels_set:
 	call	*%r9
+sentinels_due:
 	xor	%eax, %eax
 .irp reg, r15, r14, r13, r12, rbp, rbx
 .set	VALUE, VALUE - 1

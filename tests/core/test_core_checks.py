@@ -17,6 +17,8 @@ CHECKS = {name: path.stem for path in sorted(Path(__file__).parent.glob("check_*
 def applies(build, check):
     if CHECKS[check] == "check_sections":
         return build is not POWERPC and (build is not ARM64 or (ROOT / "arm64").is_dir())
+    if CHECKS[check] == "check_trace":
+        return build is NATIVE
     # A sanitizer's own frames keep copies of what passes through them.
     return (build, check) != (ASAN, "stack_is_wiped")
 

@@ -39,6 +39,9 @@ typedef void (routine_fn)(void);
 /* sentinels.S: return 0 if @routine kept every register that it must. */
 long call_with_sentinels(long a, long b, long c, long d, long e, routine_fn *routine);
 
+/* On x86, the addresses of its call and of the instruction after that. */
+extern const char sentinels_set[], sentinels_due[];
+
 #undef BLAKE3_FPU_IS_FREE
 #undef may_use_simd
 #undef kernel_fpu_begin

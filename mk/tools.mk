@@ -57,4 +57,9 @@ $(PROVIDER) $(PROVIDER_SHIM): $(BUILD)/obj/tools/provider/digest.o $(LIB_SO)
 
 tools: $(TOOL_PROGRAMS) $(PROVIDER) $(PROVIDER_SHIM)
 
+.PHONY: bench-tools
+bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
+	@$(MAKE) --no-print-directory -s tools
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.tools --rounds $(BENCH_ROUNDS)
+
 -include $(wildcard $(BUILD)/obj/tools/*/*.d)

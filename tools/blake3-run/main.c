@@ -15,7 +15,7 @@ enum { EXIT_OWN_FAULT = 125, EXIT_CANNOT_RUN, EXIT_NOT_FOUND };
 static const char help[] =
 "Usage: blake3-run COMMAND [ARGUMENT]...\n"
 "Let one run of veritysetup, systemd-veritysetup or another user of\n"
-"libcryptsetup hash with BLAKE3.  The system's OpenSSL settings stay as they are.\n"
+"libcryptsetup hash with BLAKE3.  The system's OpenSSL settings are not touched.\n"
 "\n"
 "      --env      print the variable that does this, for a systemd unit\n"
 "  -h, --help\n"
@@ -23,7 +23,7 @@ static const char help[] =
 "\n"
 "Examples:\n"
 "  blake3-run veritysetup format --hash=blake3 disk.img disk.hash\n"
-"  blake3-run veritysetup open disk.img vroot disk.hash --root-hash-file=disk.root\n"
+"  blake3-run veritysetup open disk.img vroot disk.hash $root\n"
 "  blake3-run openssl dgst -provider legacy -blake3 disk.img\n"
 "\n"
 "Exit status: that of COMMAND; 125 if blake3-run failed, 126 if COMMAND cannot\n"

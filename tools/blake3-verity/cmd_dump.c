@@ -31,7 +31,7 @@ void print_header(const struct verity *v, bool with_root)
 		printf("Root hash:      \t%s\n", hex_encode(text, v->root, DIGEST_SIZE));
 	if (!v->hash_offset)
 		printf("Hash device size: \t%" PRIu64 " [bytes]\n",
-		       fec_with_hash ? fec_end(v) : tree_end(v));
+		       tree_end(v) + (fec_with_hash ? fec_end(v) - v->fec_offset : 0));
 	if (v->fec.path && !v->fec_offset && !fec_with_hash)
 		printf("FEC device size: \t%" PRIu64 " [bytes]\n", fec_end(v));
 }

@@ -53,13 +53,40 @@ static _Noreturn void explain_refusal(const struct verity *v, int err)
 	}
 }
 
+/* Step by step: all at once, libdevmapper would not say why the table was refused. */
+static void activate(const struct verity *v, char *params)
+{
+	struct dm_task *task = mapper_task(v, DM_DEVICE_CREATE);
+	char *uuid = target_uuid(v, v->name);
+	int err;
+
+	if (!dm_task_set_uuid(task, uuid) || !dm_task_run(task))
+		die(dm_task_get_errno(task) == EBUSY ? EXIT_BUSY : EXIT_PARAMS, 0,
+		    "cannot create %s", v->name);
+	dm_task_destroy(task);
+
+	task = mapper_task(v, DM_DEVICE_RELOAD);
+	if (dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, "verity", params) &&
+	    dm_task_set_ro(task) && dm_task_run(task))
+		err = mapper_change(mapper_task(v, DM_DEVICE_RESUME));
+	else
+		err = -(dm_task_get_errno(task) ?: EINVAL);
+	dm_task_destroy(task);
+	if (err) {
+		task = mapper_task(v, DM_DEVICE_REMOVE);
+		dm_task_retry_remove(task);
+		mapper_change(task);
+		explain_refusal(v, err);
+	}
+	free(uuid);
+	free(params);
+}
+
 void cmd_open(struct verity *v)
 {
-	char *data, *hash, *fec = NULL;
-	struct dm_task *task;
+	char *data, *hash, *fec = NULL, *status;
 	struct dm_info info;
 	u64 sectors;
-	int err;
 
 	if (strchr(v->name, '/'))
 		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
@@ -78,19 +105,11 @@ void cmd_open(struct verity *v)
 		fec = device_same(&v->fec, &v->hash) ? hash :
 		      device_same(&v->fec, &v->data) ? data : attach(&v->fec);
 
-	task = mapper_task(v, DM_DEVICE_CREATE);
-	if (!dm_task_set_uuid(task, target_uuid(v, v->name)) || !dm_task_set_ro(task) ||
-	    !dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, "verity",
-				target_params(v, data, hash, fec,
-					      v->signature_file ? SIGNATURE_KEY : NULL)))
-		die(EXIT_PARAMS, 0, "cannot build the table for %s", v->name);
-	err = mapper_change(task);
-	if (err)
-		explain_refusal(v, err);
+	activate(v, target_params(v, data, hash, fec, v->signature_file ? SIGNATURE_KEY : NULL));
 
 	/* udev has read from it by now. */
-	data = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
-	if (data && *data == 'C')
+	status = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
+	if (status && *status == 'C')
 		complain(0, "Verity device detected corruption after activation.");
-	free(data);
+	free(status);
 }

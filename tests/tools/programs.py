@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The programs under test, and their peers."""
+
+import os
+import random
+import subprocess
+from functools import cache
+
+from rig import BUILD
+from rig.archive import Archive
+from rig.shell import which
+
+KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
+SUM, VERITY, CTL, RUN = (BUILD / "bin" / f"blake3{name}"
+                         for name in ("sum", "-verity", "ctl", "-run"))
+UUID = "01234567-89ab-cdef-0123-456789abcdef"
+FIXED = [f"--uuid={UUID}", "--salt=" + bytes(range(32)).hex()]
+
+
+def call(*argv, input=b"", env=None, **options):
+    """Run a program, which must not die of a signal."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    if "stdin" not in options:
+        options["input"] = input
+    done = subprocess.run(argv, env={**os.environ, **(env or {})}, timeout=900, **options)
+    assert done.returncode >= 0, done
+    return done
+
+
+def ok(*argv, **options):
+    done = call(*argv, **options)
+    assert done.returncode == 0, done
+    return done.stdout
+
+
+def refused(done, status, *words):
+    assert done.returncode == status, done
+    for word in words:
+        assert word.encode() in done.stderr, done
+
+
+@cache
+def b3sum():
+    return Archive("trixie").unpack("b3sum") / "usr/bin/b3sum"
+
+
+def stock():
+    return RUN, which("veritysetup"), "--hash=blake3"
+
+
+@cache
+def noise(size):
+    return random.Random(size).randbytes(size)
+
+
+def poke(path, offset, data=b"damage"):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def sparse(path, size):
+    """A hole, with marks at the places where a 32-bit offset would go wrong."""
+    with open(path, "wb") as file:
+        file.truncate(size)
+    for offset in (0, 2 * GiB, 4 * GiB, size - 16):
+        if offset + 16 <= size:
+            poke(path, offset, f"{offset:016}".encode())

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""blake3sum --check agrees with b3sum, and takes lists as people save them."""
+
+import random
+from pathlib import Path
+
+import pytest
+from blake3 import blake3
+
+from tests.tools.programs import SUM, b3sum, call, ok, refused
+
+A, B = blake3(b"one").hexdigest(), blake3(b"two").hexdigest()
+LIST = f"{A}  a\n{B}  b c\n"
+
+
+@pytest.fixture(autouse=True)
+def files(in_scratch_folder):
+    Path("a").write_bytes(b"one")
+    Path("b c").write_bytes(b"two")
+
+
+@pytest.mark.parametrize("flags", ["", "--quiet", "--seek=1", "list missing"])
+@pytest.mark.parametrize("text", [
+    LIST, LIST.replace("\n", "\r\n"), LIST[:-1], f"BLAKE3 (b c) = {B}\n", f"{B}  a\n{B}  b c\n",
+    f"{A}  missing\n{A}  .\n{A}  a\n", f"junk\n{LIST}", f"{A[:-1]}  a\n", f"{A[:-2]}  a\n",
+    f"{A}  \n", f"{A}  a\0b\n", f"\\{A}  a\n", f"\\{A}  x\\ny\n", f"\\{A}  a\\\n",
+    f"\\{A}  \\a\n", f"{A}  x\\ny\n", f"{A}  -\n", f"{A}  a \n", f"BLAKE3 (a) = {A}x\n",
+    f"SHA256 (a) = {A}\n", f"{A}  {'x' * 5000}\n"], ids=lambda text: repr(text[-20:]))
+def test_beside_b3sum(text, flags):
+    Path("list").write_text(text)
+    ours, theirs = (call(program, "-c", *flags.split(), "list", input=b"one")
+                    for program in (SUM, b3sum()))
+    assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout)
+
+
+@pytest.mark.parametrize("text", [
+    f"{A.upper()}  a\n{B.upper()}  b c\n", f"{A} *a\n{B} *b c\n", f"{A} a\n{B}\tb c\n",
+    f"\n# sums\n{A}  a\n  \n; more\n  {B}  b c\n\n", f"\ufeff{A}  a\r\n\ufeff{B}  b c",
+    f"\ufeff# sums\r\nBLAKE3 (a) = {A.upper()} \r\n{B}  b c\r\n"])
+def test_lists_as_people_save_them(text):
+    assert ok(SUM, "-c", input=text.encode()) == b"a: OK\nb c: OK\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf16_is_named(encoding):
+    refused(call(SUM, "-c", input=LIST.encode(encoding)), 1, "UTF-16")
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# nothing\n", "\ufeff"])
+def test_a_list_without_a_checksum_fails(text):
+    Path("good").write_text(LIST)
+    refused(call(SUM, "-c", "good", "-", input=text.encode()), 1, "no checksum")
+
+
+def test_faults_are_located():
+    refused(call(SUM, "-c", input=f"{LIST}junk\n".encode()), 1, "line 3", "1 computed checksum")
+    refused(call(SUM, "-c", "/dev/zero"), 1, "128 KiB")
+    refused(call(SUM, "-c", "."), 1, "Is a directory")
+    assert b"holds the list" in call(SUM, "-c", input=f"{A}  -\n".encode()).stdout
+
+
+@pytest.mark.parametrize("flags", ["--keyed", "--derive-key=x", "-l8", "-l5000 --seek=7 --tag"])
+def test_custom_lists(flags):
+    key = bytes(32)
+    Path("list").write_bytes(ok(SUM, *flags.split(), "a", input=key))
+    again = [SUM, "--check-custom", *flags.replace("--tag", "").split(), "list"]
+    assert ok(*again, input=key) == b"a: OK\n"
+    assert call(SUM, "-c", "list").returncode == 1
+    Path("a").write_bytes(b"changed")
+    assert call(*again, input=key).stdout == b"a: FAILED\n"
+
+
+def test_all_of_a_long_hash_counts():
+    line = ok(SUM, "-l64", "a").decode()
+    assert ok(SUM, "-c", input=line.encode()) == b"a: OK\n"
+    assert call(SUM, "-c", input=f"{line[:120]}00000000  a".encode()).stdout == b"a: FAILED\n"
+
+
+def test_mangled_lines_never_pass_a_changed_file():
+    rng, lines = random.Random(1), []
+    for _ in range(5000):
+        line = bytearray(rng.choice([f"{B}  a", f"\\{B} *a", f"\\BLAKE3 (a) = {B}"]).encode())
+        for _ in range(rng.randrange(4)):
+            at = rng.randrange(len(line) + 1)
+            line[at:at + rng.choice([0, 1, 40])] = rng.choices(b"\\ ()=*\0\r\xff0a", k=at % 3)
+        lines.append(bytes(line))
+    done = call(SUM, "-c", input=b"\n".join([b"#", *lines]))
+    assert done.returncode == 1 and b"a: FAILED\n" in done.stdout and b": OK" not in done.stdout

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""A minimal Debian 12 in a folder, where packages may be installed: natively, or by a guest."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from rig import CACHE, ROOT
+from rig.archive import KEYRING, Archive
+from rig.cache import cached
+from rig.install import require
+from rig.shell import project_files, run
+
+ARCHIVE = Archive("bookworm")
+# The cloud kernels are stock kernels with fewer drivers, and so less to unpack and to index.
+PACKAGES = ("linux-image-cloud-amd64", "linux-headers-cloud-amd64", "dkms", "initramfs-tools",
+            "mount", "zstd", "openssl", "kcapi-tools")
+UNUSED = ("/usr/share/locale/*", "/usr/share/doc/linux-*", "/lib/modules/*/kernel/net/*.ko*",
+          *(f"/lib/modules/*/kernel/{folder}/*.ko*" for folder in (
+              "drivers/net", "drivers/infiniband", "drivers/scsi", "drivers/nvme", "arch/x86/kvm",
+              "fs/xfs", "fs/btrfs", "fs/nfs*", "fs/smb", "fs/ceph", "fs/nls")))
+SECOND_KERNEL = ("linux-image-6.12-cloud-amd64", "linux-headers-6.12-cloud-amd64")
+# Prints whatever of ours is on the system, in an initramfs, or in an index of modules.
+LEFTOVERS = """
+    find /boot /etc /usr /var/lib -iname '*blake3*'
+    for image in /boot/initrd.img-*; do lsinitramfs "$image"; done | sed -n /blake3/p
+    sed -n /blake3/p /lib/modules/*/modules.dep /lib/modules/*/modules.alias
+    dkms status"""
+SETTINGS = {
+    "etc/initramfs-tools/conf.d/small": "MODULES=list\nCOMPRESSLEVEL=1\nRESUME=none\n",
+    "usr/share/initramfs-tools/modules.d/virtio": "virtio_pci\nvirtio_blk\n",
+}
+
+
+def base():
+    if os.geteuid():
+        pytest.skip("only root can make a Debian root")
+    require("slow/debian-root")
+    options = ["--variant=apt", f"--keyring={KEYRING}", f"--include={','.join(PACKAGES)}",
+               "--dpkgopt=force-unsafe-io", *(f"--dpkgopt=path-exclude={p}" for p in UNUSED),
+               "--skip=cleanup/apt/lists", "--aptopt=Acquire::Languages none",
+               *(f"--setup-hook=printf '{text}' | install -D -m 644 /dev/stdin $1/{name}"
+                 for name, text in SETTINGS.items())]
+
+    def make(path):
+        run("mmdebstrap", *options, ARCHIVE.suite, path / "root",
+            *ARCHIVE.sources("deb").splitlines())
+
+    return cached(CACHE / "debian-root", make, options) / "root"
+
+
+@dataclass(frozen=True)
+class Root:
+    path: Path
+
+    @classmethod
+    def new(cls, path):
+        run("cp", "-a", base(), path)
+        shutil.copy("/etc/resolv.conf", path / "etc")
+        return cls(path)
+
+    def sh(self, script, user="root"):
+        """Run a script inside, natively.  It cannot load modules, nor see the host's devices."""
+        return run("setpriv", "--bounding-set=-sys_module", "unshare", "--mount", "--pid", "--fork",
+                   f"--root={self.path}", "--mount-proc", "env", "-i", "PATH=/usr/sbin:/usr/bin",
+                   "runuser", "-l", user, "-c",
+                   f"set -e -o pipefail; export DEBIAN_FRONTEND=noninteractive; {script}")
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+
+    def release(self, version):
+        return next(self.path.glob(f"usr/lib/modules/{version}.*")).name
+
+    def add_user_with_clone(self):
+        """Add "user", who may use sudo and has what install.rst asks for, and ~/blake3-kmod."""
+        for name in project_files():
+            copy = self.path / "tmp/origin" / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy)
+        self.write("etc/sudoers.d/user", "user ALL=(ALL) NOPASSWD: ALL\n")
+        self.sh("""
+            apt-get update
+            apt-get install -y --no-install-recommends git sudo
+            useradd -m -s /bin/bash user
+            chown -R user /tmp/origin""")
+        self.sh("""
+            cd /tmp/origin
+            git init -q
+            git add -A
+            git -c user.name=test -c user.email=test@example.org commit -qm Everything
+            git clone -q file:///tmp/origin ~/blake3-kmod
+            cd ~/blake3-kmod
+            sudo -E apt-get build-dep -y --no-install-recommends .""", "user")

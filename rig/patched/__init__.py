@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Kernels that have BLAKE3 built in and the series in patches/ applied."""
+
+from functools import cache
+from pathlib import Path
+
+from .. import ROOT, kbuild
+from ..kernel import Kernel
+from ..shell import run
+
+VERSIONS = ("6.12", "7.3")
+PATCHES = ROOT / "patches"
+ADD_TO_KERNEL = PATCHES / "add-to-kernel"
+HERE = Path(__file__).parent
+SOURCES = ("Kbuild", "Kconfig", "sources.mk", "blake3_*.[ch]", "asm/*.[Sh]", "arm64/*.[Sch]",
+           "include/crypto/*.h")
+
+
+def series(name: str) -> list[Path]:
+    return sorted((PATCHES / name).glob("*.patch"))
+
+
+@cache
+def kernel(version: str, uml: bool = False) -> Kernel:
+    """For QEMU, with KASAN and lockdep; or for User-Mode Linux, with nothing that slows it."""
+    fragments: list[str | Path] = [HERE / "verity.config"]
+    fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
+    if version != "6.12":
+        fragments.append(HERE / "no-inet.config")
+    sources = [path for pattern in SOURCES for path in sorted(ROOT.glob(pattern))]
+    return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
+                        fragments, patches=series(f"linux-{version}"),
+                        prepare=lambda tree: run(ADD_TO_KERNEL, tree),
+                        inputs=[ADD_TO_KERNEL, *sources])

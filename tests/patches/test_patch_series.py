@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The patches still apply and pass checkpatch, and add-to-kernel does its job."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from rig import BUILD, ROOT, kbuild
+from rig.archive import Archive
+from rig.cache import cached
+from rig.patched import ADD_TO_KERNEL, VERSIONS, programs, series
+from rig.shell import run
+
+# Only a person can sign a patch off, or take on the upkeep of a new file.
+UNANSWERABLE = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
+ALWAYS = ("Makefile", "crypto/Kconfig", "crypto/Makefile", "crypto/shash.c")
+
+
+@pytest.fixture(params=VERSIONS)
+def version(request):
+    return request.param
+
+
+def excerpt(version, into):
+    """A copy of those files of Debian's source that the series or the script touches."""
+    touched = {name for patch in series(f"linux-{version}")
+               for name in re.findall(r"^--- a/(.*)", patch.read_text(), re.M)}
+    source = kbuild.source(version)
+    for name in {*ALWAYS, *touched}:
+        if (source / name).exists():
+            (into / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source / name, into / name)
+    return into
+
+
+def apply(name, tree):
+    assert series(name)
+    for patch in series(name):
+        run("patch", "-p1", "--fuzz=0", "--force", "--no-backup-if-mismatch", "-d", tree,
+            "-i", patch)
+
+
+def contents(tree):
+    return {path.relative_to(tree): path.read_bytes() for path in tree.rglob("*") if path.is_file()}
+
+
+def refusal(*arguments):
+    done = subprocess.run([ADD_TO_KERNEL, *arguments], capture_output=True, text=True)
+    assert done.returncode
+    return done.stderr
+
+
+def test_any_order_gives_one_tree(version, tmp_path):
+    before, after, at_once = (excerpt(version, tmp_path / name) for name in ("a", "b", "c d"))
+    apply(f"linux-{version}", before)
+    run(ADD_TO_KERNEL, before)
+    run(ADD_TO_KERNEL, after)
+    apply(f"linux-{version}", after)
+    run(ADD_TO_KERNEL, "--patches", at_once)
+    assert contents(before) == contents(after) == contents(at_once)
+    assert "already" in run(ADD_TO_KERNEL, "--patches", at_once)
+    assert contents(at_once) == contents(before)
+
+
+def test_sources_are_complete(tmp_path):
+    run(ADD_TO_KERNEL, excerpt("6.12", tmp_path))
+    named = re.findall(r"[\w/]+\.[cS]\b", (ROOT / "sources.mk").read_text())
+    assert named and all((tmp_path / "crypto/blake3" / name).exists() for name in named)
+    assert contents(ROOT / "include").items() <= contents(tmp_path / "include").items()
+    assert (tmp_path / "crypto/Kconfig").read_text().count("crypto/blake3/Kconfig") == 1
+    assert (tmp_path / "crypto/Makefile").read_text().count("+= blake3/") == 1
+
+
+@pytest.mark.parametrize("name, content, message", [
+    ("drivers/md/dm-verity.h", "changed\n", "do not apply"),
+    ("crypto/Makefile", "changed\n", "no place in crypto/Makefile"),
+    ("Makefile", "VERSION = 6\nPATCHLEVEL = 6\n", "no patches for Linux 6.6"),
+    ("Makefile", "VERSION = 5\nPATCHLEVEL = 15\n", "needs 6.1 or later"),
+])
+def test_refusal_changes_nothing(tmp_path, name, content, message):
+    (excerpt("6.12", tmp_path) / name).write_text(content)
+    before = contents(tmp_path)
+    assert message in refusal("--patches", tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_not_a_kernel(tmp_path):
+    assert "kernel's full source" in refusal(tmp_path)
+    assert "Usage" in refusal()
+
+
+def test_checkpatch(version):
+    tree = kbuild.source(version)
+    for patch in series(f"linux-{version}"):
+        argv = [f"{tree}/scripts/checkpatch.pl", f"--root={tree}", "--strict", "--show-types",
+                "--no-signoff", f"--ignore={UNANSWERABLE}", str(patch)]
+        (BUILD / "lint/patches").mkdir(parents=True, exist_ok=True)
+        cached(BUILD / "lint/patches" / f"{version}-{patch.stem}",
+               lambda folder, argv=argv: run(*argv, cwd=folder), [patch, *argv])
+
+
+@pytest.mark.parametrize("package", ["fsverity-utils", "cryptsetup"])
+def test_applies_to_upstream(package, tmp_path):
+    programs.patch_copy(package, tmp_path)
+    assert "blake3" in run("grep", "-rh", '"blake3"', tmp_path / "lib")
+
+
+@pytest.mark.slow
+def test_applies_to_older_cryptsetup(tmp_path):
+    shutil.copytree(Archive("bookworm").source("cryptsetup") / "lib", tmp_path / "lib")
+    apply("cryptsetup", tmp_path)
+    assert '"blake3"' in (tmp_path / "lib/crypto_backend/crypto_kernel.c").read_text()

@@ -26,7 +26,8 @@ static void record(u64 value)
 
 static void on_step(int number, siginfo_t *info, void *context)
 {
-	const greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;
+	static const int scratch[] = { REG_RAX, REG_RCX, REG_R8, REG_R10, REG_R11 };
+	greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;
 	static gregset_t before;
 	static bool in_routine;
 
@@ -39,6 +40,9 @@ static void on_step(int number, siginfo_t *info, void *context)
 
 	if (regs[REG_RIP] == (greg_t)sentinels_set || regs[REG_RIP] == (greg_t)sentinels_due)
 		in_routine = regs[REG_RIP] == (greg_t)sentinels_set;
+	/* Else a leftover could equal what the routine puts there, and hide that step. */
+	for (size_t i = 0; regs[REG_RIP] == (greg_t)sentinels_set && i < ARRAY_SIZE(scratch); i++)
+		regs[scratch[i]] = -1;
 	memcpy(before, regs, sizeof(before));
 }
 

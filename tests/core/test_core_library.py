@@ -39,8 +39,8 @@ def load(library, backend):
     return name, done.stderr
 
 
-def test_exports_the_header_and_nothing_else(library):
-    header = run("cpp", "-P", ROOT / "include/crypto/blake3.h")
+def test_exports_the_headers_and_nothing_else(library):
+    header = run("cpp", "-P", f"-I{ROOT}/include", ROOT / "include/crypto/blake3_stream.h")
     exported = run("nm", "-D", "--defined-only", "--without-symbol-versions", library)
     assert set(re.findall(r" [^A] (\w+)", exported)) == set(re.findall(r"(blake3\w*)\(", header))
 

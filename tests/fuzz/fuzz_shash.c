@@ -184,7 +184,8 @@ static void import(struct stream *stream)
 
 void shash_begin(void)
 {
-	kernel.failures = 0;
+	/* Memory that is short from the start brings evictions within easy reach. */
+	kernel.failures = take(4) ? 0 : ~0U;
 	exported.bytes = calloc(1, kernel.algs->statesize + 1);
 	exported.model = (struct model) { .in = noise };
 

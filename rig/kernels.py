@@ -17,6 +17,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "i386-6.1": lambda: stock.debian("6.1", "i386"),
     "host": stock.host,
     "kunit": lambda: build("kunit", "6.12", "x86_64", ["kunit", "preempt"]),
+    "kunit-arm64": lambda: build("kunit-arm64", "7.3", "arm64", ["kunit", "preempt", "no-inet"]),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
     "debug": lambda: build("debug", "7.3", "x86_64", ["kunit", "preempt", "verity", "debug"]),
 }

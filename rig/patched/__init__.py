@@ -26,7 +26,7 @@ def kernel(version: str, uml: bool = False) -> Kernel:
     fragments: list[str | Path] = [HERE / "verity.config"]
     fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
     if version != "6.12":
-        fragments.append(HERE / "no-inet.config")
+        fragments.append("no-inet")
     sources = [path for pattern in SOURCES for path in sorted(ROOT.glob(pattern))]
     return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
                         fragments, patches=series(f"linux-{version}"),

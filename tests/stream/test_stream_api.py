@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from blake3 import blake3
 
-from rig import BUILD
+from rig import BUILD, ROOT
+from rig.shell import run
 from tests.core.builds import ARM64, ASAN, FIXED_MAP, NATIVE, POWERPC, Build
+from tests.stream.common import attempt, flipped, ok, sample
 
 CHECKS = re.findall(r'{ "(\w+)",', Path(__file__).with_name("trials.h").read_text())
 FUZZ = Build("stream-fuzzer", "-O1 -g -fsanitize=fuzzer-no-link,address,undefined "
@@ -45,3 +47,14 @@ def test_sho_against_the_oracle():
     lib.blake3_sho_squeeze(sho, out, ctypes.c_size_t(100))
     key = blake3(data, key=blake3(b"label").digest()).digest()
     assert out.raw == blake3(data[:7], key=key).digest(length=100, seek=64)
+
+
+def test_the_example_of_the_manual(tmp_path):
+    s, program = sample(tmp_path, 200_000), tmp_path / "decode"
+    run("cc", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", "-o", program,
+        ROOT / "examples/decode.c", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lkblake3")
+    good = s.combined.read_bytes()
+    assert ok(s.hash, program=program, input=good) == s.data
+    for bad in (good[:-1], flipped(good, 100_000)):
+        done = attempt(s.hash, program=program, input=bad)
+        assert done.returncode == 1 and done.stdout and s.data.startswith(done.stdout)

@@ -11,7 +11,7 @@ from . import CACHE, ROOT, RigError
 from .archive import Archive
 from .cache import cached
 from .install import require
-from .kernel import ARCHES, SUITES, Kernel, toolchain
+from .kernel import ARCHES, LLVM, SUITES, Kernel, toolchain
 from .shell import JOBS, run, say
 
 
@@ -61,7 +61,7 @@ def check_config(tree: Path, wanted: str, got: str) -> None:
 
 
 def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *,
-          patches: Sequence[Path] = (),
+          clang: bool = False, patches: Sequence[Path] = (),
           prepare: Callable[[Path], object] | None = None,
           inputs: Sequence[str | Path] = ()) -> Kernel:
     """Build a kernel from allnoconfig, or bring the one cached under that name up to date.
@@ -75,7 +75,7 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
              for f in ("base", arch, *fragments)]
     wanted = "".join(line for f in files for line in f.read_text().splitlines(keepends=True)
                      if line.startswith("CONFIG_"))
-    variables = (f"ARCH={arch}", *toolchain(arch))
+    variables = (f"ARCH={arch}", *toolchain(arch, clang))
     home = CACHE / "kernels" / name
     out, image = home / "obj", ARCHES[arch].image
 
@@ -93,7 +93,7 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
         shutil.rmtree(home / "lib", ignore_errors=True)
         run(*kbuild, f"INSTALL_MOD_PATH={home}", "modules_install")
 
-    compiler = run(f"{ARCHES[arch].cross}gcc", "--version")
+    compiler = run(f"clang-{LLVM}" if clang else f"{ARCHES[arch].cross}gcc", "--version")
     cached(home, make, [version, compiler, wanted, *patches, *inputs], incremental=True)
     release = (out / "include/config/kernel.release").read_text().strip()
     return Kernel(name, arch, release, out / image, out, home / "lib/modules" / release, variables)

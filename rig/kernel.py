@@ -8,6 +8,8 @@ from .install import require
 
 # The Debian suite that carries each version.
 SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.3": "trixie-backports"}
+# Linux 7.3 needs a later clang than Debian 12's default.
+LLVM = 19
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,11 @@ ARCHES = {
 }
 
 
-def toolchain(arch: str) -> tuple[str, ...]:
+def toolchain(arch: str, clang: bool = False) -> tuple[str, ...]:
     """Install a compiler, and return the variables that make kbuild use it."""
     cross = ARCHES[arch].cross
-    require("module", *([arch] if cross else []))
-    return (f"CROSS_COMPILE={cross}", f"CC={cross}gcc")
+    require("module", *([arch] if cross else []), *(["slow/clang"] if clang else []))
+    return (f"CROSS_COMPILE={cross}", f"LLVM=-{LLVM}" if clang else f"CC={cross}gcc")
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 """The kernels that the tests use, by name."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from . import RigError, stock
 from .kbuild import build
 from .kernel import Kernel
 
+CLANG = ["kunit", "preempt", "no-inet", "clang"]
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: stock.debian("6.1"),
     "6.12": lambda: stock.debian("6.12"),
@@ -17,12 +18,11 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "i386-6.1": lambda: stock.debian("6.1", "i386"),
     "host": stock.host,
     "kunit": lambda: build("kunit", "6.12", "x86_64", ["kunit", "preempt"]),
-    "kunit-arm64": lambda: build("kunit-arm64", "7.3", "arm64", ["kunit", "preempt", "no-inet"]),
+    "clang": lambda: build("clang", "7.3", "x86_64", CLANG, clang=True),
+    "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
     "debug": lambda: build("debug", "7.3", "x86_64", ["kunit", "preempt", "verity", "debug"]),
 }
-KERNELS |= {f"{name}-clang": partial(stock.with_clang, KERNELS[name]) for name in KERNELS
-            if name[-1].isdigit()}
 
 
 @cache

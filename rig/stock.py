@@ -3,14 +3,13 @@
 
 import platform
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from . import CACHE, RigError, backport
 from .archive import Archive
 from .cache import cached
-from .install import install, require
+from .install import install
 from .kernel import ARCHES, SUITES, Kernel, toolchain
 from .shell import run
 
@@ -89,16 +88,3 @@ def host() -> Kernel:
     compiler = f"gcc-{int(kernel.option('GCC_VERSION')) // 10000}"
     install({compiler})
     return replace(kernel, make=(*kernel.make, f"CC={compiler}"))
-
-
-def with_clang(get: Callable[[], Kernel]) -> Kernel:
-    """The same kernel, but clang compiles and assembles its modules.
-
-    Its configuration records what gcc can do, so take back what clang cannot.
-    """
-    require("slow/clang")
-    kernel = get()
-    return replace(kernel, name=f"{kernel.name}-clang", make=(
-        *kernel.make, "CC=clang-19", "CONFIG_CC_IS_CLANG=y", "CONFIG_CC_IS_GCC=",
-        "CC_FLAGS_FTRACE=", "CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough",
-        "CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT="))

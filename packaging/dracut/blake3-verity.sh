@@ -8,3 +8,8 @@ case $? in
 0 | 75) ;;
 *) die "Cannot open the BLAKE3 verity root." ;;
 esac
+
+# fsck cannot open a read-only device, and dracut would stop the boot for that.
+case $(getcmdline) in
+*blake3[-_]verity.*) echo rd.skipfsck >/etc/cmdline.d/blake3-verity.conf ;;
+esac

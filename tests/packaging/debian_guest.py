@@ -14,6 +14,7 @@ from rig.shell import run
 INIT = """#!/bin/bash
 # Runs one step and reboots, in place of systemd, which is slow under emulation.
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive
+[ ! -d /sys/firmware/efi ] || mount -t efivarfs none /sys/firmware/efi/efivars
 echo '@@ begin'
 bash -e -o pipefail "/steps/$step" </dev/null
 echo "@@ status $?"

@@ -22,6 +22,16 @@
  */
 #include "blake3_vector.S"
 
+/* Below AVX-512, the lanes' inputs.  IN0 takes the place of CVS. */
+.set	IN0, %r8
+.set	IN1, %r10
+.set	IN2, %r11
+.set	IN3, %rbx
+.set	IN4, %r12
+.set	IN5, %r13
+.set	IN6, %r14
+.set	IN7, %r15
+
 .macro	_setup	isa, vl, sets
 .set	ISA, \isa
 .set	VL, \vl
@@ -29,6 +39,7 @@
 .set	LANES, VL / 4
 .set	IN_REGS, ISA == AVX512 && SETS == 1
 .set	PARKED, 16 * VL
+.set	LAZY, ISA == SSE41 || ISA == AVX2
 .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	_alias	A\i, \i
 .endr
@@ -67,13 +78,23 @@
 .endif
 .endm
 
+/*
+ * A parked word takes longer to go through memory than half a round takes.  So
+ * it is stored LAZY, once in each G: the second half adds the first half's term
+ * again.  That G must come first, while no rotation needs A8, which rules out
+ * SSE2.
+ */
 .macro	_add_state set, src, dst
-.if ISA < AVX512 && \dst == 8
-	_v	movaps, PARKED(%rsp), A8
+.if ISA == AVX512 || \dst != 8
+	_op	paddd, \set\src, \set\dst, \set\dst
+.elseif !LAZY
+	_op	paddd, PARKED(%rsp), A\src, A8
+	_v	movaps, A8, PARKED(%rsp)
+.elseif FIRST_HALF
+	_op	paddd, PARKED(%rsp), A\src, A8
+.else
 	_op	paddd, A\src, A8, A8
 	_v	movaps, A8, PARKED(%rsp)
-.else
-	_op	paddd, \set\src, \set\dst, \set\dst
 .endif
 .endm
 
@@ -97,22 +118,43 @@
  * Half of four Gs.  Only some pipes can rotate, so going by pairs, which mixes
  * rotations with additions, is faster than doing each step for all at once.
  */
-.macro	_half_g	rd, rb, m0, m1, m2, m3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3
-	_each_set _absorb2, \rd, \m0, 0, \b0, \d0, \m1, 1, \b1, \d1
-	_each_set _absorb2, \rd, \m2, 2, \b2, \d2, \m3, 3, \b3, \d3
+.macro	_half_g	rd, rb, m0, m1, m2, m3, \
+		a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3
+.set	FIRST_HALF, \rd == 16
+.if LAZY && !FIRST_HALF
+	_op	paddd, PARKED(%rsp), A\d0, A8
+.endif
+	_each_set _absorb2, \rd, \m0, \a0, \b0, \d0, \m1, \a1, \b1, \d1
+	_each_set _absorb2, \rd, \m2, \a2, \b2, \d2, \m3, \a3, \b3, \d3
 	_each_set _mix2, \rb, \c0, \d0, \b0, \c1, \d1, \b1
 	_each_set _mix2, \rb, \c2, \d2, \b2, \c3, \d3, \b3
 .endm
 
-#define COLUMNS		4, 5, 6, 7,  8, 9, 10, 11,  12, 13, 14, 15
-#define DIAGONALS	5, 6, 7, 4,  10, 11, 8, 9,  15, 12, 13, 14
+#define G0	0, 4, 8, 12
+#define G1	1, 5, 9, 13
+#define G2	2, 6, 10, 14
+#define G3	3, 7, 11, 15
+#define G4	0, 5, 10, 15
+#define G5	1, 6, 11, 12
+#define G6	2, 7, 8, 13
+#define G7	3, 4, 9, 14
 
 /* \n rounds, the first with the message words in the order given. */
 .macro	_rounds_from n, w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, wa, wb, wc, wd, we, wf
-	_half_g	16, 12,	\w0, \w2, \w4, \w6, COLUMNS
-	_half_g	8, 7,	\w1, \w3, \w5, \w7, COLUMNS
-	_half_g	16, 12,	\w8, \wa, \wc, \we, DIAGONALS
-	_half_g	8, 7,	\w9, \wb, \wd, \wf, DIAGONALS
+.if LAZY
+	_half_g	16, 12,	\w0, \w6, \w4, \w2, G0, G3, G2, G1
+	_half_g	8, 7,	\w1, \w7, \w5, \w3, G0, G3, G2, G1
+	_half_g	16, 12,	\wc, \we, \w8, \wa, G6, G7, G4, G5
+	_half_g	8, 7,	\wd, \wf, \w9, \wb, G6, G7, G4, G5
+.else
+	_half_g	16, 12,	\w0, \w2, \w4, \w6, G0, G1, G2, G3
+	_half_g	8, 7,	\w1, \w3, \w5, \w7, G0, G1, G2, G3
+	_half_g	16, 12,	\w8, \wa, \wc, \we, G4, G5, G6, G7
+	_half_g	8, 7,	\w9, \wb, \wd, \wf, G4, G5, G6, G7
+.endif
+.if \n == 4 && ISA < AVX512 && !EXPAND
+	_prefetch	/* here the load ports have time to spare */
+.endif
 .if \n > 1
 	_rounds_from (\n-1), \w2, \w6, \w3, \wa, \w7, \w0, \w4, \wd, \
 		\w1, \wb, \wc, \w5, \w9, \we, \wf, \w8
@@ -244,6 +286,14 @@
 .endr
 .endm
 
+/* Load four words of a lane, and into a ymm register those of another too. */
+.macro	_load_quarter disp, low, high, dst
+	_v	movups, \disp(\low,OFFSET), \dst\()_X
+.if VL == 32
+	_insert	1, "\disp(\high,OFFSET)", \dst
+.endif
+.endm
+
 .macro	_load_message set, s, unused
 .if IN_REGS
 	_load8	0, 0, M0, M1, M2, M3, M4, M5, M6, M7
@@ -255,22 +305,48 @@
   .endr
 .else
   .irp word, 0, 4, 8, 12
-	_load4	_find_in, OFFSET, 4*\word, 0, A8, A9, A10, A11, A12, A13
+	_load_quarter 4*\word, IN0, IN4, A8
+	_load_quarter 4*\word, IN1, IN5, A9
+	_load_quarter 4*\word, IN2, IN6, A10
+	_load_quarter 4*\word, IN3, IN7, A11
+	_transpose A8, A9, A10, A11, A12, A13
 	_spill	\word, A8, A9, A10, A11
   .endr
 .endif
 .endm
 
+.macro	_each_lane macro
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7
+  .if \i < LANES
+	\macro	\i
+  .endif
+.endr
+.endm
+
+.macro	_hold_lane i
+	mov	BLAKE3_JOB_IN+8*\i(JOB,LANE,8), IN\i
+.endm
+
+.macro	_prefetch_lane i
+	prefetcht0 (IN\i,%rax)
+.endm
+
 /* The lanes are too many short streams for the hardware to prefetch. */
 .macro	_prefetch
+.if ISA < AVX512
+	mov	BLAKE3_JOB_PREFETCH(JOB), %eax
+	add	OFFSET, %rax
+	_each_lane _prefetch_lane
+.else
 	mov	BLAKE3_JOB_PREFETCH(JOB), %r10d
 	add	OFFSET, %r10
-.set	SLOT, 0
-.rept SETS * LANES
+  .set	SLOT, 0
+  .rept SETS * LANES
 	_find_in SLOT
 	prefetcht0 (%rax,%r10)
-.set	SLOT, SLOT + 1
-.endr
+  .set	SLOT, SLOT + 1
+  .endr
+.endif
 .endm
 
 .macro	_load_counters set, s, unused
@@ -288,7 +364,7 @@ SYM_FUNC_START(\name)
 .elseif ISA == AVX512
 	_enter	32
 .else
-	_enter	17
+	_enter	17, (LANES-3)	/* IN3 and up are callee-saved */
 .endif
 	mov	BLAKE3_JOB_CVS(JOB), CVS
 	mov	BLAKE3_JOB_KEY(JOB), %r11
@@ -299,14 +375,22 @@ SYM_FUNC_START(\name)
 .Lresume_\name:
 	_each_set _move_cv, _load4
 .Lready_\name:
+.if ISA < AVX512
+	_each_lane _hold_lane
+.endif
 
 	_begin_blocks \name
 	_each_set _load_message
+.if ISA == AVX512
 	_prefetch
+.endif
 	_each_set _load_counters
 	_compress
 	_end_blocks \name
 
+.if ISA < AVX512
+	mov	BLAKE3_JOB_CVS(JOB), CVS
+.endif
 	_each_set _move_cv, _store4
 	_leave	A0
 SYM_FUNC_END(\name)

@@ -48,8 +48,10 @@ def boot(request, tmp_path_factory):
         cases[f"{name} changed"] = f"""
             printf changed | dd of={data} bs=1 seek={5 * PAGE + 9} conv=fsync status=none
             {attach}; trap 'dmsetup remove vol' EXIT
-            cmp -n {5 * PAGE} /data /dev/mapper/vol
-            dd if=/dev/mapper/vol of=/dev/null bs={PAGE} skip=5 count=1 status=none
+            # In the page cache, a large folio would fail as a whole.
+            pages() {{ dd if=/dev/mapper/vol iflag=direct bs={PAGE} status=none "$@"; }}
+            pages count=5 | cmp -n {5 * PAGE} /data -
+            pages skip=5 count=1 of=/dev/null
         """
     spare = disk("spare.data"), disk("spare.tags")
     cases |= {name: create(*spare, "D", arguments) for name, arguments in REFUSED.items()}

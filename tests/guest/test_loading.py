@@ -88,7 +88,8 @@ def test_backend_parameter(guest, results, backend):
     else:
         assert "No such device" in result.check(status=1)
         assert f'backend "{backend}" cannot run here' in result.log
-        assert sorted(result.log.rpartition("one of:")[2].split()) == sorted(usable)
+        offered = result.log.rpartition("one of:")[2].split()
+        assert {tuning.partition(":")[0] for tuning in offered} == set(usable)
 
 
 @pytest.mark.parametrize("name", KERNELS)

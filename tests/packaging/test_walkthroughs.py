@@ -45,10 +45,13 @@ def test_every_command_works(root):
     root.sh("""
         cd blake3-kmod
         make deb
-        sudo -E apt install -y --no-install-recommends ./build/deb/*.deb cryptsetup-bin e2fsprogs
+        sudo -E apt install -y --no-install-recommends ./build/deb/*.deb
+        sudo -E apt install -y --no-install-recommends cryptsetup-bin e2fsprogs python3
         """, "user")
     root.write("home/user/typed", script())
-    disk = Disk.new(root, root.path.with_name("disk"), {"user": "runuser -l user -c 'bash typed'"})
+    # The first two stand in for what systemd does at boot.
+    step = "modprobe loop; hostname localhost; runuser -l user -c 'bash typed' 2>&1 | cat"
+    disk = Disk.new(root, root.path.with_name("disk"), {"user": step})
     output = disk.boot(root.release("6.1"), "user").check()
     # From kcapi-dgst, blake3sum with and without the kernel, and Python.
     assert output.count(blake3(CONTENT.encode()).hexdigest()) == 4

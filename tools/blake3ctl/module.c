@@ -81,10 +81,10 @@ static struct finding judge_signature(struct kmod_module *module)
 		if (strcmp(kmod_module_info_get_key(field), "signer"))
 			continue;
 		result = loadable;
-		/* Only root sees the kernel's keys. */
-		if (geteuid()) {
+		/* Only root sees the kernel's keys, and not every key may vouch for modules. */
+		if (geteuid() || file_has("/proc/keys", signer)) {
 			result.fix = xasprintf("%s; if that is rejected: %s", result.fix, enroll);
-		} else if (!file_has("/proc/keys", signer)) {
+		} else {
 			result.state = "signature-rejected";
 			result.detail = xasprintf("blake3.ko's signer '%s' is not trusted",
 						  signer);

@@ -177,7 +177,8 @@ CHECK(buffered)
 				expect_digest(blake3_buffered_flush(&hash), want);
 			blake3_buffered_final(&hash, got);
 			expect_bytes(got, want, 32);
-			expect_filled(&hash, 0, sizeof(hash));
+			expect_filled(&hash.ctx, 0, sizeof(hash.ctx));
+			expect(!hash.buf && !hash.size && !hash.fill);
 			expect_filled(buf, 0, size);
 		}
 		free(buf);

@@ -43,7 +43,7 @@ def test_arm64_takes_one_path_for_any_secret(tmp_path):
     def path(seed, *args):
         done = run_secrets(tmp_path, seed, *ARM64.launcher, "-d", "exec,nochain",
                            ARM64.program("secrets"), *args)
-        assert (done.returncode, done.stdout) == (0, f"{ARM64.backends()[0]}\n")
+        assert (done.returncode, done.stdout) == (0, "neon\n")
         blocks = re.findall(r"\[\w+/(\w+)/", done.stderr)
         assert len(blocks) > 10000
         return hash(tuple(blocks))

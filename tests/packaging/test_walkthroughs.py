@@ -50,7 +50,10 @@ def test_every_command_works(root):
         """, "user")
     root.write("home/user/typed", script())
     # The first two stand in for what systemd does at boot.
-    step = "modprobe loop; hostname localhost; runuser -l user -c 'bash typed' 2>&1 | cat"
+    step = """
+        modprobe loop
+        /lib/systemd/systemd-udevd --daemon
+        runuser -l user -c 'timeout 600 bash typed' 2>&1 | cat"""
     disk = Disk.new(root, root.path.with_name("disk"), {"user": step})
     output = disk.boot(root.release("6.1"), "user").check()
     # From kcapi-dgst, blake3sum with and without the kernel, and Python.

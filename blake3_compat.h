@@ -69,6 +69,9 @@
 /* Opening an FPU section saves the user's registers, which a short job cannot repay. */
 #define BLAKE3_FPU_IS_FREE	false
 
+/* A lower clock would outlast our work, and slow a task that never asked for it. */
+#define BLAKE3_MAY_LOWER_CLOCK	false
+
 #if defined(BLAKE3_ARCH) && defined(CONFIG_UML)
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>

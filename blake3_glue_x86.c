@@ -64,7 +64,7 @@ static enum blake3_x86_tuning blake3_avx512_tuning(void)
 		return BLAKE3_AVX512_32;
 
 	/* These lower their clock for zmm registers, which slows all else. */
-	if (family == 6) {
+	if (family == 6 && !BLAKE3_MAY_LOWER_CLOCK) {
 		switch (model) {
 		case 0x55:	/* Skylake-X to Cooper Lake */
 		case 0x6a:	/* Ice Lake */

@@ -108,7 +108,8 @@ static __always_inline void blake3_add_parents(struct blake3_walk *walk, unsigne
 		for (i = 0; i < npairs; i++, lane++) {
 			job->in[lane] = in + i * BLAKE3_BLOCK_SIZE;
 			job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
-			job->counter[lane] = 0;
+			/* Or this becomes a "rep stos", which is slow to start. */
+			WRITE_ONCE(job->counter[lane], 0);
 		}
 	}
 	job->nlanes = lane;
@@ -236,11 +237,12 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 			const u8 *data = in[msg];
 
 			for (i = first; i < last; i++, lane++) {
-				job->in[lane] = buffered && !i ? tree->blocks[msg] :
-						data + (pos + i * BLAKE3_CHUNK_SIZE);
+				job->in[lane] = data + (pos + i * BLAKE3_CHUNK_SIZE);
 				job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
 				job->counter[lane] = counter + i;
 			}
+			if (buffered)
+				job->in[lane - last] = tree->blocks[msg];
 		}
 		job->nlanes = lane;
 		job->nblocks = next - block;

@@ -152,7 +152,7 @@
 	_half_g	16, 12,	\w8, \wa, \wc, \we, G4, G5, G6, G7
 	_half_g	8, 7,	\w9, \wb, \wd, \wf, G4, G5, G6, G7
 .endif
-.if \n == 4 && ISA < AVX512 && !EXPAND
+.if \n == 4 && !EXPAND
 	_prefetch	/* here the load ports have time to spare */
 .endif
 .if \n > 1
@@ -381,9 +381,6 @@ SYM_FUNC_START(\name)
 
 	_begin_blocks \name
 	_each_set _load_message
-.if ISA == AVX512
-	_prefetch
-.endif
 	_each_set _load_counters
 	_compress
 	_end_blocks \name

@@ -4,7 +4,8 @@
  * each: work, bytes, contender, nanoseconds.
  *
  * Taking turns gives each the same clock and the same neighbours.  Interference
- * only ever adds time, so the figure is the best turn.
+ * only ever adds time, so the figure is the best turn.  The order swings back and
+ * forth, or one entrant would always pay for waking the wide vector units.
  */
 #include <err.h>
 #include <stdio.h>
@@ -113,7 +114,7 @@ int main(int argc, char **argv)
 	end = now_ns() + n * RACE_NS;
 	for (int turn = 0; turn < MIN_TURNS || now_ns() < end; turn++)
 		for (int i = 0; i < n; i++)
-			take_turn(&entrants[i], in, len);
+			take_turn(&entrants[turn % 2 ? n - 1 - i : i], in, len);
 
 	for (struct entrant *e = entrants; e < entrants + n; e++) {
 		for (struct entrant *other = entrants; other < e; other++)

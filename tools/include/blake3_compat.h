@@ -48,6 +48,7 @@ struct blake3_simd_state {
 };
 
 #define BLAKE3_FPU_IS_FREE	true
+#define BLAKE3_MAY_LOWER_CLOCK	true
 #define may_use_simd()		true
 #define kernel_fpu_begin()	((void)0)
 #define kernel_fpu_end()	((void)0)

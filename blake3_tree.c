@@ -237,12 +237,11 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 			const u8 *data = in[msg];
 
 			for (i = first; i < last; i++, lane++) {
-				job->in[lane] = data + (pos + i * BLAKE3_CHUNK_SIZE);
+				job->in[lane] = buffered && !i ? tree->blocks[msg] :
+						data + (pos + i * BLAKE3_CHUNK_SIZE);
 				job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
 				job->counter[lane] = counter + i;
 			}
-			if (buffered)
-				job->in[lane - last] = tree->blocks[msg];
 		}
 		job->nlanes = lane;
 		job->nblocks = next - block;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The kernel's own dm-verity reads intact data and refuses changed data."""
 
+import re
 from itertools import cycle, product
 
 import pytest
@@ -44,7 +45,8 @@ def results(request, tmp_path_factory):
 
 @pytest.mark.parametrize("volume", VOLUMES, ids=str)
 def test_verity(results, volume):
-    lines = results[str(volume)].check().splitlines()
-    assert lines[:2] == [f"dd: /dev/mapper/{name}: Input/output error" for name in ("data", "tree")]
-    verdicts = {line.split()[0]: line.split()[4] for line in lines[2:]}
-    assert verdicts == {"intact:": "V", "data:": "C", "tree:": "C"}
+    output = results[str(volume)].check()
+    assert re.findall(r"^dd: (.*)", output, re.M) == [
+        f"/dev/mapper/{name}: Input/output error" for name in ("data", "tree")]
+    verdicts = dict(re.findall(r"^(\w+): 0 \d+ verity (\w)", output, re.M))
+    assert verdicts == {"intact": "V", "data": "C", "tree": "C"}

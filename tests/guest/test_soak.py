@@ -56,7 +56,8 @@ def results(tmp_path_factory):
         "leaks after reloads": LEAKS,
         "volumes": "\n".join(disks.create(f"v{n}", volume) for n, volume in enumerate(VOLUMES)),
         "load": load(disks, crowd().install(guest, "crowd")),
-        "leaks after load": f"dmsetup remove_all; rmmod blake3; {LEAKS}",
+        "stop": "dmsetup remove_all; rmmod blake3",
+        "leaks after load": LEAKS,
         "lockdep": "grep debug_locks /proc/lockdep_stats",
     }, timeout=SECONDS + 3000)
 
@@ -75,6 +76,7 @@ def test_mixed_load(results):
     assert len(set(rounds)) == 1 + len(VOLUMES)
     crowd().verify(output, runs=rounds.count("afalg"))
     assert results["load"].log == ""
+    results["stop"].check()
 
 
 @pytest.mark.parametrize("case", ["leaks after reloads", "leaks after load"])

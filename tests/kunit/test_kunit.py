@@ -35,7 +35,7 @@ def boot(rig):
     """Bochs is slow, so it runs only the quick cases, and only on what QEMU cannot."""
     name, machine, _ = RIGS[rig]
     kernel, bochs = kernels.get(name), isinstance(machine, Bochs)
-    guest = Guest(kernel, machine, "kunit.timeout=1800" +
+    guest = Guest(kernel, machine, "kunit.autorun=1 kunit.timeout=1800" +
                   bochs * " kunit.filter=speed>slow blake3_kunit.only=avx512")
     modules = {folder: build.module(kernel, str(folder.relative_to(ROOT))) for folder in FOLDERS}
     guest.add_module(build.module(kernel), *modules.values())

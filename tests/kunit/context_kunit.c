@@ -14,12 +14,12 @@
 static struct storm storm;
 static u8 want[STORM_CONTEXTS][32];
 
-static void weather_storm(struct kunit *test, bool (*work)(enum storm_context))
+static void weather_storm(struct kunit *test, bool (*work)(enum storm_context), bool raw)
 {
 	unsigned long deadline = jiffies + 300 * HZ;
 
 	migrate_disable();
-	storm_start(&storm, work);
+	storm_start(&storm, work, raw);
 	while (storm_runs(&storm) < RUNS && time_before(jiffies, deadline))
 		storm_work(&storm);
 	storm_stop(&storm);
@@ -44,7 +44,7 @@ static void messages_in_every_context(struct kunit *test)
 	for (int i = 0; i < STORM_CONTEXTS; i++)
 		ref_output(&ref, noise + i, MESSAGE_LEN, 0, want[i], 32);
 	for_each_backend()
-		weather_storm(test, hash_own_message);
+		weather_storm(test, hash_own_message, true);
 }
 
 /* There is one for each context, so one is always free. */
@@ -89,7 +89,7 @@ static void one_hash_across_contexts(struct kunit *test)
 	relays = test_alloc(test, STORM_CONTEXTS * sizeof(*relays));
 	ref_output(&ref, noise, MESSAGE_LEN, 0, want[0], 32);
 	for_each_backend()
-		weather_storm(test, continue_relay);
+		weather_storm(test, continue_relay, true);
 }
 
 static struct crypto_shash *tfm;
@@ -128,7 +128,8 @@ static void prepare_long_streams(struct kunit *test)
 static void long_streams_in_every_context(struct kunit *test)
 {
 	prepare_long_streams(test);
-	weather_storm(test, finish_long_stream);
+	/* Slots need a spinlock_t and kmalloc(). */
+	weather_storm(test, finish_long_stream, false);
 }
 
 struct worker {

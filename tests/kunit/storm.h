@@ -45,24 +45,33 @@ static inline void storm_work(struct storm *storm)
 static inline enum hrtimer_restart storm_tick(struct hrtimer *timer)
 {
 	ktime_t start = ktime_get(), end;
+	s64 spent;
 
 	storm_work(container_of(timer, struct storm_timer, timer)->storm);
 
-	/* However slow the emulator, leave most of the time to the task. */
+	/*
+	 * However slow the emulator, leave most of the time to the task.  A
+	 * clock that only counts ticks stands still in an interrupt.
+	 */
 	end = ktime_get();
-	hrtimer_set_expires(timer, end + min_t(s64, 4 * (end - start), 20 * NSEC_PER_MSEC) +
-				   max_t(s64, end - start, 50 * NSEC_PER_USEC));
+	spent = end - start ?: TICK_NSEC;
+	hrtimer_set_expires(timer, end + min_t(s64, 4 * spent, 20 * NSEC_PER_MSEC) +
+				   max_t(s64, spent, 50 * NSEC_PER_USEC));
 	return HRTIMER_RESTART;
 }
 
-/* The timers stay on the caller's CPU. */
-static inline void storm_start(struct storm *storm, bool (*work)(enum storm_context))
+/*
+ * The timers stay on the caller's CPU.  If @raw, the hard interrupt is of the
+ * kind that PREEMPT_RT does not thread, where lockdep allows only raw locks.
+ */
+static inline void storm_start(struct storm *storm, bool (*work)(enum storm_context), bool raw)
 {
+	enum hrtimer_mode hard = raw ? HRTIMER_MODE_REL_PINNED_HARD : HRTIMER_MODE_REL_PINNED;
+
 	*storm = (struct storm) { .work = work };
 
 	for (int i = STORM_SOFTIRQ; i <= STORM_HARDIRQ; i++) {
-		enum hrtimer_mode mode = i == STORM_SOFTIRQ ? HRTIMER_MODE_REL_PINNED_SOFT :
-							      HRTIMER_MODE_REL_PINNED_HARD;
+		enum hrtimer_mode mode = i == STORM_SOFTIRQ ? HRTIMER_MODE_REL_PINNED_SOFT : hard;
 		struct hrtimer *timer = &storm->timers[i].timer;
 
 		storm->timers[i].storm = storm;

@@ -52,7 +52,7 @@ static int __init blake3_storm_init(void)
 	for (size_t i = 0; i < sizeof(message); i++)
 		message[i] = i % 251;
 	ref_output(&ref, message, sizeof(message), 0, want, sizeof(want));
-	storm_start(&storm, hash);
+	storm_start(&storm, hash, true);
 	return 0;
 }
 module_init(blake3_storm_init);

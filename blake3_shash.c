@@ -128,18 +128,28 @@ static struct blake3_slot *blake3_move_to_slot(struct blake3_tfm *tfm,
 	return slot;
 }
 
+/* A frame that held the tree as well as @ctx would pass 2 KiB with clang on arm64. */
+static noinline_for_stack void blake3_update_through(struct blake3_ctx *ctx,
+						     const struct blake3_tfm *tfm,
+						     struct blake3_desc *state,
+						     const u8 *in, unsigned int len)
+{
+	struct blake3_tree tree;
+
+	blake3_desc_to_ctx(ctx, tfm, state);
+	tree = blake3_ctx_tree(ctx);
+	blake3_absorb_one(&tree, in, len, NULL);
+	blake3_desc_fill(state, tfm, &tree);
+}
+
 /* The result fits in the descriptor, but wide jobs need more room on the way. */
 static noinline_for_stack void blake3_update_on_stack(const struct blake3_tfm *tfm,
 						      struct blake3_desc *state,
 						      const u8 *in, unsigned int len)
 {
 	struct blake3_ctx ctx __uninitialized;
-	struct blake3_tree tree;
 
-	blake3_desc_to_ctx(&ctx, tfm, state);
-	tree = blake3_ctx_tree(&ctx);
-	blake3_absorb_one(&tree, in, len, NULL);
-	blake3_desc_fill(state, tfm, &tree);
+	blake3_update_through(&ctx, tfm, state, in, len);
 	memzero_explicit(&ctx, sizeof(ctx));
 }
 

@@ -71,9 +71,9 @@ def test_tags_equal_the_oracle(boot, name):
 @pytest.mark.parametrize("name", SETUPS)
 def test_changed_data_is_refused(boot, name):
     result = boot[0][f"{name} changed"]
-    # The target says EILSEQ, which older kernels turn into EIO.
-    assert result.check(status=1).removeprefix("dd: /dev/mapper/vol: ") in (
-        "Input/output error\n", "Invalid or incomplete multibyte or wide character\n")
+    # A direct read gets the target's own error, EILSEQ.
+    assert result.check(status=1) == (
+        "dd: /dev/mapper/vol: Invalid or incomplete multibyte or wide character\n")
     assert "Checksum failed at sector 0x28" in result.log
 
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The kernel's own dm-verity reads intact data and refuses changed data."""
 
-import re
 from itertools import cycle, product
 
 import pytest
@@ -18,6 +17,9 @@ VOLUMES = [
     Volume(1, 32, 4096, 4096), Volume(1, 255, 4096, 512), Volume(0, 256, 512, 4096),
     Volume(options="try_verify_in_tasklet"),
 ]
+# What dmsetup says on the debug kernel.
+NO_IPC = ("Kernel not configured for semaphores (System V IPC). "
+          "Not using udev synchronisation code.\n")
 
 
 def script(disks, volume):
@@ -45,8 +47,7 @@ def results(request, tmp_path_factory):
 
 @pytest.mark.parametrize("volume", VOLUMES, ids=str)
 def test_verity(results, volume):
-    output = results[str(volume)].check()
-    assert re.findall(r"^dd: (.*)", output, re.M) == [
-        f"/dev/mapper/{name}: Input/output error" for name in ("data", "tree")]
-    verdicts = dict(re.findall(r"^(\w+): 0 \d+ verity (\w)", output, re.M))
-    assert verdicts == {"intact": "V", "data": "C", "tree": "C"}
+    lines = results[str(volume)].check().replace(NO_IPC, "").splitlines()
+    assert lines[:2] == [f"dd: /dev/mapper/{name}: Input/output error" for name in ("data", "tree")]
+    verdicts = {line.split()[0]: line.split()[4] for line in lines[2:]}
+    assert verdicts == {"intact:": "V", "data:": "C", "tree:": "C"}

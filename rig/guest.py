@@ -48,8 +48,10 @@ def boot(kernel: Kernel, machine: Machine, *, initrd: Path | None = None, append
     with tempfile.TemporaryDirectory(prefix="guest-") as scratch:
         argv = machine.command(kernel, initrd, f"{APPEND} {append}",
                                [disk.resolve() for disk in disks], Path(scratch))
-        # It gets a process group of its own, because UML signals all of that.
-        with subprocess.Popen(argv, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+        # It gets a process group of its own, because UML signals all of that.  A signal to
+        # our group then misses it, so it asks for one when we die.
+        with subprocess.Popen(["setpriv", "--pdeathsig=KILL", *argv], cwd=scratch,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT, preexec_fn=os.setpgrp) as process:
             def stop() -> None:
                 with suppress(ProcessLookupError):

@@ -6,7 +6,7 @@ CFLAGS		?= -O2 -g
 WARNINGS	?= -Wall -Wextra
 LIB_CPPFLAGS	:= -Itools/include -Iinclude -I.
 LIB_CFLAGS	:= -std=gnu11 -fPIC -fno-semantic-interposition -fno-strict-aliasing
-LIB_ARCH	:= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+LIB_ARCH	:= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 include sources.mk
 LIB_SRCS	:= $(blake3-core) $(blake3-$(LIB_ARCH)) tools/libkblake3/init.c

@@ -120,15 +120,35 @@ def test_missing_headers_get_one_line(tmp_path):
     assert "set KDIR" in refusal(tmp_path)
 
 
+def headers(kdir, major, minor):
+    header = kdir / "include/generated/uapi/linux/version.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(f"#define LINUX_VERSION_CODE {major << 16 | minor << 8 | 255}\n")
+
+
+def dkms_builds(kdir, release):
+    pattern = run("env", f"kernel_source_dir={kdir}", "bash", "-c",
+                  '. ./dkms.conf; echo "$BUILD_EXCLUSIVE_KERNEL"', cwd=ROOT).strip()
+    return bool(re.search(pattern, release))
+
+
+def test_make_and_dkms_pass_over_a_kernel_with_blake3_built_in(tmp_path):
+    headers(tmp_path, 6, 12)
+    config = tmp_path / "include/config/auto.conf"
+    config.parent.mkdir()
+    config.write_text("CONFIG_CRYPTO_BLAKE3=m\n")
+    assert dkms_builds(tmp_path, "6.12.9")
+    config.write_text("CONFIG_CRYPTO_BLAKE3=y\n")
+    assert not dkms_builds(tmp_path, "6.12.9")
+    assert "built in" in refusal(tmp_path)
+
+
 @pytest.mark.parametrize("version", ["4.19", "5.15", "6.0", "6.1", "6.12", "7.0", "10.0"])
 def test_make_and_dkms_refuse_the_same_old_kernels(tmp_path, version):
     major, minor = map(int, version.split("."))
-    header = tmp_path / "include/generated/uapi/linux/version.h"
-    header.parent.mkdir(parents=True)
-    header.write_text(f"#define LINUX_VERSION_CODE {major << 16 | minor << 8 | 255}\n")
-    pattern = run("bash", "-c", '. ./dkms.conf; echo "$BUILD_EXCLUSIVE_KERNEL"', cwd=ROOT).strip()
+    headers(tmp_path, major, minor)
     new_enough = (major, minor) >= (6, 1)
-    assert bool(re.search(pattern, f"{version}.9-1-amd64")) == new_enough
+    assert dkms_builds(tmp_path, f"{version}.9-1-amd64") == new_enough
     if new_enough:
         assert run(ROOT / "packaging/dkms/check-kernel", tmp_path) == ""
     else:

@@ -20,6 +20,11 @@ def series(name: str) -> list[Path]:
     return sorted((PATCHES / name).glob("*.patch"))
 
 
+def sources() -> list[Path]:
+    """add-to-kernel, and all that it copies."""
+    return [ADD_TO_KERNEL, *(path for pattern in SOURCES for path in sorted(ROOT.glob(pattern)))]
+
+
 @cache
 def kernel(version: str, uml: bool = False) -> Kernel:
     """For QEMU, with KASAN and lockdep; or for User-Mode Linux, with nothing that slows it."""
@@ -27,8 +32,7 @@ def kernel(version: str, uml: bool = False) -> Kernel:
     fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
     if version != "6.12":
         fragments.append("no-inet")
-    sources = [path for pattern in SOURCES for path in sorted(ROOT.glob(pattern))]
     return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
                         fragments, patches=series(f"linux-{version}"),
                         prepare=lambda tree: run(ADD_TO_KERNEL, tree),
-                        inputs=[ADD_TO_KERNEL, *sources])
+                        inputs=sources())

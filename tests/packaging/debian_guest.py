@@ -2,6 +2,7 @@
 """Boots a Debian root from a disk image, with the kernel and the initramfs that are in it."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,15 @@ FIRST_USE = f"test ! -d /sys/module/blake3; {HASH_ABC}; test -d /sys/module/blak
 VERITY_STEP = "grep '^/dev/mapper/root / ' /proc/mounts; dmsetup table root"
 
 
+def typed(commands):
+    """A step in which the user types commands.  It starts with what systemd would do at boot."""
+    bash = shlex.join(["timeout", "1800", "bash", "-ex", "-o", "pipefail", "-c", commands])
+    return f"""
+        modprobe loop
+        /lib/systemd/systemd-udevd --daemon
+        runuser -l user -c {shlex.quote(bash)} 2>&1 | cat"""
+
+
 @dataclass(frozen=True)
 class Disk:
     image: Path
@@ -50,6 +60,10 @@ class Disk:
         run("debugfs", "-R", f"dump {name} {copy}", self.image)
         return copy
 
+    def kernel(self, release):
+        image = self.fetch(f"/boot/vmlinuz-{release}")
+        return Kernel(release, "x86_64", release, image, Path(), Path(), ())
+
     def protect(self):
         """Make a hash tree, and return the arguments of boot() that use it."""
         tree, digest = self.image.with_suffix(".hash"), self.image.with_suffix(".roothash")
@@ -64,9 +78,8 @@ class Disk:
     def boot(self, release, step, machine=None, initrd="initrd.img", append="root=/dev/vda rw",
              more=()):
         """The result's log is the whole console."""
-        image = self.fetch(f"/boot/vmlinuz-{release}")
-        kernel = Kernel(release, "x86_64", release, image, Path(), Path(), ())
-        console = boot(kernel, machine or Qemu(memory=1024), disks=[self.image, *more],
+        console = boot(self.kernel(release), machine or Qemu(memory=1024),
+                       disks=[self.image, *more],
                        initrd=self.fetch(f"/boot/{initrd}-{release}"), timeout=3600,
                        append=f"{APPEND} step={step} {append}")
         (BUILD / "console").mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from manual import block
 
 from rig import CACHE, ROOT
 from rig.archive import KEYRING, Archive
@@ -69,6 +70,11 @@ class Root:
                    "runuser", "-l", user, "-c",
                    f"set -e -o pipefail; export DEBIAN_FRONTEND=noninteractive; {script}")
 
+    def type(self, commands):
+        """Run them natively as the user, in the clone, as though the root's kernel were running."""
+        return self.sh(f"uname() {{ echo {self.release('6.1')}; }}; cd blake3-kmod\n{commands}",
+                       "user")
+
     def write(self, name, text):
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,12 +85,13 @@ class Root:
         return next(self.path.glob(f"usr/lib/modules/{version}.*")).name
 
     def add_user_with_clone(self):
-        """Add "user", who may use sudo and has what install.rst asks for, and ~/blake3-kmod."""
+        """Add "user", who may use sudo and says yes to apt, and ~/blake3-kmod."""
         for name in project_files():
             copy = self.path / "tmp/origin" / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy)
         self.write("etc/sudoers.d/user", "user ALL=(ALL) NOPASSWD: ALL\n")
+        self.write("etc/apt/apt.conf.d/yes", "APT::Get::Assume-Yes true;\n")
         self.sh("""
             apt-get update
             apt-get install -y --no-install-recommends git sudo
@@ -95,6 +102,7 @@ class Root:
             git init -q
             git add -A
             git -c user.name=test -c user.email=test@example.org commit -qm Everything
-            git clone -q file:///tmp/origin ~/blake3-kmod
-            cd ~/blake3-kmod
-            sudo -E apt-get build-dep -y --no-install-recommends .""", "user")
+            git clone -q file:///tmp/origin ~/blake3-kmod""", "user")
+
+    def add_prerequisites(self):
+        self.type(block("install", "build-dep").replace("headers-amd64", "headers-cloud-amd64"))

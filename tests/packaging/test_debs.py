@@ -27,7 +27,8 @@ STEPS = {
 
 def build_debs(builder, root):
     """Build in one root, and leave in the other all that its guest will install."""
-    builder.sh("cd blake3-kmod; make deb", "user")
+    builder.add_prerequisites()
+    builder.type("make deb")
     (root.path / "debs").mkdir()
     for deb in builder.path.glob("home/user/blake3-kmod/build/deb/*.deb"):
         if "-dbgsym" not in deb.name:

@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 from blake3 import blake3
-from debian_guest import FIRST_USE, HASH_ABC, VERITY_STEP, Disk
+from debian_guest import FIRST_USE, HASH_ABC, VERITY_STEP, Disk, typed
 from debian_root import LEFTOVERS, SECOND_KERNEL, Root
+from manual import block
 from secure_boot import SecureBoot
 
 from rig.shell import run
@@ -15,23 +16,27 @@ from rig.shell import run
 pytestmark = pytest.mark.slow
 
 ABC = blake3(b"abc").hexdigest()
+GET_MOKUTIL, IMPORT_KEY = block("install", "--import").strip().splitlines()
 STEPS = {
     "verity": VERITY_STEP,
     "unknown-key": f"""
         mokutil --sb-state
         modprobe blake3 2>&1 || true
         {HASH_ABC} 2>&1 || true
-        printf 'secret\\nsecret\\n' | mokutil --import /var/lib/dkms/mok.pub""",
-    "enrolled": f"mokutil --sb-state; {FIRST_USE}; modinfo -F signer blake3",
+        printf 'secret\\nsecret\\n' | {IMPORT_KEY}""",
+    # mokutil --test-key fails if the key is enrolled.
+    "enrolled": f"mokutil --sb-state; {FIRST_USE}"
+                + typed(f"set +e; {block('install', '--test-key')}"),
 }
 GENERATORS = {"initramfs-tools": "initrd.img", "dracut": "dracut"}
 
 
 def install(root):
     root.add_user_with_clone()
-    root.sh("cd blake3-kmod; make tools; sudo make install; rm -rf ~/blake3-kmod", "user")
+    root.add_prerequisites()
+    root.type(f"{block('install', 'sudo make install')}{GET_MOKUTIL}; rm -rf ~/blake3-kmod")
     root.sh(f"""
-        apt-get install -y --no-install-recommends dracut-core mokutil
+        apt-get install -y --no-install-recommends dracut-core
         release={root.release("6.1")}
         dracut --compress zstd -m 'base rootfs-block blake3' -d 'virtio_pci virtio_blk' \\
             /boot/dracut-$release $release""")
@@ -97,7 +102,8 @@ def test_secure_boot_loads_the_module_once_its_key_is_enrolled(root, disk, tmp_p
     machine.enrol("secret")
     after = disk.boot(root.release("6.1"), "enrolled", machine).check()
     assert "SecureBoot enabled" in after
-    assert ABC in after and "DKMS module signing key" in after
+    assert ABC in after and "mok.pub is already enrolled" in after
+    assert "DKMS module signing key" in after
 
 
 def test_headers_that_come_after_their_kernel_still_reach_the_initramfs(root):

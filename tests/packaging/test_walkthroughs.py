@@ -1,60 +1,91 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""A new user installs the packages, boots, and types the commands in the manual."""
+"""A new user follows the README, boots, and types the commands in the manual."""
 
-import re
 import shutil
-import textwrap
 
 import pytest
 from blake3 import blake3
-from debian_guest import Disk
-from debian_root import Root
-
-from rig import ROOT
+from debian_guest import Disk, typed
+from debian_root import LEFTOVERS, Root
+from manual import block, blocks, readme
 
 pytestmark = pytest.mark.slow
 
+_, INSTALL, USE = readme()
 # Each page goes on with the files that those before it made.
 PAGES = ("dm-verity", "tools", "streaming", "af-alg")
 CONTENT = "hello, world"
+PROGRAM = """
+#include <crypto/blake3.h>
+#include <stdio.h>
 
+int main(void)
+{
+    u8 out[BLAKE3_HASH_SIZE];
 
-def blocks(page, opener):
-    text = (ROOT / f"Documentation/{page}.rst").read_text()
-    return "".join(map(textwrap.dedent, re.findall(rf"{opener}\n\n((?:  .*\n|\n)+)", text)))
-
-
-def script():
-    _, _, readme = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    return "\n".join([
-        "set -ex -o pipefail",
+    blake3("abc", 3, out);
+    fwrite(out, sizeof(out), 1, stdout);
+}
+"""
+STEPS = {
+    "use": typed("\n".join([
         f"mkdir folder; printf '{CONTENT}' | tee FILE >folder/file",
-        *(blocks(page, "::") for page in PAGES),
-        readme,
-        f"python3 - <<'END'\n{blocks('af-alg', 'code-block:: python')}END\n"])
+        *(text for page in PAGES for text in blocks(page)),
+        USE,
+        f"python3 - <<'END'\n{blocks('af-alg', 'code-block:: python')[0]}END\n"])),
+    "check": typed(block("install", "blake3ctl status") + block("install", "lsinitramfs")),
+    "example": typed(f"cd blake3-kmod\n{block('install', 'insmod')}"),
+}
 
 
-@pytest.fixture
-def root(tmp_path):
-    yield Root.new(tmp_path / "root")
-    shutil.rmtree(tmp_path)
-
-
-def test_every_command_works(root):
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = Root.new(tmp_path_factory.mktemp("walk") / "root")
     root.add_user_with_clone()
-    root.sh("""
-        cd blake3-kmod
-        make deb
-        sudo -E apt install -y --no-install-recommends ./build/deb/*.deb
-        sudo -E apt install -y --no-install-recommends cryptsetup-bin e2fsprogs python3
-        """, "user")
-    root.write("home/user/typed", script())
-    # The first two stand in for what systemd does at boot.
-    step = """
-        modprobe loop
-        /lib/systemd/systemd-udevd --daemon
-        runuser -l user -c 'timeout 600 bash typed' 2>&1 | cat"""
-    disk = Disk.new(root, root.path.with_name("disk"), {"user": step})
-    output = disk.boot(root.release("6.1"), "user").check()
+    root.type(INSTALL)
+    root.sh("apt-get install --no-install-recommends cryptsetup-bin e2fsprogs python3")
+    yield root
+    shutil.rmtree(root.path.parent)
+
+
+@pytest.fixture(scope="module")
+def step(root):
+    disk = Disk.new(root, root.path.with_name("disk"), STEPS)
+    return lambda name: disk.boot(root.release("6.1"), name).check()
+
+
+def test_the_commands_on_each_page_work(step):
     # From kcapi-dgst, blake3sum with and without the kernel, and Python.
-    assert output.count(blake3(CONTENT.encode()).hexdigest()) == 4
+    assert step("use").count(blake3(CONTENT.encode()).hexdigest()) == 4
+
+
+def test_the_checks_find_the_module(step):
+    assert "updates/dkms/blake3.ko" in step("check")
+
+
+def test_the_example_module_builds_and_loads(step):
+    assert f"digest {blake3(b'hello').hexdigest()}" in step("example")
+
+
+def test_a_program_builds(root):
+    root.write("home/user/program.c", PROGRAM)
+    root.type(f"cd; {block('install', 'program.c')} ./a.out >digest")
+    assert (root.path / "home/user/digest").read_bytes() == blake3(b"abc").digest()
+
+
+def test_the_tools_install_without_root(root):
+    root.type(block("install", "PREFIX=$HOME"))
+    assert root.type("printf abc | ~/.local/bin/blake3sum") == f"{blake3(b'abc').hexdigest()}  -\n"
+
+
+def test_dkms_builds_on_request(root):
+    release = root.release("6.1")
+    root.sh(f"dkms unbuild $(dkms status | cut -d, -f1) -k {release}")
+    assert release not in root.sh("dkms status")
+    root.type(f"sudo dkms autoinstall -k {release}")
+    assert f"{release}, x86_64: installed" in root.sh("dkms status")
+
+
+def test_purging_leaves_nothing(root):
+    root.type(block("install", "apt purge"))
+    assert root.sh(LEFTOVERS) == ""

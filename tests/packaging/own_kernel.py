@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""A kernel package, built in a clean Debian with the commands in kernel-patches.rst."""
+
+import shutil
+
+from debian_guest import Disk
+from debian_root import Root
+from manual import blocks
+
+from rig import CACHE, patched
+from rig.cache import cached
+from rig.shell import run
+
+UNPACK, BY_HAND, CONFIGURE, BUILD_AND_INSTALL, BUILT_IN, *USES = blocks("kernel-patches")
+BUILD, _, INSTALL = BUILD_AND_INSTALL.strip().rpartition("\n")
+COMMANDS = UNPACK + CONFIGURE + BUILT_IN + BUILD
+
+
+def build(path):
+    root = Root.new(path / "root")
+    # The compiler runs natively, so it is told what the booted system would say.
+    disk = Disk.new(root, path / "disk", {"lsmod": "lsmod"})
+    (root.path / "tmp/lsmod").write_text(disk.boot(root.release("6.1"), "lsmod").check())
+    root.add_user_with_clone()
+    root.add_prerequisites()
+    root.type(f"export LSMOD=/tmp/lsmod\n{COMMANDS}")
+    for deb in root.path.glob("home/user/linux-*.deb"):
+        shutil.move(deb, path)
+    run("rm", "-r", root.path, disk.image)
+
+
+def packages():
+    inputs = [COMMANDS, *patched.series("linux-6.12"), *patched.sources()]
+    return sorted(cached(CACHE / "kernels/own", build, inputs).glob("*.deb"))

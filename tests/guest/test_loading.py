@@ -44,7 +44,12 @@ def results(guest):
         "in use": "printf 'open 0 blake3\\nshell 0 cat /sys/module/blake3/refcnt' | afalg",
         "registered": "grep -A12 '^name *: blake3' /proc/crypto | tr -s ' '",
         **{backend: with_backend(backend, command) for backend in (*KNOWN, *NONSENSE)},
-        "unloaded": "modprobe blake3; rmmod blake3; grep -c blake3 /proc/crypto",
+        # The crypto API's test thread lets go of the module just after modprobe returns.
+        "unloaded": """
+            modprobe blake3
+            timeout 30 sh -c 'until grep -qx 0 /sys/module/blake3/refcnt; do sleep 0.1; done'
+            rmmod blake3
+            grep -c blake3 /proc/crypto""",
     })
 
 

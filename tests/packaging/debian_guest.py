@@ -34,7 +34,7 @@ VERITY_STEP = "grep '^/dev/mapper/root / ' /proc/mounts; dmsetup table root"
 
 def typed(commands):
     """A step in which the user types commands.  It starts with what systemd would do at boot."""
-    bash = shlex.join(["timeout", "1800", "bash", "-ex", "-o", "pipefail", "-c", commands])
+    bash = shlex.join(["timeout", "600", "bash", "-ex", "-o", "pipefail", "-c", commands])
     return f"""
         modprobe loop
         /lib/systemd/systemd-udevd --daemon

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""The demonstrations work for a user who has nothing but a clone, make and Python."""
+"""The demonstrations work for a user who adds only a clone, make and Python to the root."""
 
 import shutil
 

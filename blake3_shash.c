@@ -3,9 +3,12 @@
  * BLAKE3 for the crypto API: blake3, blake3-keyed and blake3-derive-key.
  *
  * A descriptor has room for eight chaining values, and an input of any length
- * needs 55.  Failing a long stream is no way out, because AF_ALG answers an
- * error by starting over, and its client reads the digest of what came after.
- * So a stream that outgrows its descriptor moves to a slot that the tfm lends.
+ * needs 55.  So a stream that outgrows its descriptor moves to a slot that the
+ * tfm lends.  Until then it uses no lock and no memory but the descriptor.
+ *
+ * update() never returns an error.  AF_ALG would turn that into a short send
+ * and start over, and its client would read the digest of what came after.
+ * Instead the descriptor keeps the error for the call that asks for a result.
  */
 #include <crypto/internal/hash.h>
 #include <linux/module.h>
@@ -15,6 +18,9 @@
 #include "blake3_tree.h"
 
 #define BLAKE3_DESC_NODES	8
+
+/* The longest stream that is sure to fit in those nodes. */
+#define BLAKE3_DESC_MAX_LEN	(255 * BLAKE3_CHUNK_SIZE)
 
 /* Up to here, the descriptor's own nodes can take all chunks in one job. */
 #define BLAKE3_IN_PLACE_LEN	(BLAKE3_DESC_NODES * BLAKE3_CHUNK_SIZE + BLAKE3_BLOCK_SIZE)
@@ -34,10 +40,11 @@ struct blake3_tfm {
 	struct blake3_slots slots;
 };
 
-/* Zero means nowhere: the stream has finished or failed. */
+/* Where a stream is.  Any other value, such as zero, means that there is none. */
 enum blake3_place {
 	BLAKE3_IN_DESC = 0xb301,
 	BLAKE3_IN_SLOT = 0xb302,
+	BLAKE3_LOST    = 0xb303,
 };
 
 /* The context of a descriptor.  With %BLAKE3_IN_DESC, also the exported state. */
@@ -50,7 +57,8 @@ struct blake3_desc {
 			u8 block[BLAKE3_BLOCK_SIZE];
 			u8 nodes[BLAKE3_DESC_NODES][BLAKE3_HASH_SIZE];
 		};
-		struct blake3_ticket ticket;
+		struct blake3_ticket ticket;	/* BLAKE3_IN_SLOT */
+		int err;			/* BLAKE3_LOST */
 	};
 };
 
@@ -91,33 +99,50 @@ static void blake3_desc_fill(struct blake3_desc *state, const struct blake3_tfm 
 		       blake3_nodes_used(tree->len) * BLAKE3_HASH_SIZE, 0);
 }
 
-/* End the stream.  From here on, every call but a restart fails. */
+/* Wipe the stream, and return @err.  There is none until the next restart. */
 static int blake3_desc_end(struct blake3_desc *state, int err)
 {
 	memzero_explicit(state, sizeof(*state));
 	return err;
 }
 
+/* Wipe the stream, and keep @err for whichever call asks for its result. */
+static int blake3_desc_lose(struct blake3_desc *state, int err)
+{
+	memzero_explicit(state, sizeof(*state));
+	state->place = BLAKE3_LOST;
+	state->err = err;
+	return err;
+}
+
+/* Return 0 if there is a stream, and it was begun under the present key. */
+static int blake3_desc_check(const struct blake3_tfm *tfm, struct blake3_desc *state)
+{
+	if (state->place == BLAKE3_LOST)
+		return state->err;
+	if (state->place != BLAKE3_IN_DESC && state->place != BLAKE3_IN_SLOT)
+		return -EINVAL;
+	return state->tag == tfm->tag ? 0 : blake3_desc_lose(state, -EKEYREJECTED);
+}
+
 /* Check that the stream can go on.  If it has a slot, check that out as *@slot. */
 static int blake3_desc_resume(struct blake3_tfm *tfm, struct blake3_desc *state,
 			      struct blake3_slot **slot)
 {
+	int err = blake3_desc_check(tfm, state);
+
 	*slot = NULL;
-	if (state->place != BLAKE3_IN_DESC && state->place != BLAKE3_IN_SLOT)
-		return -EINVAL;
-	if (state->tag != tfm->tag)
-		return blake3_desc_end(state, -EKEYREJECTED);
-	if (state->place == BLAKE3_IN_DESC)
-		return 0;
+	if (err || state->place == BLAKE3_IN_DESC)
+		return err;
 
 	*slot = blake3_slot_check_out(&tfm->slots, &state->ticket);
-	return *slot ? 0 : blake3_desc_end(state, -ESTALE);
+	return *slot ? 0 : blake3_desc_lose(state, -ESTALE);
 }
 
 static struct blake3_slot *blake3_move_to_slot(struct blake3_tfm *tfm,
-					       struct blake3_desc *state, bool needed)
+					       struct blake3_desc *state)
 {
-	struct blake3_slot *slot = blake3_slot_borrow(&tfm->slots, needed);
+	struct blake3_slot *slot = blake3_slot_borrow(&tfm->slots, state);
 
 	if (!slot)
 		return NULL;
@@ -158,7 +183,6 @@ static int blake3_shash_init(struct shash_desc *desc)
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
-	blake3_slots_forget(&tfm->slots, state);
 	state->len = 0;
 	state->tag = tfm->tag;
 	state->place = BLAKE3_IN_DESC;
@@ -173,20 +197,16 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 	struct blake3_desc *state = shash_desc_ctx(desc);
 	u64 end = state->len + len;
 	struct blake3_slot *slot;
-	int err;
 
-	err = blake3_desc_resume(tfm, state, &slot);
-	if (err)
-		return err;
+	if (blake3_desc_resume(tfm, state, &slot))
+		return 0;
 
 	if (!slot && end > BLAKE3_DESC_MAX_LEN) {
-		slot = blake3_move_to_slot(tfm, state, true);
-		if (!slot)
-			return blake3_desc_end(state, -ENOMEM);
-	} else if (!slot && state->len >= BLAKE3_BUFFER_SIZE &&
-		   len >= BLAKE3_CHUNK_SIZE / 2 && len < BLAKE3_BUFFER_SIZE) {
-		/* It comes in pages, too small to fill the lanes without a buffer. */
-		slot = blake3_move_to_slot(tfm, state, false);
+		slot = blake3_move_to_slot(tfm, state);
+		if (!slot) {
+			blake3_desc_lose(state, -ENOMEM);
+			return 0;
+		}
 	}
 
 	if (slot) {
@@ -213,7 +233,7 @@ static int blake3_shash_finup(struct shash_desc *desc, const u8 *in,
 
 	err = blake3_desc_resume(tfm, state, &slot);
 	if (err)
-		return err;
+		return blake3_desc_end(state, err);
 
 	if (slot) {
 		blake3_buffered_update(&slot->hash, in, len);
@@ -243,21 +263,17 @@ static int blake3_shash_export(struct shash_desc *desc, void *out)
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
 	struct blake3_desc exported;
-	struct blake3_slot *slot;
 	struct blake3_tree tree;
 	int err;
 
-	if (state->len > BLAKE3_DESC_MAX_LEN)
+	if (state->place == BLAKE3_IN_SLOT)
 		return -EOVERFLOW;
-	err = blake3_desc_resume(tfm, state, &slot);
+	err = blake3_desc_check(tfm, state);
 	if (err)
 		return err;
 
-	tree = slot ? blake3_ctx_tree(blake3_buffered_flush(&slot->hash)) :
-		      blake3_desc_tree(tfm, state);
+	tree = blake3_desc_tree(tfm, state);
 	blake3_desc_fill(&exported, tfm, &tree);
-	if (slot)
-		state->ticket = blake3_slot_park(&tfm->slots, slot, state);
 
 	/* @out need not be aligned. */
 	memcpy(out, &exported, sizeof(exported));
@@ -269,7 +285,6 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
-	blake3_slots_forget(&tfm->slots, state);
 	memcpy(state, in, sizeof(*state));
 	if (state->place != BLAKE3_IN_DESC || state->len > BLAKE3_DESC_MAX_LEN)
 		return blake3_desc_end(state, -EINVAL);

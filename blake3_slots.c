@@ -3,132 +3,118 @@
  * Storage that a tfm lends to streams which outgrow their descriptors.
  *
  * A descriptor has no destructor, and may be abandoned, restarted, moved or
- * copied behind our back.  So it holds a ticket and never a pointer.  For each
- * call it checks its slot out, and then parks it under a new ticket.  A parked
- * slot may be taken away, which its stream learns when the ticket fails.
+ * copied without our knowledge.  So it holds a ticket and never a pointer.  For
+ * each call it checks its slot out, and then parks it under a new ticket.
+ *
+ * An idle stream looks just like an abandoned one, so a parked slot is never
+ * taken away to make room: that would let one stream fail another.  What limits
+ * the slots is the memory cgroup that they are charged to.  A stream is known
+ * to be over only when another long one appears at its address, or when the
+ * tfm is freed.
  */
-#include <linux/atomic.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "blake3_slots.h"
 
-#define BLAKE3_SLOT_SIZE	SZ_2K
-static_assert(sizeof(struct blake3_slot) <= BLAKE3_SLOT_SIZE);
+static_assert(sizeof(struct blake3_slot) <= SZ_2K);
 
-static atomic_t blake3_slots_left = ATOMIC_INIT(BLAKE3_SLOTS_BUDGET / BLAKE3_SLOT_SIZE);
-static atomic_t blake3_buffers_left = ATOMIC_INIT(BLAKE3_BUFFERS_BUDGET / BLAKE3_BUFFER_SIZE);
+/*
+ * A shash may not sleep.  A cgroup that is at its limit lets an atomic
+ * allocation through and makes the next ordinary one pay, so a slot is refused
+ * only when the whole machine is out of memory.  A buffer only adds speed,
+ * which is no reason to draw on the reserves.
+ */
+#define BLAKE3_SLOT_GFP		(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+#define BLAKE3_BUFFER_GFP	(GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN)
+
+/* Common to all tfms, so that a ticket from one is never good at another. */
 static atomic64_t blake3_last_serial;
 
-static void *blake3_budget_alloc(atomic_t *left, size_t size, gfp_t gfp)
-{
-	void *p;
-
-	if (atomic_dec_if_positive(left) < 0)
-		return NULL;
-	p = kmalloc(size, gfp | __GFP_NOWARN);
-	if (!p)
-		atomic_inc(left);
-	return p;
-}
-
-static void blake3_budget_free(atomic_t *left, void *p)
-{
-	kfree_sensitive(p);
-	atomic_inc(left);
-}
-
-static void *blake3_get_buffer(struct blake3_slots *slots)
+static void *blake3_alloc_buffer(struct blake3_slots *slots)
 {
 	void *buffer;
 
-	if (slots->nbuffers == BLAKE3_TFM_MAX_BUFFERS)
+	if (!atomic_add_unless(&slots->nbuffers, 1, BLAKE3_TFM_MAX_BUFFERS))
 		return NULL;
-	/* Speed alone is no reason to draw on the atomic reserves. */
-	buffer = blake3_budget_alloc(&blake3_buffers_left, BLAKE3_BUFFER_SIZE, GFP_NOWAIT);
-	if (buffer)
-		slots->nbuffers++;
+	buffer = kmalloc(BLAKE3_BUFFER_SIZE, BLAKE3_BUFFER_GFP);
+	if (!buffer)
+		atomic_dec(&slots->nbuffers);
 	return buffer;
 }
 
-static void blake3_put_buffer(struct blake3_slots *slots, void *buffer)
+static struct blake3_slot *blake3_alloc_slot(struct blake3_slots *slots)
 {
-	if (!buffer)
-		return;
-	blake3_budget_free(&blake3_buffers_left, buffer);
-	slots->nbuffers--;
-}
+	struct blake3_slot *slot = kmalloc(sizeof(*slot), BLAKE3_SLOT_GFP);
 
-static struct blake3_slot *blake3_get_slot(struct blake3_slots *slots, bool needed)
-{
-	struct blake3_slot *slot = NULL;
-
-	if (needed && !slots->spare_lent) {
-		slots->spare_lent = true;
-		slot = &slots->spare;
-	} else if (slots->nslots - slots->spare_lent < BLAKE3_TFM_MAX_SLOTS - 1) {
-		slot = blake3_budget_alloc(&blake3_slots_left, sizeof(*slot),
-					   needed ? GFP_ATOMIC : GFP_NOWAIT);
-	}
-	if (slot)
-		WRITE_ONCE(slots->nslots, slots->nslots + 1);
+	if (!slot && !atomic_xchg(&slots->spare_lent, 1))
+		return &slots->spare;
 	return slot;
 }
 
-static void blake3_put_slot(struct blake3_slots *slots, struct blake3_slot *slot)
+/* Wipe and free a slot that is checked out. */
+void blake3_slot_return(struct blake3_slots *slots, struct blake3_slot *slot)
 {
-	blake3_put_buffer(slots, slot->buffer);
-	WRITE_ONCE(slots->nslots, slots->nslots - 1);
+	if (slot->buffer) {
+		kfree_sensitive(slot->buffer);
+		atomic_dec(&slots->nbuffers);
+	}
 	if (slot == &slots->spare) {
 		memzero_explicit(slot, sizeof(*slot));
-		slots->spare_lent = false;
+		atomic_set_release(&slots->spare_lent, 0);
 	} else {
-		blake3_budget_free(&blake3_slots_left, slot);
+		kfree_sensitive(slot);
 	}
 }
 
-/*
- * Take the slot that has been parked for longest: its stream is the likeliest
- * to have been abandoned.  A stream that has a slot only for speed keeps it.
- */
-static struct blake3_slot *blake3_evict(struct blake3_slots *slots)
+static struct blake3_slot *blake3_slot_of(const struct rb_node *node)
 {
-	struct blake3_slot *slot, *oldest = NULL;
-	unsigned int bucket;
-
-	hash_for_each(slots->parked, bucket, slot, link) {
-		if (slot->hash.ctx.len + slot->hash.fill > BLAKE3_DESC_MAX_LEN &&
-		    (!oldest || slot->ticket.serial < oldest->ticket.serial))
-			oldest = slot;
-	}
-	if (oldest) {
-		hash_del(&oldest->link);
-		blake3_put_buffer(slots, oldest->buffer);
-		memzero_explicit(&oldest->hash, sizeof(oldest->hash));
-	}
-	return oldest;
+	return rb_entry_safe(node, struct blake3_slot, node);
 }
 
-/*
- * Return a checked-out slot whose hash is yet to be set up, or NULL.  If it is
- * not @needed but wanted for speed, it comes with a buffer or not at all.
- */
-struct blake3_slot *blake3_slot_borrow(struct blake3_slots *slots, bool needed)
+static int blake3_compare_holder(const void *holder, const struct rb_node *node)
 {
-	struct blake3_slot *slot = NULL;
+	unsigned long ours = (unsigned long)holder;
+	unsigned long theirs = (unsigned long)blake3_slot_of(node)->ticket.holder;
+
+	return (ours > theirs) - (ours < theirs);
+}
+
+static int blake3_compare_slots(struct rb_node *new, const struct rb_node *node)
+{
+	return blake3_compare_holder(blake3_slot_of(new)->ticket.holder, node);
+}
+
+/* Check out the slot of @holder, if it has one and @serial is NULL or matches. */
+static struct blake3_slot *blake3_unpark(struct blake3_slots *slots, const void *holder,
+					 const u64 *serial)
+{
+	struct blake3_slot *slot;
 	unsigned long flags;
-	void *buffer;
 
 	spin_lock_irqsave(&slots->lock, flags);
-	buffer = blake3_get_buffer(slots);
-	if (needed || buffer)
-		slot = blake3_get_slot(slots, needed);
-	if (needed && !slot)
-		slot = blake3_evict(slots);
-	if (slot)
-		slot->buffer = buffer;
+	slot = blake3_slot_of(rb_find(holder, &slots->parked, blake3_compare_holder));
+	if (slot && (!serial || *serial == slot->ticket.serial))
+		rb_erase(&slot->node, &slots->parked);
 	else
-		blake3_put_buffer(slots, buffer);
+		slot = NULL;
 	spin_unlock_irqrestore(&slots->lock, flags);
+	return slot;
+}
+
+/*
+ * Return a checked-out slot for the stream at @holder, with its hash yet to be
+ * set up, or NULL if there is no memory.
+ */
+struct blake3_slot *blake3_slot_borrow(struct blake3_slots *slots, const void *holder)
+{
+	struct blake3_slot *abandoned = blake3_unpark(slots, holder, NULL), *slot;
+
+	if (abandoned)
+		blake3_slot_return(slots, abandoned);
+	slot = blake3_alloc_slot(slots);
+	if (slot)
+		slot->buffer = blake3_alloc_buffer(slots);
 	return slot;
 }
 
@@ -136,20 +122,10 @@ struct blake3_slot *blake3_slot_borrow(struct blake3_slots *slots, bool needed)
 struct blake3_slot *blake3_slot_check_out(struct blake3_slots *slots,
 					  const struct blake3_ticket *ticket)
 {
-	struct blake3_slot *slot;
-	unsigned long flags;
-
-	spin_lock_irqsave(&slots->lock, flags);
-	hash_for_each_possible(slots->parked, slot, link, (unsigned long)ticket->holder) {
-		if (slot->ticket.serial == ticket->serial) {
-			hash_del(&slot->link);
-			break;
-		}
-	}
-	spin_unlock_irqrestore(&slots->lock, flags);
-	return slot;
+	return blake3_unpark(slots, ticket->holder, &ticket->serial);
 }
 
+/* Put a checked-out slot aside until the next call, and return its new ticket. */
 struct blake3_ticket blake3_slot_park(struct blake3_slots *slots,
 				      struct blake3_slot *slot,
 				      const void *holder)
@@ -158,59 +134,32 @@ struct blake3_ticket blake3_slot_park(struct blake3_slots *slots,
 		.holder	= holder,
 		.serial	= atomic64_inc_return(&blake3_last_serial),
 	};
+	struct rb_node *overwritten;
 	unsigned long flags;
 
 	slot->ticket = ticket;
 	spin_lock_irqsave(&slots->lock, flags);
-	hash_add(slots->parked, &slot->link, (unsigned long)holder);
+	/* The descriptor may have been moved on top of another long stream. */
+	overwritten = rb_find_add(&slot->node, &slots->parked, blake3_compare_slots);
+	if (overwritten)
+		rb_replace_node(overwritten, &slot->node, &slots->parked);
 	spin_unlock_irqrestore(&slots->lock, flags);
+
+	if (overwritten)
+		blake3_slot_return(slots, blake3_slot_of(overwritten));
 	return ticket;
-}
-
-/* Give back a slot that is checked out. */
-void blake3_slot_return(struct blake3_slots *slots, struct blake3_slot *slot)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&slots->lock, flags);
-	blake3_put_slot(slots, slot);
-	spin_unlock_irqrestore(&slots->lock, flags);
-}
-
-/* A new stream starts at @holder, so any that was there has been abandoned. */
-void blake3_slots_forget(struct blake3_slots *slots, const void *holder)
-{
-	struct blake3_slot *slot;
-	struct hlist_node *next;
-	unsigned long flags;
-
-	/* A tfm that sees only short messages never takes the lock. */
-	if (likely(!READ_ONCE(slots->nslots)))
-		return;
-
-	spin_lock_irqsave(&slots->lock, flags);
-	hash_for_each_possible_safe(slots->parked, slot, next, link, (unsigned long)holder) {
-		if (slot->ticket.holder == holder) {
-			hash_del(&slot->link);
-			blake3_put_slot(slots, slot);
-		}
-	}
-	spin_unlock_irqrestore(&slots->lock, flags);
 }
 
 /* @slots is zeroed, as a new tfm's context is. */
 void blake3_slots_init(struct blake3_slots *slots)
 {
 	spin_lock_init(&slots->lock);
-	hash_init(slots->parked);
 }
 
 void blake3_slots_destroy(struct blake3_slots *slots)
 {
-	struct blake3_slot *slot;
-	struct hlist_node *next;
-	unsigned int bucket;
+	struct blake3_slot *slot, *next;
 
-	hash_for_each_safe(slots->parked, bucket, next, slot, link)
-		blake3_put_slot(slots, slot);
+	rbtree_postorder_for_each_entry_safe(slot, next, &slots->parked, node)
+		blake3_slot_return(slots, slot);
 }

@@ -6,24 +6,17 @@
 #define _BLAKE3_SLOTS_H
 
 #include <crypto/blake3.h>
-#include <linux/hashtable.h>
-#include <linux/sizes.h>
+#include <linux/atomic.h>
+#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
-/* The longest stream that is sure to fit in a descriptor. */
-#define BLAKE3_DESC_MAX_LEN	(255 * BLAKE3_CHUNK_SIZE)
-
-/* Limits for each tfm. */
-#define BLAKE3_TFM_MAX_SLOTS	1024
+/* How many of a tfm's slots may have a buffer.  The others are only slower. */
 #define BLAKE3_TFM_MAX_BUFFERS	8
-
-/* Limits for all tfms together, not counting the slot inside each. */
-#define BLAKE3_SLOTS_BUDGET	SZ_16M
-#define BLAKE3_BUFFERS_BUDGET	SZ_16M
 
 /**
  * struct blake3_ticket - a descriptor's claim on a slot
- * @holder: where the descriptor was when it last used the slot; only a name
+ * @holder: where the descriptor was when it last used the slot.  This is only
+ *	    a name, and is never dereferenced.
  * @serial: unique to that use, so that of two copies only the first goes on
  */
 struct blake3_ticket {
@@ -31,8 +24,15 @@ struct blake3_ticket {
 	u64 serial;
 };
 
+/**
+ * struct blake3_slot - the state of one long stream
+ * @node: its place among the parked slots
+ * @ticket: the only ticket that can check it out
+ * @buffer: %BLAKE3_BUFFER_SIZE bytes in which to gather input, or NULL
+ * @hash: the stream
+ */
 struct blake3_slot {
-	struct hlist_node link;
+	struct rb_node node;
 	struct blake3_ticket ticket;
 	void *buffer;
 	struct blake3_buffered hash;
@@ -40,27 +40,24 @@ struct blake3_slot {
 
 /**
  * struct blake3_slots - the slots of one tfm
- * @lock: protects all but the contents of a slot that is checked out
- * @nslots: slots on loan, @spare included
- * @nbuffers: how many of them have a staging buffer
- * @spare_lent: whether @spare is on loan
- * @parked: the slots on loan but not checked out, by holder
- * @spare: a slot that needs no allocation
+ * @lock: protects @parked
+ * @parked: the slots that are between calls, at most one for each holder
+ * @nbuffers: how many slots have a buffer
+ * @spare_lent: whether @spare is in use
+ * @spare: the slot to lend when none can be allocated
  */
 struct blake3_slots {
 	spinlock_t lock; /* irqsave: a tfm may be used from any context */
-	unsigned int nslots;
-	unsigned int nbuffers;
-	bool spare_lent;
-	DECLARE_HASHTABLE(parked, 5);
+	struct rb_root parked;
+	atomic_t nbuffers;
+	atomic_t spare_lent;
 	struct blake3_slot spare;
 };
 
 void blake3_slots_init(struct blake3_slots *slots);
 void blake3_slots_destroy(struct blake3_slots *slots);
-void blake3_slots_forget(struct blake3_slots *slots, const void *holder);
 
-struct blake3_slot *blake3_slot_borrow(struct blake3_slots *slots, bool needed);
+struct blake3_slot *blake3_slot_borrow(struct blake3_slots *slots, const void *holder);
 struct blake3_slot *blake3_slot_check_out(struct blake3_slots *slots,
 					  const struct blake3_ticket *ticket);
 struct blake3_ticket blake3_slot_park(struct blake3_slots *slots,

@@ -6,7 +6,7 @@ FUZZ_SECONDS	?= 600
 FUZZ_DRIVER	:= blake3_shash.c blake3_slots.c
 FUZZ_OBJS	:= $(patsubst %,$(CORE_TEST_DIR)/%.o,$(FUZZ_DRIVER) $(wildcard tests/fuzz/*.c))
 FUZZ_HEADERS	:= $(addprefix $(CORE_TEST_DIR)/,crypto/internal/hash.h \
-		   $(patsubst %,linux/%.h,atomic hashtable module sizes slab spinlock))
+		   $(patsubst %,linux/%.h,atomic module rbtree sizes slab spinlock))
 
 $(FUZZ_HEADERS):
 	@mkdir -p $(@D)

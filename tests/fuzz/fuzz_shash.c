@@ -8,7 +8,6 @@
 #include "fuzz.h"
 
 #define BOUND		(255 * KIB)
-#define FREELY_COPIED	(32 * KIB)
 
 /* Plain, keyed and derived, in the order of the driver's algorithms. */
 static struct tfm {
@@ -20,7 +19,8 @@ static struct tfm {
  * struct model - what a descriptor or an exported state should hold
  * @live: whether it holds a stream at all
  * @copied: it may share a slot with a copy, and so lose it
- * @failed: the count of failed allocations when it last became sure of its slot
+ * @starved: an allocation failed when it needed a slot
+ * @rekeyed: it met another key than its own
  * @ref: the mode and key that it began under
  * @in: its input
  * @len: how much of that it has absorbed
@@ -28,7 +28,8 @@ static struct tfm {
 struct model {
 	bool live;
 	bool copied;
-	unsigned long failed;
+	bool starved;
+	bool rekeyed;
 	struct ref_hash ref;
 	const u8 *in;
 	size_t len;
@@ -53,25 +54,23 @@ static bool same_key(const struct ref_hash *x, const struct ref_hash *y)
 	return x->mode == y->mode && !memcmp(x->key, y->key, sizeof(x->key));
 }
 
-/* Judge a call that went on with a stream, and return whether it succeeded. */
+/* Judge a call that asks for a result, and return whether it succeeded. */
 static bool judge(struct stream *stream, int err)
 {
 	struct model *model = &stream->model;
 
+	model->rekeyed |= !same_key(&model->ref, &stream->tfm->ref);
 	if (!model->live) {
 		expect(err == -EINVAL);
-	} else if (!same_key(&model->ref, &stream->tfm->ref)) {
-		expect(err == -EKEYREJECTED);
-	} else if (err && model->copied) {
-		expect(err == -ESTALE);
+	} else if (err == -ESTALE) {
+		expect(model->copied);
 		events[STALE_COPY]++;
-	} else if (err) {
-		expect(err == -ESTALE && model->len > BOUND && kernel.failed > model->failed);
-		events[EVICTION]++;
+	} else if (err == -ENOMEM) {
+		expect(model->starved);
+		events[NO_MEMORY]++;
+	} else {
+		expect(err == (model->rekeyed ? -EKEYREJECTED : 0));
 	}
-	model->live = !err;
-	if (!err)
-		model->failed = kernel.failed;
 	return !err;
 }
 
@@ -106,8 +105,10 @@ static void model_restart(struct stream *stream)
 
 static void restart(struct stream *stream)
 {
+	unsigned long requests = kernel.requests;
+
 	model_restart(stream);
-	expect(!CALL(stream, init, stream->desc));
+	expect(!CALL(stream, init, stream->desc) && kernel.requests == requests);
 }
 
 /* Leave the stream where it is, and start another at a new address. */
@@ -125,10 +126,14 @@ static void abandon(struct stream *stream)
 static void update(struct stream *stream, size_t len)
 {
 	struct model *model = &stream->model;
+	struct mock_kernel before = kernel;
 
 	len = min(len, STREAM_LIMIT - model->len);
-	if (judge(stream, CALL(stream, update, stream->desc, model->in + model->len, len)))
-		model->len += len;
+	expect(!CALL(stream, update, stream->desc, model->in + model->len, len));
+	model->starved |= model->len <= BOUND && kernel.failed > before.failed;
+	model->rekeyed |= !same_key(&model->ref, &stream->tfm->ref);
+	model->len += len;
+	expect(model->len > BOUND || kernel.requests == before.requests);
 }
 
 static void finish(struct stream *stream, unsigned int how)
@@ -159,7 +164,7 @@ static void copy(struct stream *to, struct stream *from)
 {
 	if (to == from)
 		return;
-	from->model.copied |= from->model.len > FREELY_COPIED;
+	from->model.copied |= from->model.len > BOUND;
 	memcpy(to->desc, from->desc, sizeof(*to->desc) + kernel.algs->descsize);
 	to->tfm = from->tfm;
 	to->model = from->model;
@@ -169,22 +174,27 @@ static void export(struct stream *stream)
 {
 	int err = CALL(stream, export, stream->desc, exported.bytes + 1);
 
-	if (stream->model.live && stream->model.len > BOUND)
-		expect(err == -EOVERFLOW);
+	if (err == -EOVERFLOW)
+		expect(stream->model.live && stream->model.len > BOUND);
 	else if (judge(stream, err))
 		exported.model = stream->model;
+	expect(err || stream->model.len <= BOUND);
 }
 
 static void import(struct stream *stream)
 {
+	unsigned long requests = kernel.requests;
+	int err = CALL(stream, import, stream->desc, exported.bytes + 1);
+
+	expect(kernel.requests == requests);
 	stream->model = exported.model;
-	stream->model.copied = false;
-	events[IMPORT] += judge(stream, CALL(stream, import, stream->desc, exported.bytes + 1));
+	stream->model.live = judge(stream, err);
+	events[IMPORT] += !err;
 }
 
 void shash_begin(void)
 {
-	/* Memory that is short from the start brings evictions within easy reach. */
+	/* Memory that is short from the start brings lost streams within easy reach. */
 	kernel.failures = take(4) ? 0 : ~0U;
 	exported.bytes = calloc(1, kernel.algs->statesize + 1);
 	exported.model = (struct model) { .in = noise };

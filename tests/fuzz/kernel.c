@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * An allocator that fails on request, and a crypto API that only takes note.
+ * An allocator that fails on request, locks and a tree that check how they are
+ * used, and a crypto API that only takes note.
  */
 #include <stdlib.h>
 
@@ -12,6 +13,8 @@ void *kmalloc(size_t size, gfp_t gfp)
 {
 	bool failing = kernel.failures & 1;
 
+	expect(!kernel.locked && gfp & __GFP_ACCOUNT);
+	kernel.requests++;
 	kernel.failures >>= 1;
 	if (failing) {
 		kernel.failed++;
@@ -23,8 +26,60 @@ void *kmalloc(size_t size, gfp_t gfp)
 
 void kfree_sensitive(void *p)
 {
+	expect(!kernel.locked);
 	kernel.allocations -= !!p;
 	free(p);
+}
+
+bool change_lock(bool *lock, bool held)
+{
+	expect(*lock != held);
+	*lock = held;
+	kernel.locked = held;
+	kernel.requests++;
+	return held;
+}
+
+struct rb_node *rb_find(const void *key, const struct rb_root *root,
+			int (*compare)(const void *, const struct rb_node *))
+{
+	struct rb_node *node = root->first;
+
+	expect(kernel.locked);
+	while (node && compare(key, node))
+		node = node->next;
+	return node;
+}
+
+struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *root,
+			    int (*compare)(struct rb_node *, const struct rb_node *))
+{
+	struct rb_node **link = &root->first;
+
+	expect(kernel.locked);
+	for (; *link; link = &(*link)->next)
+		if (!compare(node, *link))
+			return *link;
+	node->next = NULL;
+	*link = node;
+	return NULL;
+}
+
+void rb_erase(struct rb_node *node, struct rb_root *root)
+{
+	struct rb_node **link = &root->first;
+
+	expect(kernel.locked);
+	while (*link != node)
+		link = &(*link)->next;
+	*link = node->next;
+}
+
+void rb_replace_node(struct rb_node *old, struct rb_node *new, struct rb_root *root)
+{
+	rb_erase(old, root);
+	new->next = root->first;
+	root->first = new;
 }
 
 int crypto_register_shashes(struct shash_alg *algs, int count)

@@ -12,14 +12,11 @@
 
 #define __init
 #define __exit
-#define likely(x)			(x)
-#define unlikely(x)			(x)
 #define THIS_MODULE			NULL
 #define MODULE_ALIAS_CRYPTO(name)	static_assert(sizeof(name))
 #define BLAKE3_SHASH_CORE_OPS(...)
 
 #define SZ_2K		(2 << 10)
-#define SZ_16M		(16 << 20)
 
 static inline u64 get_unaligned_le64(const u8 *p)
 {
@@ -35,81 +32,50 @@ static inline void memcpy_and_pad(void *to, size_t size, const void *from, size_
 
 #define atomic_t			int
 #define atomic64_t			long long
-#define ATOMIC_INIT(value)		(value)
-#define atomic_inc(p)			(++*(p))
+#define atomic_dec(p)			(--*(p))
 #define atomic64_inc_return(p)		(++*(p))
-
-static inline int atomic_dec_if_positive(int *p)
-{
-	return *p > 0 ? --*p : -1;
-}
+#define atomic_set_release(p, value)	(*(p) = (value))
+#define atomic_xchg(p, value)		__atomic_exchange_n(p, value, __ATOMIC_RELAXED)
+#define atomic_add_unless(p, n, limit)	(*(p) != (limit) && (*(p) += (n), true))
 
 #define spinlock_t			bool
 #define spin_lock_init(lock)		(*(lock) = false)
 #define spin_lock_irqsave(lock, flags)	((flags) = change_lock(lock, true))
 #define spin_unlock_irqrestore(lock, flags) change_lock(lock, !(flags))
 
-static inline bool change_lock(bool *lock, bool held)
-{
-	expect(*lock != held);
-	*lock = held;
-	return held;
-}
+bool change_lock(bool *lock, bool held);
 
 #define gfp_t		unsigned int
 #define GFP_ATOMIC	1
 #define GFP_NOWAIT	2
 #define __GFP_NOWARN	4
+#define __GFP_ACCOUNT	8
 
 void *kmalloc(size_t size, gfp_t gfp);
 void kfree_sensitive(void *p);
 
-/* Every key goes to the one bucket, so that a lookup meets all it must pass over. */
-struct hlist_node {
-	struct hlist_node *next, *prev;
+/* A list stands in for the red-black tree. */
+struct rb_node {
+	struct rb_node *next;
 };
 
-#define DECLARE_HASHTABLE(name, ...)	struct hlist_node name[1]
-#define hash_init(table)		((table)->next = NULL)
+struct rb_root {
+	struct rb_node *first;
+};
 
-static inline void hash_add(struct hlist_node *table, struct hlist_node *node, unsigned long key)
-{
-	*node = (struct hlist_node) { table->next, table };
-	if (node->next)
-		node->next->prev = node;
-	table->next = node;
-}
+#define rb_entry_safe(node, type, member) ((node) ? container_of(node, type, member) : NULL)
 
-static inline void hash_del(struct hlist_node *node)
-{
-	node->prev->next = node->next;
-	if (node->next)
-		node->next->prev = node->prev;
-	*node = (struct hlist_node) {};
-}
+struct rb_node *rb_find(const void *key, const struct rb_root *root,
+			int (*compare)(const void *, const struct rb_node *));
+struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *root,
+			    int (*compare)(struct rb_node *, const struct rb_node *));
+void rb_erase(struct rb_node *node, struct rb_root *root);
+void rb_replace_node(struct rb_node *old, struct rb_node *new, struct rb_root *root);
 
-/* Set *@cursor to the node after the one it names, and return that one's object. */
-static inline void *hash_step(struct hlist_node **cursor, size_t offset)
-{
-	struct hlist_node *node = *cursor;
-
-	if (!node)
-		return NULL;
-	*cursor = node->next;
-	return (char *)node - offset;
-}
-
-#define hash_walk(table, object, member, ...)					\
-	for (struct hlist_node *_at = ((void)(__VA_ARGS__), (table)->next);	\
-	     (*&(object) = hash_step(&_at, offsetof(typeof(*(object)), member)));)
-#define hash_for_each(table, bucket, object, member) \
-	hash_walk(table, object, member, &(bucket))
-#define hash_for_each_safe(table, bucket, tmp, object, member) \
-	hash_walk(table, object, member, (void)&(bucket), &(tmp))
-#define hash_for_each_possible(table, object, member, key) \
-	hash_walk(table, object, member, key)
-#define hash_for_each_possible_safe(table, object, tmp, member, key) \
-	hash_walk(table, object, member, (void)&(tmp), key)
+#define rbtree_postorder_for_each_entry_safe(object, later, root, member)		\
+	for ((later) = rb_entry_safe((root)->first, typeof(*(object)), member);		\
+	     ((object) = (later)) &&							\
+	     ((later) = rb_entry_safe((object)->member.next, typeof(*(object)), member), true);)
 
 #define HASH_MAX_DESCSIZE		368
 #define CRYPTO_ALG_OPTIONAL_KEY		1
@@ -153,13 +119,17 @@ void crypto_unregister_shashes(struct shash_alg *algs, int count);
  * struct mock_kernel - what the fuzzer can see and set
  * @algs: the algorithms that are registered
  * @failures: kmalloc() fails for each bit set, from bit 0 up
- * @failed: how often it has
+ * @failed: how often it has failed
+ * @requests: how often memory or a lock has been asked for
+ * @locked: whether a lock is held
  * @allocations: how many are yet to be freed
  */
 struct mock_kernel {
 	const struct shash_alg *algs;
 	u32 failures;
 	unsigned long failed;
+	unsigned long requests;
+	bool locked;
 	unsigned long allocations;
 };
 

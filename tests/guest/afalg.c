@@ -160,16 +160,16 @@ static int execute(char *command)
 	errx(1, "bad verb: %s", verb);
 }
 
-int main(void)
+int main(int argc, char *argv[])
 {
 	const struct rlimit files = { MAX_SOCKETS + 16, MAX_SOCKETS + 16 };
 	char *script = NULL, *command;
 	size_t size;
 	int status;
 
-	/* Nothing that a script does takes privilege. */
-	if (setrlimit(RLIMIT_NOFILE, &files) || setuid(NOBODY))
-		err(1, "becoming nobody");
+	/* Nothing that a script does takes privilege.  An argument names another user. */
+	if (setrlimit(RLIMIT_NOFILE, &files) || setuid(argc > 1 ? atoi(argv[1]) : NOBODY))
+		err(1, "changing user");
 	/* After a fork, both processes run the rest of the script and share the output. */
 	if (getdelim(&script, &size, '\0', stdin) < 0)
 		err(1, "reading the script");

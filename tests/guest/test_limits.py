@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""What an unprivileged client can pin, and what it sees when it meets a limit."""
+"""What long streams cost, who pays for them, and what a client sees without memory."""
 
 import re
 
@@ -7,10 +7,9 @@ import pytest
 
 from rig.machines import Qemu
 from tests.guest.client import BOUND, Client, KiB, MiB
-from tests.guest.matrix import ALLOW_AF_ALG, crowd, new_guest
+from tests.guest.matrix import ALLOW_AF_ALG, crowd, new_guest, slow
 
-SLOTS_PER_TFM = 1024
-SLOTS_IN_ALL = 16 * MiB // (2 * KiB)
+STOCK = ["6.1", "6.12", *slow("7.3")]
 MEASURE = "grep SUnreclaim /proc/meminfo"
 
 
@@ -30,50 +29,70 @@ def test_more_processes_than_cpus_under_full_preemption():
     crowd().verify(run(crowd(), "kunit", Qemu(cpus=2)))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
-def test_a_full_tfm_evicts_its_oldest_streams(kernel):
+def streams_at_the_bound(client, tfm, count):
+    """Clones, each of which one more byte makes long, so that little has to be hashed."""
+    first = client.accept(tfm)
+    client.send(first, BOUND)
+    return [client.clone(first) for _ in range(count)]
+
+
+@pytest.mark.parametrize("kernel", STOCK)
+def test_one_user_cannot_fail_the_streams_of_another(kernel):
+    hoarder, victim = Client(), Client()
+    for _ in range(9):
+        for stream in streams_at_the_bound(hoarder, hoarder.open(), 1000):
+            hoarder.send(stream, 1)
+    hoarder.shell("echo >/tmp/hoarded; cat /tmp/finished")
+    hoarder.read(stream)
+
+    tfm = victim.open()
+    streams = [victim.accept(tfm) for _ in range(3)]
+    for _ in range(3):
+        for stream in streams:
+            victim.send(stream, 300 * KiB)
+    for stream in streams:
+        victim.digest(stream, 100 * KiB)
+
+    guest = new_guest(kernel)
+    results = guest.run({"hoard": ALLOW_AF_ALG + f"""
+                             mkfifo -m 666 hoarded finished
+                             {hoarder.install(guest, 'hoarder')} 1000 >hoarder.out &
+                             cat hoarded""",
+                         "victim": victim.install(guest, "victim") + " 0",
+                         "finish": "echo >finished; while pidof afalg >/dev/null; do sleep 0.1;"
+                                   "done; cat hoarder.out"})
+    victim.verify(results["victim"].check())
+    hoarder.verify(results["finish"].check())
+
+
+@pytest.mark.parametrize("kernel", STOCK)
+def test_slots_are_charged_to_the_cgroup_and_its_limit_fails_no_stream(kernel):
+    """The 4 MiB of slots take the group past a limit that leaves it 1 MiB."""
     c = Client()
     tfm = c.open()
-    streams = [c.accept(tfm) for _ in range(SLOTS_PER_TFM + 2)]
+    c.digest(c.accept(tfm), BOUND)
+    streams = streams_at_the_bound(c, tfm, 2048)
+    c.shell(f"echo $(($(cat /mnt/job/memory.current) + {MiB})) >/mnt/job/memory.max")
     for stream in streams:
-        c.send(stream, BOUND + 1)
-    sender, reader, *survivors = streams
-    c.send(sender, 100, error="ESTALE")
-    c.read(reader, error="ESTALE")
-    # AF_ALG itself has now dropped both messages, and takes what comes next for a new one.
-    c.digest(sender, 5)
-    c.read(reader)
-    for stream in survivors:
-        c.read(stream)
-    # The scalar code is the quicker under emulation.
-    c.verify(run(c, kernel, prologue="modprobe blake3 backend=generic\n"))
-
-
-@pytest.mark.slow
-def test_all_tfms_together_pin_32_mib_at_most():
-    """Unchecked, these streams would take 20 MiB in slots and 20 MiB in buffers."""
-    c = Client()
-    tfms = [c.open() for _ in range(80)]
-    streams = [c.accept(tfm) for tfm in tfms for _ in range(128)]
-    c.shell(MEASURE)
-    for stream in streams:
-        c.send(stream, BOUND + 1)
-    c.shell(MEASURE)
+        c.send(stream, 1)
     for stream in streams:
         c.read(stream)
-    c.shell(MEASURE)
-    output = run(c, "uml")
-    evicted = c.verify(output, tolerate="ESTALE")
-    assert SLOTS_IN_ALL <= len(streams) - evicted <= SLOTS_IN_ALL + len(tfms)
-    pinned, left = growth(output)
-    assert 31 * MiB < pinned < 33 * MiB
-    assert left < MiB
+    c.shell("cd /mnt/job; echo over $(($(cat memory.peak) - $(cat memory.max)))")
+    output = run(c, kernel, prologue="""
+        modprobe blake3
+        mount -t cgroup2 none /mnt
+        echo +memory >/mnt/cgroup.subtree_control
+        mkdir /mnt/job
+        chmod 666 /mnt/job/memory.max
+        echo $$ >/mnt/job/cgroup.procs
+    """)
+    c.verify(output)
+    assert int(re.search(r"^over (.*)", output, re.M)[1]) > 2 * MiB
 
 
 @pytest.mark.slow
 def test_memory_stays_flat_over_10000_abandoned_streams():
-    """Each new socket takes the last one's memory, which restarts that descriptor."""
+    """Each new socket takes the last one's memory, and so its stream frees the last slot."""
     c = Client()
     tfm = c.open()
     for number in range(10_100):
@@ -117,6 +136,6 @@ def test_allocation_failure_gives_an_error_or_the_right_digest(percent):
         done
         echo 1 >/proc/self/make-it-fail
     """)
-    evicted = c.verify(output, tolerate="ESTALE")
-    # With no memory at all, each tfm's own slot still serves its newest stream.
-    assert evicted == 38 if percent == 100 else 0 < evicted < 38
+    # No send fails or comes up short.  With no memory at all, each tfm's spare slot serves one.
+    lost = c.verify(output, tolerate="ENOMEM")
+    assert lost == 38 if percent == 100 else 0 < lost < 38

@@ -10,6 +10,7 @@
 
 #define BOUND		(255 * SZ_1K)
 #define LONG_LEN	(BOUND + 5000)
+#define MANY		3000
 #define TFM_BUFFERS	(BLAKE3_TFM_MAX_BUFFERS * BLAKE3_BUFFER_SIZE)
 
 #define OK(call)		KUNIT_ASSERT_EQ(test, call, 0)
@@ -51,15 +52,19 @@ static void finish(struct kunit *test, struct shash_desc *desc, u32 from, u32 to
 	finish_as(test, desc, ref_plain(), from, to);
 }
 
-/* After an error, nothing but a restart works, and no digest is ever written. */
-static void expect_dead(struct kunit *test, struct shash_desc *desc)
+/*
+ * An update of a lost stream seems to work.  Whatever asks for a result gets
+ * @err and no output, and once the stream is finished it gets -EINVAL.
+ */
+static void expect_lost(struct kunit *test, struct shash_desc *desc, int err)
 {
 	u8 *out = kunit_kzalloc(test, crypto_shash_statesize(desc->tfm), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, out);
-	REFUSED(crypto_shash_update(desc, noise, 1), EINVAL);
-	REFUSED(crypto_shash_export(desc, out), EINVAL);
-	REFUSED(crypto_shash_finup(desc, noise, 1, out), EINVAL);
+	OK(crypto_shash_update(desc, noise, 1));
+	OK(crypto_shash_update(desc, noise, LONG_LEN));
+	REFUSED(crypto_shash_export(desc, out), err);
+	REFUSED(crypto_shash_finup(desc, noise, 1, out), err);
 	REFUSED(crypto_shash_final(desc, out), EINVAL);
 	KUNIT_ASSERT_NULL(test, memchr_inv(out, 0, crypto_shash_statesize(desc->tfm)));
 }
@@ -151,10 +156,8 @@ static void key_changed_in_mid_stream(struct kunit *test)
 	struct shash_desc *desc;
 
 	OK(crypto_shash_setkey(tfm, noise, 32));
-	for (int i = 0; i < ARRAY_SIZE(streams); i++) {
-		REFUSED(crypto_shash_update(streams[i], noise, 1), EKEYREJECTED);
-		expect_dead(test, streams[i]);
-	}
+	for (int i = 0; i < ARRAY_SIZE(streams); i++)
+		expect_lost(test, streams[i], EKEYREJECTED);
 
 	desc = new_stream(test, tfm, 5000);
 	OK(crypto_shash_setkey(tfm, noise, 32));
@@ -206,14 +209,14 @@ static void import_of_foreign_states(struct kunit *test)
 	u8 *state = test_alloc(test, PAGE_SIZE);
 
 	REFUSED(crypto_shash_import(desc, state), EINVAL);
-	expect_dead(test, desc);
+	expect_lost(test, desc, EINVAL);
 	REFUSED(crypto_shash_import(desc, noise), EINVAL);
 	REFUSED(crypto_shash_import(desc, shash_desc_ctx(new_stream(test, tfm, LONG_LEN))), EINVAL);
 
 	OK(crypto_shash_export(new_stream(test, tfm, 100), state));
 	OK(crypto_shash_setkey(tfm, noise, 32));
 	REFUSED(crypto_shash_import(desc, state), EKEYREJECTED);
-	expect_dead(test, desc);
+	expect_lost(test, desc, EINVAL);
 }
 
 static void use_after_final(struct kunit *test)
@@ -224,7 +227,7 @@ static void use_after_final(struct kunit *test)
 		struct shash_desc *desc = new_stream(test, tfm, len);
 
 		finish(test, desc, len, len);
-		expect_dead(test, desc);
+		expect_lost(test, desc, EINVAL);
 		OK(crypto_shash_init(desc));
 		finish(test, desc, 0, 10);
 	}
@@ -233,10 +236,10 @@ static void use_after_final(struct kunit *test)
 static void copied_descriptors(struct kunit *test)
 {
 	struct crypto_shash *tfm = test_tfm(test, "blake3");
-	struct shash_desc *desc = new_stream(test, tfm, 5000), *copy = copy_of(test, desc);
+	struct shash_desc *desc = new_stream(test, tfm, BOUND), *copy = copy_of(test, desc);
 
-	finish(test, desc, 5000, LONG_LEN);
-	finish(test, copy, 5000, 6000);
+	finish(test, desc, BOUND, LONG_LEN);
+	finish(test, copy, BOUND, BOUND + 1000);
 
 	/* Of two copies of a long stream, the first to be used goes on. */
 	for (int moved = 0; moved < 2; moved++) {
@@ -245,8 +248,7 @@ static void copied_descriptors(struct kunit *test)
 		if (moved)
 			swap(desc, copy);
 		feed(test, desc, LONG_LEN, LONG_LEN + 1, 1);
-		REFUSED(crypto_shash_update(copy, noise, 1), ESTALE);
-		expect_dead(test, copy);
+		expect_lost(test, copy, ESTALE);
 		OK(crypto_shash_init(copy));
 		finish(test, desc, LONG_LEN + 1, LONG_LEN + 2);
 	}
@@ -324,60 +326,30 @@ static void restarts_strand_nothing(struct kunit *test)
 			OK(crypto_shash_digest(desc, noise, 0, out));
 	}
 	expect_growth_under(test, before, 0);
-
-	/* Had slots been stranded, this stream would have lost its own. */
 	finish(test, oldest, LONG_LEN, LONG_LEN);
 }
 
-static void eviction_at_the_cap(struct kunit *test)
-{
-	struct crypto_shash *tfm = test_tfm(test, "blake3");
-	struct shash_desc *in_pages = new_stream(test, tfm, SZ_64K);
-	struct shash_desc *busy = new_stream(test, tfm, LONG_LEN);
-	struct shash_desc *idle = new_stream(test, tfm, LONG_LEN);
-	void *state = state_at_bound(test), *room = test_alloc(test, SZ_128K);
-	struct shash_desc *newest = test_desc(test, tfm);
-
-	/* Exactly at the cap, every stream is still good. */
-	abandon(test, tfm, state, room, BLAKE3_TFM_MAX_SLOTS - 3);
-	feed(test, busy, LONG_LEN, LONG_LEN + 1, 1);
-
-	make_long(test, newest, state);
-	REFUSED(crypto_shash_update(idle, noise, 1), ESTALE);
-	expect_dead(test, idle);
-	finish(test, in_pages, SZ_64K, SZ_64K);
-	finish(test, busy, LONG_LEN + 1, LONG_LEN + 1);
-	finish(test, newest, BOUND + 1, LONG_LEN);
-}
-
-static void abandoned_memory_is_capped(struct kunit *test)
-{
-	void *state = state_at_bound(test), *room = test_alloc(test, SZ_256K);
-	long before = slab_bytes();
-	struct crypto_shash *tfm;
-
-	abandon(test, test_tfm(test, "blake3"), state, room, 3 * BLAKE3_TFM_MAX_SLOTS);
-	expect_growth_under(test, before, BLAKE3_TFM_MAX_SLOTS * SZ_2K + TFM_BUFFERS);
-
-	/* Without a common budget, the slots of all these would take 24 MiB. */
-	for (int n = 1; n < 12; n++)
-		abandon(test, test_tfm(test, "blake3"), state, room, BLAKE3_TFM_MAX_SLOTS);
-	expect_growth_under(test, before, BLAKE3_SLOTS_BUDGET + 12 * TFM_BUFFERS);
-
-	/* That budget is spent, yet a tfm's first long stream needs none of it. */
-	tfm = test_tfm(test, "blake3");
-	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN);
-}
-
-/* The test before this one spent the whole budget, and then freed its tfms. */
-static void freed_tfms_return_their_slots(struct kunit *test)
+static void no_stream_fails_another(struct kunit *test)
 {
 	struct crypto_shash *tfm = test_tfm(test, "blake3");
 	struct shash_desc *oldest = new_stream(test, tfm, LONG_LEN);
 
-	abandon(test, tfm, state_at_bound(test), test_alloc(test, SZ_128K),
-		BLAKE3_TFM_MAX_SLOTS - 1);
+	abandon(test, tfm, state_at_bound(test), test_alloc(test, SZ_128K), MANY);
+	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN);
 	finish(test, oldest, LONG_LEN, LONG_LEN);
+}
+
+static void abandoned_slots_go_with_their_tfm(struct kunit *test)
+{
+	void *state = state_at_bound(test), *room = test_alloc(test, SZ_128K);
+	struct crypto_shash *tfm = crypto_alloc_shash("blake3", 0, 0);
+	long before = slab_bytes();
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, tfm);
+	abandon(test, tfm, state, room, MANY);
+	expect_growth_under(test, before, MANY * SZ_2K + TFM_BUFFERS);
+	crypto_free_shash(tfm);
+	expect_growth_under(test, before, 0);
 }
 
 /* RFC 2104, with @buf as room for a padded key and the message. */
@@ -433,9 +405,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(copied_descriptors),
 	KUNIT_CASE_SLOW(copy_outlives_its_stream),
 	KUNIT_CASE_SLOW(restarts_strand_nothing),
-	KUNIT_CASE_SLOW(eviction_at_the_cap),
-	KUNIT_CASE_SLOW(abandoned_memory_is_capped),
-	KUNIT_CASE_SLOW(freed_tfms_return_their_slots),
+	KUNIT_CASE_SLOW(no_stream_fails_another),
+	KUNIT_CASE_SLOW(abandoned_slots_go_with_their_tfm),
 	KUNIT_CASE(under_hmac),
 	{}
 };

@@ -14,6 +14,7 @@
 
 #include <crypto/internal/hash.h>
 #include <linux/bitops.h>
+#include <linux/bug.h>
 #include <linux/cache.h>
 #include <linux/errno.h>
 #include <linux/export.h>
@@ -21,6 +22,7 @@
 #include <linux/linkage.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
+#include <linux/random.h>
 #include <linux/string.h>
 #include <linux/version.h>
 
@@ -65,6 +67,9 @@
 #else
 #define blake3_unbound_wq	system_unbound_wq
 #endif
+
+/* The kernel must keep running, so the caller goes on to give a random result. */
+#define blake3_report_misuse(text)	WARN_ONCE(1, "blake3: " text "\n")
 
 /* Opening an FPU section saves the user's registers, which a short job cannot repay. */
 #define BLAKE3_FPU_IS_FREE	false

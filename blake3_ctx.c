@@ -52,6 +52,8 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
+	if (!blake3_ctx_is_live(ctx))
+		return;
 	blake3_absorb_one(&tree, in, len, NULL);
 	ctx->len = tree.len;
 }
@@ -61,7 +63,10 @@ void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE])
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
-	blake3_absorb_one(&tree, NULL, 0, out);
+	if (blake3_ctx_is_live(ctx))
+		blake3_absorb_one(&tree, NULL, 0, out);
+	else
+		get_random_bytes(out, BLAKE3_HASH_SIZE);
 	memzero_explicit(ctx, sizeof(*ctx));
 }
 EXPORT_SYMBOL_GPL(blake3_final);
@@ -72,7 +77,7 @@ int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
 {
 	BLAKE3_TREE_ON_STACK(tree, BLAKE3_CTX_NODES);
 
-	if (len < 2 * BLAKE3_CHUNK_SIZE || !is_power_of_2(len) ||
+	if (!blake3_ctx_is_live(ctx) || len < 2 * BLAKE3_CHUNK_SIZE || !is_power_of_2(len) ||
 	    offset & (len - 1) || offset + len < offset)
 		return -EINVAL;
 
@@ -93,7 +98,7 @@ int blake3_append_subtree(struct blake3_ctx *ctx,
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
-	if (!subtree->len || subtree->offset != ctx->len)
+	if (!blake3_ctx_is_live(ctx) || !subtree->len || subtree->offset != ctx->len)
 		return -EINVAL;
 
 	blake3_tree_append(&tree, subtree->halves, subtree->len);

@@ -96,6 +96,10 @@ void blake3_xof(const struct blake3_ctx *ctx, u64 offset, void *out, size_t len)
 
 	BLAKE3_TREE_ON_STACK(copy, BLAKE3_CTX_NODES);
 
+	if (!blake3_ctx_is_live(ctx)) {
+		get_random_bytes(out, len);
+		return;
+	}
 	blake3_copy_prefix(&copy, &tree);
 	blake3_tree_expand(&copy, offset, out, len);
 	blake3_wipe_copy(&copy);
@@ -153,6 +157,10 @@ void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
 	const struct blake3_tree tree = prefix ? blake3_ctx_tree(prefix) : blake3_plain;
 	size_t most = blake3_batch_size(tree.len, len), i, step;
 
+	if (prefix && !blake3_ctx_is_live(prefix)) {
+		get_random_bytes(out, n * BLAKE3_HASH_SIZE);
+		return;
+	}
 	for (i = 0; i < n; i += step) {
 		step = min(n - i, most);
 		if (step > 1)

@@ -4,6 +4,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/fips.h>
 #include <linux/module.h>
 #include <linux/printk.h>
 
@@ -30,6 +31,12 @@ static void __init blake3_report_bad_backend(void)
 static int __init blake3_mod_init(void)
 {
 	int err;
+
+	/* In FIPS mode, the kernel panics if an unsigned module registers a hash. */
+	if (fips_enabled) {
+		pr_err("BLAKE3 is not a FIPS algorithm; boot without fips=1 to use it\n");
+		return -EPERM;
+	}
 
 	err = blake3_select_backend(blake3_backend_param);
 	if (err) {

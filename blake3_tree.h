@@ -76,6 +76,20 @@ static inline unsigned int blake3_nodes_used(u64 len)
 	       (blake3_blocks_done(len) % BLAKE3_CHUNK_BLOCKS != 0);
 }
 
+/*
+ * Check that @ctx has not been finished, which leaves it all zeros.  No live
+ * context looks like that, for one with no flags has the IV as its key.  Going
+ * on would hash under a key that everybody knows.
+ */
+static inline bool blake3_ctx_is_live(const struct blake3_ctx *ctx)
+{
+	/* READ_ONCE() keeps a secret key out of the condition. */
+	if (likely(ctx->flags || READ_ONCE(ctx->key[0])))
+		return true;
+	blake3_report_misuse("a finished context was used; start it again, or use blake3_xof() to read a digest and go on");
+	return false;
+}
+
 /* A view of @ctx.  A caller that absorbs through it must store len back. */
 static inline struct blake3_tree blake3_ctx_tree(const struct blake3_ctx *ctx)
 {

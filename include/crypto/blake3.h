@@ -40,6 +40,10 @@ extern "C" {
  *
  * It holds no pointer, may be copied at any time, and takes up to 2^64 - 1
  * bytes of input.
+ *
+ * After blake3_final(), it must be started again before any other use.  If it
+ * is not, libkblake3 prints a message and aborts the program.  The kernel logs
+ * a warning, and gives random bytes in place of any result.
  */
 struct blake3_ctx {
 	/* private: */
@@ -96,6 +100,9 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len);
  * blake3_final() - finish a hash
  * @ctx: the hash in progress, which is wiped
  * @out: receives the digest
+ *
+ * Unlike the BLAKE3 team's blake3_hasher_finalize(), this ends the hash.  To
+ * read a digest and then add more input, use blake3_xof().
  *
  * Context: Any context.
  */

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""libkblake3.so as it ships: its symbols, and the choice of a backend."""
+"""libkblake3.so as it ships: its symbols, the choice of a backend, and its answer to misuse."""
 
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -19,6 +20,17 @@ lib, digest = ctypes.CDLL(sys.argv[1]), ctypes.create_string_buffer(32)
 lib.blake3_backend.restype = ctypes.c_char_p
 lib.blake3(bytes(range(256)) * 999, ctypes.c_size_t(256 * 999), digest)
 print(lib.blake3_backend().decode(), digest.raw.hex())
+"""
+FINISHED = """
+import ctypes, resource, sys
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+lib, n = ctypes.CDLL(sys.argv[1]), ctypes.c_uint64
+ctx, other, out = (ctypes.create_string_buffer(4096) for _ in range(3))
+lib.blake3_init_key(ctx, bytes(32))
+lib.blake3_hash_subtree(ctx, n(0), out, n(2048), other)
+lib.blake3_final(ctx, out)
+exec(sys.argv[2])
+print(out.raw[:32].hex())
 """
 
 
@@ -76,3 +88,33 @@ def test_an_unusable_backend_is_named_and_passed_over(library, wanted):
     assert name == load(library, None)[0]
     assert f"BLAKE3_BACKEND={wanted}" in complaint
     assert set(NATIVE.backends()) <= set(complaint.split())
+
+
+def after_final(library, calls):
+    return subprocess.run([sys.executable, "-S", "-c", FINISHED, library, calls], text=True,
+                          capture_output=True)
+
+
+@pytest.mark.parametrize("calls", [
+    "lib.blake3_update(ctx, b'abc', n(3))",
+    "lib.blake3_final(ctx, out)",
+    "lib.blake3_xof(ctx, n(0), out, n(32))",
+    "lib.blake3_finup_many(ctx, (ctypes.c_char_p * 1)(b'abc'), n(3), n(1), out)",
+    "lib.blake3_hash_subtree(ctx, n(0), out, n(2048), other)",
+    "lib.blake3_append_subtree(ctx, other)",
+    "lib.blake3_buffered_init(other, ctx, None, n(0)); lib.blake3_buffered_final(other, out)",
+    "lib.blake3_buffered_init(ctx, None, other, n(4096)); lib.blake3_buffered_final(ctx, out);"
+    "lib.blake3_buffered_update(ctx, b'abc', n(3))",
+    "lib.blake3_sho_init(ctx, b'', n(0)); lib.blake3_sho_squeeze(ctx, out, n(32));"
+    "lib.blake3_sho_ratchet(ctx)",
+], ids=lambda calls: re.findall(r"blake3_(\w+)", calls)[-1])
+def test_using_a_finished_context_stops_the_program(library, calls):
+    done = after_final(library, calls)
+    assert (done.returncode, done.stdout) == (-signal.SIGABRT, "")
+    assert "a finished context was used; start it again" in done.stderr
+
+
+def test_a_finished_context_can_start_again_even_with_a_key_of_zeros(library):
+    done = after_final(library, "lib.blake3_init_key(ctx, bytes(32));"
+                       "lib.blake3_update(ctx, b'abc', n(3)); lib.blake3_final(ctx, out)")
+    assert (done.stdout.strip(), done.stderr) == (blake3(b"abc", key=bytes(32)).hexdigest(), "")

@@ -10,12 +10,9 @@ import pytest
 
 from rig.shell import run
 from tests.core.builds import ARM64, NATIVE
+from tests.core.planting import ARM, X86, plant
 
-# The prefix of the binary tools, the steps of G, and the instruction that does nothing.
-MACHINES = {
-    NATIVE: ("", r"v?paddd|ro[lr]x?\s", b"\x90"),
-    ARM64: ("aarch64-linux-gnu-", r"add\s+v|ror\s", b"\x1f\x20\x03\xd5"),
-}
+MACHINES = {NATIVE: X86, ARM64: ARM}
 
 
 def routines(build):
@@ -28,27 +25,12 @@ def routines(build):
         isa in backends for isa in re.findall(r"sse41|avx2|avx512|zen4", name)))]
 
 
-def plant(build, routine, victim):
-    tools, steps, nop = MACHINES[build]
-    program = build.program("checks")
-    listing = run(f"{tools}objdump", "-F", "--insn-width=16", f"--disassemble={routine}", program)
-    start, offset = re.search(r"^(\w+) <.*File Offset: (\w+)\):$", listing, re.M).groups()
-    found = re.findall(rf"^ *(\w+):\t([\w ]+)\t(?:{steps})", listing, re.M)
-    address, code = found[len(found) // 2]
-    at, size = int(address, 16) - int(start, 16) + int(offset, 16), len(bytes.fromhex(code))
-
-    image = bytearray(program.read_bytes())
-    image[at:at + size] = nop * (size // len(nop))
-    victim.write_bytes(image)
-    victim.chmod(0o755)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("build", MACHINES, ids=str)
 def test_a_bug_in_any_routine_is_caught(build, tmp_path):
     caught_on = {}
     for routine in routines(build):
-        plant(build, routine, tmp_path / routine)
+        plant(build.program("checks"), routine, tmp_path / routine, MACHINES[build])
         done = build.attempt(tmp_path / routine, "all", build.effort)
         failure = re.match(r"FAILED on (\w+).*: byte \d+ of \d+ is", done.stderr)
         assert done.returncode == 1 and failure, f"{routine}: {done.stderr}"

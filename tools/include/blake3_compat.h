@@ -12,6 +12,8 @@
 #include <endian.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <crypto/blake3.h>
@@ -27,6 +29,7 @@
 #undef static_assert
 #define static_assert(expr)	_Static_assert(expr, #expr)
 
+#define likely(x)		__builtin_expect(!!(x), 1)
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)
 #define OPTIMIZER_HIDE_VAR(x)	__asm__("" : "+r" (x))
@@ -42,6 +45,10 @@
 
 #define lower_32_bits(x)	((u32)(x))
 #define upper_32_bits(x)	((u32)((u64)(x) >> 32))
+
+/* A process that misuses the API is stopped, and so never needs a random result. */
+#define blake3_report_misuse(text)	(fputs("libkblake3: " text "\n", stderr), abort())
+#define get_random_bytes(buf, len)	abort()
 
 /* A process owns its vector registers. */
 struct blake3_simd_state {

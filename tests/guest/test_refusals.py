@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""When the module must not be trusted, it says so, and the kernel keeps running."""
+
+import re
+
+import pytest
+
+from rig import build
+from tests.core.planting import plant
+from tests.guest.client import Client
+from tests.guest.matrix import ALLOW_AF_ALG, exercise, new_guest, slow
+
+NOT_OFFERED = "! grep blake3 /proc/crypto /proc/modules"
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", *slow("7.3")])
+def test_fips_mode_refuses_the_module(kernel):
+    client = Client()
+    client.open(error="ENOENT")
+    client.open("hmac(blake3)", error="ENOENT")
+    guest = new_guest(kernel, append="fips=1")
+    results = guest.run({"bind": ALLOW_AF_ALG + client.install(guest, "bind"),
+                         "modprobe": "modprobe blake3", "afterwards": NOT_OFFERED})
+    client.verify(results["bind"].check())
+    results["modprobe"].check(status=1)
+    assert "not a FIPS algorithm; boot without fips=1" in results["modprobe"].log
+    results["afterwards"].check()
+
+
+def test_the_self_test_refuses_a_faulty_backend(tmp_path):
+    guest = new_guest("6.12")
+    routines = ["blake3_rows1_avx2", "blake3_rows2_avx2", "blake3_rows4_avx2",
+                "blake3_columns8_avx2", "blake3_expand8_avx2"]
+    for routine in routines:
+        plant(build.module(guest.kernel), routine, tmp_path / routine)
+        guest.add_file(f"/{routine}.ko", tmp_path / routine)
+    results = guest.run({
+        **{routine: f"! insmod /{routine}.ko || exit 1; {NOT_OFFERED}" for routine in routines},
+        "cure": f"insmod /{routine}.ko backend=generic; {exercise().install(guest, 'exercise')}"})
+    for routine in routines:
+        results[routine].check()
+        assert "self-test of backend avx2 failed" in results[routine].log, routine
+    exercise().verify(results["cure"].check())
+
+
+def test_a_finished_context_warns_and_gives_random_results():
+    guest = new_guest("6.12")
+    guest.add_module(build.module(guest.kernel, "tests/guest/misuse"))
+    result = guest.run({"twice": "modprobe blake3_misuse; rmmod blake3_misuse\n" * 2})["twice"]
+    assert result.status == 0 and "BUG" not in result.log
+    assert "WARNING: " in result.log and "a finished context was used" in result.log
+    outputs = re.findall(r"result of \w+: (\w{64})", result.log)
+    assert len(set(outputs)) == len(outputs) == 10
+    assert result.log.count("subtree calls: -22 -22") == 2

@@ -46,14 +46,11 @@ static enum blake3_x86_tuning blake3_x86_limit(void)
 	return BLAKE3_AVX512_ZEN4;
 }
 
-/* Ask CPUID itself: userspace and User-Mode Linux have no boot_cpu_data for this. */
 static enum blake3_x86_tuning blake3_avx512_tuning(void)
 {
-	u32 eax = 1, ebx, ecx = 0, edx, family, model;
-
-	asm("cpuid" : "+a" (eax), "=b" (ebx), "+c" (ecx), "=d" (edx));
-	family = (eax >> 8 & 0xf) + (eax >> 20 & 0xff);
-	model = (eax >> 4 & 0xf) | (eax >> 12 & 0xf0);
+	u32 signature = blake3_cpu_signature();
+	u32 family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+	u32 model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
 
 	if (blake3_cpu_prefers_ymm())
 		return BLAKE3_AVX512_8;

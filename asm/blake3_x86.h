@@ -8,6 +8,15 @@
 
 #include "../blake3_job.h"
 
+/* Ask CPUID itself: userspace and User-Mode Linux have no boot_cpu_data for this. */
+static inline u32 blake3_cpu_signature(void)
+{
+	u32 eax = 1, ebx, ecx = 0, edx;
+
+	asm("cpuid" : "+a" (eax), "=b" (ebx), "+c" (ecx), "=d" (edx));
+	return eax;
+}
+
 /* Run that many lanes of @job, from @first up. */
 typedef void blake3_lanes_fn(const struct blake3_job *job, size_t first);
 

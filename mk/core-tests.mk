@@ -39,4 +39,7 @@ $(BUILD)/checks $(BUILD)/answer: $(CORE_WATCHED)
 $(BUILD)/first_call $(BUILD)/secrets: $(BUILD)/%: tests/core/%.c $(LIB_OBJS)
 	$(CORE_TEST_CC) $(LDFLAGS) -pthread -o $@ $< $(LIB_OBJS)
 
+$(BUILD)/x86_variants: tests/core/x86_variants.c $(LIB_OBJS)
+	$(CORE_TEST_CC) $(LDFLAGS) -o $@ $< $(filter-out %glue_x86.c.o,$(LIB_OBJS))
+
 -include $(wildcard $(CORE_WATCHED:.o=.d) $(CORE_TEST_DIR)/tests/core/*.d)

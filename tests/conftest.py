@@ -14,8 +14,9 @@ def refuse_skip(report):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return refuse_skip((yield))
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if item.get_closest_marker("optional") else refuse_skip(report)
 
 
 @pytest.hookimpl(wrapper=True)

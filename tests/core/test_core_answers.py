@@ -3,11 +3,15 @@
 
 import json
 import random
+import re
+import shutil
+import sys
 
 import pytest
 from blake3 import blake3
 
 from rig import ROOT
+from rig.shell import run
 from tests.core.builds import ARM64, ASAN, NATIVE, POWERPC
 
 PLAIN, KEYED, DERIVE_KEY = range(3)
@@ -45,15 +49,27 @@ def compare_on_pattern(build, folder, key, context, outputs):
              for (mode, length), right in outputs.items() for size in (32, len(right) // 2)])
 
 
-if VECTORS.exists():
-    @every_build
-    def test_official_vectors(build, tmp_path):
-        vectors = json.loads(VECTORS.read_text())
-        outputs = {(mode, case["input_len"]): case[name] for case in vectors["cases"]
-                   for mode, name in enumerate(["hash", "keyed_hash", "derive_key"])}
-        assert {length for _, length in outputs} == set(LENGTHS)
-        compare_on_pattern(build, tmp_path, vectors["key"].encode(),
-                           vectors["context_string"].encode(), outputs)
+@every_build
+@pytest.mark.optional
+@pytest.mark.skipif(not VECTORS.exists(), reason=f"the official vectors are not at {VECTORS}")
+def test_official_vectors(build, tmp_path):
+    vectors = json.loads(VECTORS.read_text())
+    outputs = {(mode, case["input_len"]): case[name] for case in vectors["cases"]
+               for mode, name in enumerate(["hash", "keyed_hash", "derive_key"])}
+    assert {length for _, length in outputs} == set(LENGTHS)
+    compare_on_pattern(build, tmp_path, vectors["key"].encode(),
+                       vectors["context_string"].encode(), outputs)
+
+
+def test_absent_vectors_are_reported(tmp_path):
+    """They are not part of the project, so even CI passes without them, but not in silence."""
+    clone = tmp_path / "clone"
+    for folder in ("rig", "tests"):
+        shutil.copytree(ROOT / folder, clone / folder)
+    shutil.copy(ROOT / "pyproject.toml", clone)
+    report = run("env", "CI=true", sys.executable, "-m", "pytest",
+                 "tests/core/test_core_answers.py::test_official_vectors", cwd=clone)
+    assert re.search(r"SKIPPED \[4\].* the official vectors are not at", report)
 
 
 @every_build

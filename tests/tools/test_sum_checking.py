@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """blake3sum --check agrees with b3sum, and takes lists as people save them."""
 
+import fcntl
+import os
 import random
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from blake3 import blake3
 
-from tests.tools.programs import SUM, b3sum, call, ok, refused
+from tests.tools.programs import SUM, MiB, b3sum, call, noise, ok, refused
 
 A, B = blake3(b"one").hexdigest(), blake3(b"two").hexdigest()
 LIST = f"{A}  a\n{B}  b c\n"
@@ -50,6 +54,28 @@ def test_utf16_is_named(encoding):
 def test_a_list_without_a_checksum_fails(text):
     Path("good").write_text(LIST)
     refused(call(SUM, "-c", "good", "-", input=text.encode()), 1, "no checksum")
+
+
+@pytest.mark.parametrize("check", [True, False], ids=["checking", "hashing"])
+@pytest.mark.parametrize("threads,limit", [(2, 32), (64, 64), (8, 6)])
+def test_a_slow_reader_does_not_use_up_the_descriptors(check, threads, limit):
+    data, name, count = noise(MiB + 100000), 200 * "n", 120
+    Path(name).write_bytes(data)
+    line = f"{blake3(data).hexdigest()}  {name}\n"
+    Path("list").write_text(count * line)
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)))
+    with subprocess.Popen(["prlimit", f"--nofile={limit}", SUM, f"--num-threads={threads}",
+                           *(["-c", "list"] if check else count * [name])],
+                          stdout=writer) as process, open(reader, "rb") as output:
+        os.close(writer)
+        # The pipe is full from the start.  Read it only when every thread has had to stop.
+        while process.poll() is None and any(
+                stat.read_text().rpartition(")")[2].split()[0] != "S"
+                for stat in 3 * list(Path(f"/proc/{process.pid}/task").glob("*/stat"))):
+            time.sleep(0.01)
+        printed = output.read().lstrip(b"\0").decode()
+    assert (process.returncode, printed) == (0, count * (f"{name}: OK\n" if check else line))
 
 
 def test_faults_are_located():

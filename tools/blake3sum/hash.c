@@ -6,8 +6,10 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "afalg.h"
@@ -16,6 +18,10 @@
 /* A piece stays in the CPU's cache between the read and the hash. */
 #define PIECE		(128 * KiB)
 #define JOB_PIECES	8
+/* Two for each of the most threads that a pipeline has. */
+#define MAX_OPEN_FILES	128
+/* libkcapi opens up to this many sockets for one hash. */
+#define KERNEL_SOCKETS	3
 
 struct source {
 	struct item *(*next)(void);
@@ -33,10 +39,31 @@ struct job {
 	size_t tail_len;
 };
 
+/*
+ * A large file stays open until it is reported, so a slow reader of our output makes open
+ * files pile up.  This counts how many more may be opened.  Waiting for it cannot deadlock,
+ * because all the jobs of the earlier files have been taken, and their last ones close them.
+ */
+static sem_t file_slots;
+
+static unsigned int count_file_slots(void)
+{
+	/* Half of the descriptors are left to the C library, which opens files of its own. */
+	unsigned int each = 2 * (opt.kernel ? 1 + KERNEL_SOCKETS : 1), unused = 0;
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	for (rlim_t fd = 0; fd < limit.rlim_cur && unused < MAX_OPEN_FILES * each; fd++)
+		unused += fcntl(fd, F_GETFD) < 0;
+	return MAX(unused / each, 1);
+}
+
 static void close_item(struct item *item)
 {
 	if (item->fd > STDIN_FILENO)
 		close(item->fd);
+	if (item->fd >= 0)
+		sem_post(&file_slots);
 	item->fd = -1;
 }
 
@@ -117,7 +144,10 @@ static bool next_job(void *arg, void *slot, void *buf)
 		item = source->next();
 		if (!item)
 			return false;
+		TEMP_FAILURE_RETRY(sem_wait(&file_slots));
 		open_item(item);
+		if (item->fd < 0)
+			sem_post(&file_slots);
 	}
 	/* Here, so that two names for one stream cannot be read at once. */
 	if (opt.kernel && item->stream && item->fd >= 0)
@@ -213,7 +243,9 @@ void hash_items(struct item *(*next)(void), void (*report)(const struct item *it
 		.threads = MIN(opt.threads, UINT_MAX),
 	};
 
+	sem_init(&file_slots, 0, count_file_slots());
 	pipeline_run(&pipeline, &source);
+	sem_destroy(&file_slots);
 }
 
 /* With --kernel, the caller keeps within the digest. */

@@ -27,6 +27,7 @@ TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 
 LIBS_blake3sum		:= -lkcapi
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
+LIBS_blake3-run		:= -lcrypto
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))

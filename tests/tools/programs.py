@@ -3,8 +3,10 @@
 
 import os
 import random
+import re
 import subprocess
 from functools import cache
+from pathlib import Path
 
 from rig import BUILD
 from rig.archive import Archive
@@ -42,6 +44,10 @@ def refused(done, status, *words):
 @cache
 def b3sum():
     return Archive("trixie").unpack("b3sum") / "usr/bin/b3sum"
+
+
+def system_modules():
+    return Path(re.search('"(.*)"', ok("openssl", "version", "-m").decode())[1])
 
 
 def stock():

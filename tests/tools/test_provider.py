@@ -3,6 +3,7 @@
 
 import hmac
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from blake3 import blake3
 
 from rig import BUILD
 from rig.shell import which
-from tests.tools.programs import RUN, MiB, call, noise, ok, refused
+from tests.tools.programs import RUN, MiB, call, noise, ok, refused, system_modules
 
 PROVIDER = ["-provider-path", BUILD / "lib/ossl-modules", "-provider", "blake3"]
 
@@ -47,6 +48,27 @@ def test_only_the_wrapped_process_gains_blake3():
     assert call(*argv).returncode == 1
     name, value = os.fsdecode(ok(RUN, "--env")).rstrip("\n").split("=", 1)
     ok(*argv, env={name: value})
+
+
+@pytest.mark.parametrize("wrappers", [1, 2])
+def test_the_users_other_providers_stay_visible(wrappers):
+    Path("my modules").mkdir()
+    shutil.copy(system_modules() / "legacy.so", "my modules/other.so")
+    shutil.copy(BUILD / "lib/ossl-modules/blake3.so", "my modules")
+    run, env = wrappers * [RUN], {"OPENSSL_MODULES": "my modules"}
+    md4 = ok("openssl", "dgst", "-provider", "legacy", "-md4", "-binary")
+    for provider, name, digest in (("other", "-md4", md4), ("legacy", "-md4", md4),
+                                   ("blake3", "-blake3", blake3().digest()),
+                                   ("legacy", "-blake3", blake3().digest())):
+        assert ok(*run, "env", "-C", "/", "openssl", "dgst", "-provider", provider, name,
+                  "-binary", env=env) == digest
+
+
+def test_the_users_own_legacy_provider_is_the_one_extended():
+    Path("modules").mkdir()
+    shutil.copy(BUILD / "lib/ossl-modules/blake3.so", "modules/legacy.so")
+    assert b"blake3-kmod provider" in ok(RUN, "openssl", "list", "-provider", "legacy",
+                                         "-providers", env={"OPENSSL_MODULES": "modules"})
 
 
 def test_exit_statuses():

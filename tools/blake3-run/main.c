@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-run: run one program that uses libcryptsetup, with BLAKE3 added to its OpenSSL. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tool.h"
-
-/* As env(1) has them. */
-enum { EXIT_OWN_FAULT = 125, EXIT_CANNOT_RUN, EXIT_NOT_FOUND };
+#include "run.h"
 
 static const char help[] =
 "Usage: blake3-run COMMAND [ARGUMENT]...\n"
@@ -29,22 +24,6 @@ static const char help[] =
 "Exit status: that of COMMAND; 125 if blake3-run failed, 126 if COMMAND cannot\n"
 "be run, 127 if there is no such command.\n";
 
-/* Beside libkblake3, wherever that was built or installed. */
-static char *modules_folder(void)
-{
-	char *library, *shim;
-	Dl_info info;
-
-	library = dladdr(blake3_backend, &info) ? realpath(info.dli_fname, NULL) : NULL;
-	if (!library)
-		die(EXIT_OWN_FAULT, errno, "cannot find where libkblake3 is");
-	shim = xasprintf("%s/blake3-kmod/legacy.so", dirname(library));
-	free(library);
-	if (access(shim, R_OK))
-		die(EXIT_OWN_FAULT, errno, "the installation is incomplete: %s", shim);
-	return dirname(shim);
-}
-
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -61,7 +40,7 @@ int main(int argc, char **argv)
 	case 'e':
 		if (optind < argc)
 			die_usage(EXIT_OWN_FAULT, "--env takes no command");
-		printf("OPENSSL_MODULES=%s\n", modules_folder());
+		printf("OPENSSL_MODULES=%s\n", shim_folder());
 		return finish(0);
 	case 'h':
 		exit_with_help(help);
@@ -73,7 +52,7 @@ int main(int argc, char **argv)
 	if (optind == argc)
 		die_usage(EXIT_OWN_FAULT, "no command given");
 
-	if (setenv("OPENSSL_MODULES", modules_folder(), 1))
+	if (setenv("OPENSSL_MODULES", merged_folder(), 1))
 		die(EXIT_OWN_FAULT, errno, "cannot set OPENSSL_MODULES");
 	execvp(argv[optind], argv + optind);
 	die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, errno, "%s", argv[optind]);

@@ -88,7 +88,7 @@ int cmd_status(bool json)
 {
 	struct finding checks[NR_CHECKS] = {
 		[MODULE]	= module_probe(),
-		[AF_ALG_ACCESS]	= afalg_probe(),
+		[AF_ALG_ACCESS]	= afalg_probe("blake3"),
 		[CRYPTO_USER]	= crypto_user_probe(),
 		[TRIAL]		= { "skipped", "not run", NULL, NULL },
 	};

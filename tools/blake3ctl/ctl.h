@@ -14,8 +14,6 @@ int cmd_bench(bool json);
 
 /* module.c: none of these loads a module. */
 
-/* The driver that the kernel picks for a hash, to be freed; NULL if it has none. */
-char *kernel_driver(const char *name);
 /* The module's backend, or NULL. */
 const char *kernel_backend(void);
 struct finding module_probe(void);

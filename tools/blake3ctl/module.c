@@ -7,28 +7,6 @@
 
 #include "ctl.h"
 
-char *kernel_driver(const char *name)
-{
-	char line[512], entry[128] = "", driver[128] = "", *best = NULL;
-	FILE *list = fopen("/proc/crypto", "r");
-	int priority, highest = INT_MIN;
-
-	while (list && fgets(line, sizeof(line), list)) {
-		if (sscanf(line, "name : %127s", entry) == 1 ||
-		    sscanf(line, "driver : %127s", driver) == 1)
-			continue;
-		if (sscanf(line, "priority : %d", &priority) == 1 && priority > highest &&
-		    !strcmp(entry, name)) {
-			free(best);
-			best = xasprintf("%s", driver);
-			highest = priority;
-		}
-	}
-	if (list)
-		fclose(list);
-	return best;
-}
-
 const char *kernel_backend(void)
 {
 	static char name[32];
@@ -112,6 +90,14 @@ struct finding module_probe(void)
 			NULL, NULL,
 		};
 	}
+
+	if (file_has("/proc/sys/crypto/fips_enabled", "1"))
+		return (struct finding){
+			"fips",
+			"the module refuses to load under fips=1: BLAKE3 is not a FIPS algorithm",
+			"boot without fips=1, or use SHA-256 on this machine",
+			"without fips=1, the machine is no longer in FIPS mode",
+		};
 
 	kmod = kmod_new(NULL, NULL);
 	if (kmod && !kmod_module_new_from_name(kmod, "blake3", &module)) {

@@ -46,24 +46,75 @@ int afalg_final(struct kcapi_handle *hash, u8 out[BLAKE3_HASH_SIZE])
 	return len < 0 ? len : len == BLAKE3_HASH_SIZE ? 0 : -EIO;
 }
 
-struct finding afalg_probe(void)
+char *kernel_driver(const char *name)
 {
-	/* Unlike blake3, any kernel with a crypto API has this one. */
-	struct sockaddr_alg address = { AF_ALG, "hash", .salg_name = "sha256" };
-	int fd = socket(AF_ALG, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	int err = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ? errno : 0;
-	char level[16];
+	char line[512], entry[128] = "", driver[128] = "", *best = NULL;
+	FILE *list = fopen("/proc/crypto", "r");
+	int priority, highest = INT_MIN;
 
+	while (list && fgets(line, sizeof(line), list)) {
+		if (sscanf(line, "name : %127s", entry) == 1 ||
+		    sscanf(line, "driver : %127s", driver) == 1)
+			continue;
+		if (sscanf(line, "priority : %d", &priority) == 1 && priority > highest &&
+		    !strcmp(entry, name)) {
+			free(best);
+			best = xasprintf("%s", driver);
+			highest = priority;
+		}
+	}
+	if (list)
+		fclose(list);
+	return best;
+}
+
+/* Return 0, or the errno value of the failure. */
+static int try_bind(const char *name)
+{
+	struct sockaddr_alg address = { .salg_family = AF_ALG, .salg_type = "hash" };
+	int fd = socket(AF_ALG, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), err;
+
+	snprintf((char *)address.salg_name, sizeof(address.salg_name), "%s", name);
+	err = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ? errno : 0;
 	if (fd >= 0)
 		close(fd);
-	/* The sysctl exists only once the socket has brought af_alg in. */
+	return err;
+}
+
+/* At level 1, the kernel has a list of algorithms, to which our patch adds blake3 for root. */
+static struct finding judge_restriction(char level, bool tried)
+{
+	if (level == '1' && !tried)
+		return (struct finding){
+			"untested", "crypto.af_alg_restrict is set, and blake3 is not there to try",
+			"load the module, then run 'blake3ctl status'", NULL,
+		};
+	return (struct finding){
+		"restricted", "the sysctl crypto.af_alg_restrict keeps blake3 from AF_ALG",
+		level == '1' && geteuid() ?
+		"try as root, which a patched kernel allows; or sysctl crypto.af_alg_restrict=0" :
+		"sysctl crypto.af_alg_restrict=0",
+		"every user can then reach every kernel algorithm, a wider attack surface",
+	};
+}
+
+struct finding afalg_probe(const char *name)
+{
+	static const struct finding reachable = { "ok", "open to programs", NULL, NULL };
+	char *driver = kernel_driver(name), level[16];
+	bool present = driver;
+	int err;
+
+	free(driver);
+	if (present && !try_bind(name))
+		return reachable;
+
+	/* Any kernel with a crypto API has this one. */
+	err = try_bind("sha256");
+	/* The sysctl exists only once a socket has brought af_alg in. */
 	if (read_small_file("/proc/sys/crypto/af_alg_restrict", level, sizeof(level)) > 0 &&
 	    *level != '0')
-		return (struct finding){
-			"restricted", "the sysctl crypto.af_alg_restrict keeps blake3 from AF_ALG",
-			"sysctl crypto.af_alg_restrict=0",
-			"every user can then reach every kernel algorithm, a wider attack surface",
-		};
+		return judge_restriction(*level, present);
 	if (err == EPERM || err == EACCES)
 		return (struct finding){
 			"denied", "a sandbox or a security policy forbids AF_ALG",
@@ -74,7 +125,7 @@ struct finding afalg_probe(void)
 			"missing", "AF_ALG hashing (CONFIG_CRYPTO_USER_API_HASH) is not available",
 			"modprobe algif_hash, or use a kernel that has it", NULL,
 		};
-	return (struct finding){ "ok", "open to programs", NULL, NULL };
+	return reachable;
 }
 
 struct finding crypto_user_probe(void)
@@ -103,7 +154,7 @@ struct kcapi_handle *afalg_require(const char *name, const void *key, size_t key
 	if (hash)
 		die(1, err, "the kernel's %s refused the key or context", name);
 
-	why = afalg_probe();
+	why = afalg_probe(name);
 	if (!why.fix)
 		why = crypto_user_probe();
 	if (!why.fix)

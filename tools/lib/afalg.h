@@ -23,8 +23,10 @@ struct finding {
 	const char *state, *detail, *fix, *cost;
 };
 
-/* Whether programs may reach hashes outside the kernel's own list. */
-struct finding afalg_probe(void);
+/* The driver that the kernel picks for a hash, to be freed; NULL if it has none. */
+char *kernel_driver(const char *name);
+/* Whether this program may reach the hash @name.  It does not load the hash's module. */
+struct finding afalg_probe(const char *name);
 /* Whether libkcapi can ask the kernel about a hash. */
 struct finding crypto_user_probe(void);
 /* Open @name, or exit with status 1, the reason and the cure. */

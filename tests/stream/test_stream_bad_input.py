@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -118,6 +117,8 @@ def test_bytes_after_the_end_get_a_warning(tmp_path):
     (["slice", "0"], "needs COUNT"),
     (["decode-slice", HASH, "0", "1", "--start=1"], "takes no --start"),
     (["update", HASH, "a", "--outboard=b", "--start=0"], "needs --count"),
+    (["decode", HASH, "--count=1", "--count=2"], "--count is given twice"),
+    (["encode", "-", "--outboard=a", "--outboard=b"], "--outboard is given twice"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_wrong_command_lines(tmp_path, args, message):
     assert message in refused(*args, cwd=tmp_path)
@@ -182,12 +183,14 @@ def test_bytes_are_released_as_they_arrive_until_the_reader_leaves(tmp_path):
     assert decoder.returncode == 0
 
 
-def test_a_signal_leaves_no_file(tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_file(tmp_path, how):
     with subprocess.Popen([STREAM, "encode", "-", tmp_path / "out"], stdin=subprocess.PIPE) as run:
-        while not list(tmp_path.iterdir()) and run.poll() is None:
-            time.sleep(0.01)
-        run.terminate()
-        assert run.wait() == -signal.SIGTERM
+        # This is more than a pipe holds, so the program is at work when it returns.
+        run.stdin.write(bytes(MiB))
+        run.stdin.flush()
+        run.send_signal(how)
+        assert run.wait() == -how
     assert not list(tmp_path.iterdir())
 
 

@@ -125,10 +125,10 @@ def test_refusals(tmp_path):
     s = sample(tmp_path, 2000)
     edit = Edit(s, 0, 10)
     assert "from before the edit" in refused("update", edit.hash, *edit.args[2:])
-    assert "past the end" in refused(*edit.args, "--start=1991")
-    assert "past the end" in refused(*edit.args, "--start=1", f"--count={2**64 - 1}")
+    assert "past the end" in refused(*edit.args[:4], "--start=1991", "--count=10")
+    assert "past the end" in refused(*edit.args[:4], "--start=1", f"--count={2**64 - 1}")
     assert "not a file" in refused("update", s.hash, "-", *edit.args[3:])
-    assert "regular file" in refused(*edit.args, f"--outboard={s.file}")
+    assert "regular file" in refused(*edit.args[:3], f"--outboard={s.file}", *edit.args[4:])
     assert "encode --outboard" in edit.refuse(s.combined.read_bytes())
     edit.reset(edit.before)
     with open(s.outboard) as other:
@@ -136,6 +136,22 @@ def test_refusals(tmp_path):
         assert "another update" in refused(*edit.args)
     patch(s.file, 2000, b"longer")
     assert "cannot change the length" in edit.refuse(edit.before)
+
+
+def test_a_second_range_is_refused(tmp_path):
+    edit = Edit(sample(tmp_path, 16 * KiB), 5000, 2)
+    edit.args += ("--start=9000", "--count=2")
+    assert "--start is given twice" in edit.refuse(edit.before)
+
+
+def test_the_unit_is_the_chunk_as_the_help_says(tmp_path):
+    s = sample(tmp_path, 16 * KiB)
+    patch(s.file, 4200, b"same chunk")
+    edit = Edit(s, 5000, 2)
+    patch(s.file, 4090, b"other")
+    edit.finish()
+    assert "chunk at offset 3072" in refused("decode", edit.hash, s.file, "--outboard", s.outboard)
+    assert b"every change in the 1 KiB chunks" in ok("--help")
 
 
 EDITS = [(21 * KiB + 5, 3000, 6000), (5 * KiB, 0, 5 * KiB), (MiB + 9, 500 * KiB, 524 * KiB + 9)]
@@ -180,7 +196,7 @@ def test_power_cuts(tmp_path, size, start, count):
 def test_an_unfinished_update_comes_first_and_its_journal_is_not_trusted(tmp_path):
     edit = Edit(sample(tmp_path, 16 * KiB), 5000, 10)
     assert edit.interrupt("pwrite64", 3)
-    assert "--start=5000 --count=10" in refused(*edit.args, "--start=9000")
+    assert "--start=5000 --count=10" in refused(*edit.args[:4], "--start=9000", "--count=10")
     halfway = edit.outboard.read_bytes()
     for pos in (len(halfway) - 1, 8 + 64):
         assert "does not match" in edit.refuse(flipped(halfway, pos))

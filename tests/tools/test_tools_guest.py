@@ -2,6 +2,7 @@
 """The programs, stock veritysetup and systemd-veritysetup in a booted kernel."""
 
 import json
+import re
 import struct
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from blake3 import blake3
 from rig import BUILD, build
 from rig.shell import run
 from tests.guest.matrix import ALLOW_AF_ALG, new_guest, slow
-from tests.tools.programs import CTL, RUN, SUM, VERITY, KiB, MiB, noise, ok
+from tests.stream.common import STREAM
+from tests.tools.programs import CTL, RUN, SUM, VERITY, KiB, MiB, noise, ok, system_modules
 
 SIZES = [0, 1, 28 * KiB, 128 * KiB, 300 * KiB + 1]
 FILES = " ".join(f"/data/{size}" for size in SIZES)
@@ -26,11 +28,20 @@ quiet() { "$@" >log 2>&1 || { cat log; false; }; }
 damage() { echo damage | quiet dd of=$1 bs=1 seek=$2 conv=notrunc; }
 fresh() { rm -f h f; cp /data/fs d; quiet blake3-verity format d h --root-hash-file=r "$@"; }
 show() { mount -t ext4 -o ro /dev/mapper/v /mnt; blake3sum /mnt/payload; umount /mnt; }
+pretend() { mount -t tmpfs none /proc/sys/crypto; echo $2 >/proc/sys/crypto/$1; }
+small_disk() { mkdir -p disk; mount -t tmpfs -o size=$1 none disk; trap 'umount disk' EXIT; }
+fill() { cat /dev/zero >disk/filler 2>log || :; }
 V='d v h --root-hash-file=r'
 """
 KO = "/lib/modules/$(uname -r)/blake3.ko"
 CASES = {
     "not loaded": "gives 1 blake3ctl status --json; [ ! -e /sys/module/blake3 ]",
+    "fips": """
+        pretend fips_enabled 1; trap 'umount /proc/sys/crypto' EXIT
+        gives 1 blake3ctl status --json""",
+    "restricted and not loaded": """
+        pretend af_alg_restrict 1; trap 'umount /proc/sys/crypto' EXIT
+        gives 1 blake3ctl status --json; [ ! -e /sys/module/blake3 ]""",
     "not installed": """
         modprobe -a dm-verity loop; mv /lib/modules /lib/hidden
         gives 1 blake3ctl status --json
@@ -42,6 +53,13 @@ CASES = {
         blake3ctl status || echo "status $?"
         blake3sum --kernel /data/1 || echo "status $?" """,
     "status": ALLOW_AF_ALG + "blake3ctl status --json",
+    # As on a patched Linux 7.3: the sysctl is set, yet blake3 can be bound.
+    "restricted but allowed": """
+        pretend af_alg_restrict 1; trap 'umount /proc/sys/crypto' EXIT
+        blake3ctl status --json""",
+    "few descriptors": """
+        set -- $(seq 16 | sed 's,.*,/data/fs,')
+        (ulimit -n 12; exec blake3sum --kernel --num-threads=16 "$@") | uniq""",
     "bench": "blake3ctl bench --json",
     "kernel": f"""
         blake3sum --kernel {FILES} - </data/{SIZES[-1]}
@@ -92,6 +110,45 @@ CASES = {
         blake3-verity open $L w $L "$@" --shared; blake3-verity close w; blake3-verity close v
         blake3-verity table $L $L "$@" | dmsetup create -r v; show; blake3-verity close v
         losetup -d $L""",
+    "wrong root": f"""
+        trap 'dmsetup remove_all' EXIT
+        refuses() {{ gives 1 blake3-verity open "$@" >log; grep -q 'root hash failed' log; }}
+        opens() {{ quiet blake3-verity open "$@"; blake3-verity close v; }}
+        for blocks in 512 2 1; do
+            fresh --data-blocks=$blocks --fec-device=f; opens $V
+            refuses d v h {64 * "0"}; refuses d v h {64 * "0"} --restart-on-corruption
+            if [ $blocks = 1 ]; then damage d 9; else damage h 4100; fi
+            refuses $V; opens $V --ignore-corruption; opens $V --fec-device=f
+        done
+        head -c 4096 /dev/zero >d; quiet blake3-verity format d h --root-hash-file=r; damage d 9
+        refuses $V; opens $V --ignore-zero-blocks; losetup -a""",
+    "bind mount": """
+        small_disk 3m; echo old >disk/file; touch bound; mount -o bind disk/file bound
+        trap 'umount bound disk' EXIT
+        hash=$(blake3sum --no-names /data/fs); blake3-stream encode /data/fs e
+        head -c 2000000 e | gives 1 blake3-stream decode $hash - bound >log; cat disk/file
+        fill; gives 1 blake3-stream decode $hash e bound; cat disk/file; rm disk/filler
+        blake3-stream decode $hash e bound; cmp disk/file /data/fs
+        blake3-stream encode /data/fs bound; cmp disk/file e
+        quiet blake3-verity format /data/fs bound --root-hash-file=r
+        blake3-verity verify /data/fs disk/file --root-hash-file=r""",
+    "full disk": """
+        small_disk 1m; F='blake3-verity format /data/fs disk/h'
+        quiet $F --root-hash-file=r; touch disk/empty; fill; before=$(blake3sum disk/*)
+        for more in root-hash-file=disk/r root-hash-file=disk/empty fec-device=disk/f; do
+            gives 1 $F --$more; [ "$(blake3sum disk/*)" = "$before" ]
+        done
+        gives 1 blake3-stream encode /data/fs disk/h; [ "$(blake3sum disk/*)" = "$before" ]
+        quiet $F --root-hash-file=r; blake3-verity verify /data/fs disk/h --root-hash-file=r""",
+    "a stranger's link": """
+        ln -s /made planted; chown -h 1000 planted
+        gives 1 blake3-stream encode /data/1 planted; [ ! -e /made ]""",
+    "other providers": """
+        folder() { blake3-run sh -c 'echo ${OPENSSL_MODULES%/*/*}'; }
+        blake3-run openssl dgst -provider other -md4 </dev/null
+        blake3-run openssl dgst -provider legacy -blake3 </dev/null
+        mkdir -p /run; folder; chown 1000 /run/blake3-run-0; folder
+        chmod 777 /tmp/blake3-run-0; mkdir -m 777 open-to-all; TMPDIR=open-to-all folder""",
     "deferred": """
         fresh; blake3-verity open $V; exec 3</dev/mapper/v
         gives 5 blake3-verity close v >log
@@ -157,9 +214,10 @@ def results(kernel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     guest = new_guest(kernel, append="dm_verity.keyring_unsealed=1" if kernel == "7.3" else "")
     guest.add_module("crypto_user", "dm-verity", "loop", "ext4")
-    guest.add_program(SUM, VERITY, CTL, RUN, "veritysetup", "dmsetup", "keyctl",
+    guest.add_program(SUM, VERITY, CTL, RUN, STREAM, "veritysetup", "dmsetup", "keyctl", "openssl",
                       Path("/lib/systemd/systemd-veritysetup"))
     guest.add_file("/lib/blake3-kmod/legacy.so", BUILD / "lib/blake3-kmod/legacy.so")
+    guest.add_file(f"{system_modules()}/other.so", system_modules() / "legacy.so")
     run("cc", "-shared", "-fPIC", "-o", folder / "so", Path(__file__).with_name("short_send.c"))
     guest.add_file("/lib/short_send.so", folder / "so")
     add_data(guest, folder)
@@ -176,6 +234,8 @@ def results(kernel, tmp_path_factory):
 @pytest.mark.parametrize("case,check,state,fix", [
     ("not loaded", "module", "not-loaded", "modprobe blake3"),
     ("not installed", "module", "not-installed", "dkms"),
+    ("fips", "module", "fips", "without fips=1"),
+    ("restricted and not loaded", "module", "not-loaded", "modprobe blake3"),
     ("unsigned", "module", "signature-rejected", "DKMS"),
     ("signed by a stranger", "module", "signature-rejected", "mokutil"),
     ("no AF_ALG", "af_alg", "missing", "algif_hash"),
@@ -192,6 +252,40 @@ def test_status_names_the_cause(results, case, check, state, fix):
 def test_status_when_all_is_well(results):
     report = json.loads(results["status"].check())
     assert report["works"] and report["backend"] == "avx2" and report["trial"]["state"] == "ok"
+
+
+def test_status_advises_opening_af_alg_only_after_trying_it(results):
+    assert json.loads(results["restricted but allowed"].check())["trial"]["state"] == "ok"
+    output = results["restricted and not loaded"].check()
+    assert json.loads(output)["af_alg"]["state"] == "untested" and "restrict=0" not in output
+
+
+def test_blake3sum_kernel_with_few_descriptors(results):
+    assert re.fullmatch(r"\w{64}  /data/fs\n", results["few descriptors"].check())
+
+
+def test_open_checks_the_root_hash(results):
+    assert results["wrong root"].check() == ""
+
+
+def test_a_bind_mounted_output(results):
+    assert results["bind mount"].check().splitlines() == [
+        "old", "blake3-stream: cannot write to bound: No space left on device", "old"]
+
+
+def test_a_full_disk_loses_nothing(results):
+    lines = results["full disk"].check().splitlines()
+    assert len(lines) == 4 and all(line.endswith("No space left on device") for line in lines)
+
+
+def test_a_strangers_dangling_link_in_tmp_is_not_followed(results):
+    assert "Permission denied" in results["a stranger's link"].check()
+
+
+def test_blake3_run_keeps_the_systems_providers_in_a_safe_folder(results):
+    md4, ours, *folders, warning, _ = results["other providers"].check().splitlines()
+    assert md4.startswith("MD4(stdin)= ") and ours.endswith(blake3().hexdigest())
+    assert folders == ["/run/blake3-run-0", "/tmp/blake3-run-0"] and "will be hidden" in warning
 
 
 def test_default_settings(results, kernel):

@@ -7,7 +7,6 @@ import resource
 import signal
 import struct
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -17,14 +16,12 @@ from tests.tools.programs import (
     FIXED,
     UUID,
     VERITY,
-    GiB,
     MiB,
     call,
     noise,
     ok,
     poke,
     refused,
-    sparse,
     stock,
 )
 
@@ -163,15 +160,28 @@ def test_lack_of_room_is_found_before_anything_is_written():
     assert folder() == before
 
 
-def test_an_interrupted_format_takes_back_what_it_appended():
-    sparse("big", 8 * GiB)
-    with subprocess.Popen([VERITY, "format", "big", "big", f"--hash-offset={8 * GiB}",
-                           "--fec-device=new"]) as process:
-        while os.path.getsize("big") == 8 * GiB and process.poll() is None:
-            time.sleep(0.005)
-        process.terminate()
-    assert process.returncode == -signal.SIGTERM
-    assert os.path.getsize("big") == 8 * GiB and not os.path.exists("new")
+@pytest.mark.parametrize("how", ["TERM", "KILL"])
+def test_an_interrupted_format_appends_nothing(how):
+    before = folder()
+    done = subprocess.run(["strace", "-o", "/dev/null", f"-einject=pwrite64:signal={how}:when=3",
+                           VERITY, "format", "data", "data", f"--hash-offset={300 * 4096}",
+                           "--fec-device=new"])
+    assert done.returncode == -getattr(signal, f"SIG{how}") and folder() == before
+
+
+@pytest.mark.parametrize("args", [
+    "data --hash-offset=1228800",
+    "data --hash-offset=1228800 --no-superblock",
+    "data --hash-offset=1228800 --hash-block-size=512",
+    "data --hash-offset=2097152 --fec-device=data --fec-offset=4194304",
+    "hash --fec-device=data --fec-offset=1228800"])
+def test_a_second_format_in_place_is_told_the_cure(args):
+    argv = [VERITY, "format", "data", *args.split(), *FIXED]
+    first, before = ok(*argv), folder()
+    done = call(*argv)
+    refused(done, 1, "formatted before", "--data-blocks=300")
+    assert b"-offset=" not in done.stderr and folder() == before
+    assert ok(*argv, "--data-blocks=300") == first and folder() == before
 
 
 def test_table(root):

@@ -55,7 +55,7 @@ static void store(void *arg, void *job_arg, void *buf)
 	struct decoding *d = arg;
 	struct job *job = job_arg;
 
-	if (d->out.path)
+	if (d->out.drafted)
 		output_pwrite(&d->out, buf, job->len, job->pos);
 	else
 		output_write(&d->out, buf, job->len);
@@ -114,7 +114,7 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 		d.encoding = &outboard;
 		d.content = &in;
 	}
-	output_open(&d.out, args->output, d.encoding, d.content);
+	open_result(&d.out, args->output, d.encoding, d.content);
 	d.out.reader_may_leave = true;
 
 	/* The bar goes by the input's size, since the header proves nothing yet. */
@@ -124,7 +124,7 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 	progress_start("decoding", in.seekable ? MIN(len, args->count) : 0);
 
 	/* Writing takes as long as all the rest, and a file can be written in any order. */
-	pipeline.threads = d.out.path ? 2 : 1;
+	pipeline.threads = d.out.drafted ? 2 : 1;
 	blake3_decoder_init(&d.dec, args->hash, kind, args->start, args->count);
 	pipeline_run(&pipeline, &d);
 	if (d.cut_short)
@@ -132,7 +132,7 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 	if (d.need)
 		die_mismatch(&d, kind);
 
-	output_commit(&d.out);
+	outputs_commit();
 	if (blake3_decoder_length(&d.dec, &len))
 		note_excess(&in, d.content ? &d.io.content : &d.io.encoding);
 	input_close(&in);

@@ -54,17 +54,11 @@ enum journal_kind journal_find(const struct output *outboard, u64 end, struct jo
 	return kind;
 }
 
-void sync_outboard(const struct output *outboard)
-{
-	if (fsync(outboard->fd))
-		die(1, errno, "cannot write to %s", outboard->name);
-}
-
 void journal_begin(const struct output *outboard, u64 end, const struct journal *journal,
 		   unsigned int ncvs)
 {
 	output_pwrite(outboard, journal, HEAD_SIZE + ncvs * BLAKE3_HASH_SIZE, end);
-	sync_outboard(outboard);
+	output_sync(outboard);
 }
 
 void journal_finish(const struct output *outboard, u64 end, const struct journal *journal,
@@ -72,7 +66,7 @@ void journal_finish(const struct output *outboard, u64 end, const struct journal
 {
 	/* Not every file system has these, and the update is good without. */
 	if (!fsetxattr(outboard->fd, ATTRIBUTE, journal, HEAD_SIZE + ncvs * BLAKE3_HASH_SIZE, 0))
-		sync_outboard(outboard);
+		output_sync(outboard);
 	if (ftruncate(outboard->fd, end))
 		die(1, errno, "cannot write to %s", outboard->name);
 }

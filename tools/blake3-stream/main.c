@@ -23,6 +23,8 @@ static const char help[] =
 	"  decode-slice  verify a slice, and write that range\n"
 	"  update        mend the tree after an edit in place, and print the new hash;\n"
 	"                HASH is the old one.  If interrupted, run it again.\n"
+	"                It accepts every change in the 1 KiB chunks that the range\n"
+	"                touches, even outside the range.\n"
 	"\n"
 	"      --outboard=FILE  the tree is in FILE, and INPUT is the plain content\n"
 	"      --start=N        begin at byte N of the content\n"
@@ -158,6 +160,9 @@ int main(int argc, char **argv)
 			exit_with_version();
 		if (letter == '?')
 			die_usage(1, NULL);
+		if (given[index])
+			die_usage(1, "--%s is given twice: a run takes one range and one outboard",
+				  options[index].name);
 		given[index] = true;
 		set_arg(&args, letter, optarg);
 	}

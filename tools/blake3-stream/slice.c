@@ -77,7 +77,7 @@ int cmd_slice(const struct args *args)
 	input_open(&in.in, args->input);
 	if (args->outboard)
 		input_open(&outboard.in, args->outboard);
-	output_open(&slicer.out, args->output, &in.in, &slicer.parents->in);
+	open_result(&slicer.out, args->output, &in.in, &slicer.parents->in);
 
 	copy(&slicer, slicer.parents, BLAKE3_HEADER_SIZE);
 	memcpy(&len, slicer.buf, sizeof(len));
@@ -89,6 +89,6 @@ int cmd_slice(const struct args *args)
 	progress_start("slicing", MIN(len - slicer.first, args->count));
 	copy_subtree(&slicer, 0, len);
 	flush(&slicer);
-	output_commit(&slicer.out);
+	outputs_commit();
 	return 0;
 }

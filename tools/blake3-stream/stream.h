@@ -5,7 +5,7 @@
 
 #include <crypto/blake3_stream.h>
 
-#include "tool.h"
+#include "output.h"
 
 /* Levels of parents above the lowest chunk of the longest content. */
 #define MAX_LEVELS	54
@@ -74,29 +74,11 @@ bool input_fill(struct input *in, struct blake3_source *src);
 void input_pread(const struct input *in, void *buf, size_t len, u64 offset);
 _Noreturn void die_cut_short(const struct input *in);
 
-/* output.c */
-
-/**
- * struct output - a file that appears whole or not at all, or else a stream
- * @name: for messages
- * @fd: the descriptor
- * @path: the name that the file will get, or NULL for a stream or device
- * @reader_may_leave: whether a closed pipe is a quiet success
- */
-struct output {
-	const char *name;
-	int fd;
-	char *path;
-	bool reader_may_leave;
-};
+/* result.c */
 
 /* NULL and "-" are standard output.  It must be neither input; @other may be NULL. */
-void output_open(struct output *out, const char *path, const struct input *in,
+void open_result(struct output *out, const char *path, const struct input *in,
 		 const struct input *other);
-void output_write(const struct output *out, const void *buf, size_t len);
-void output_pwrite(const struct output *out, const void *buf, size_t len, u64 offset);
-void output_commit(struct output *out);
-bool same_file(int fd, int other);
 
 /* tree.c */
 
@@ -155,6 +137,5 @@ void journal_begin(const struct output *outboard, u64 end, const struct journal 
 		   unsigned int ncvs);
 void journal_finish(const struct output *outboard, u64 end, const struct journal *journal,
 		    unsigned int ncvs);
-void sync_outboard(const struct output *outboard);
 
 #endif /* STREAM_H */

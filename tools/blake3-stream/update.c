@@ -69,8 +69,7 @@ static void open_files(struct update *up, const struct args *args)
 		die(1, errno, "cannot open %s for writing", outboard->name);
 	if (flock(outboard->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		die(1, 0, "%s is locked by another update: wait for that to end", outboard->name);
-	if (fstat(outboard->fd, &st) || !S_ISREG(st.st_mode) ||
-	    same_file(outboard->fd, up->file.fd))
+	if (fstat(outboard->fd, &st) || !S_ISREG(st.st_mode) || is_open_on(up->file.fd, &st))
 		die(1, 0, "%s must be a regular file, from encode --outboard", outboard->name);
 
 	up->outboard_end = BLAKE3_HEADER_SIZE + parents_size(up->file.size);
@@ -217,9 +216,9 @@ static void rewrite(struct update *up)
 		write_parent(up, &up->parents[i]);
 
 	/* A root that matches the new hash then vouches for all below it. */
-	sync_outboard(&up->outboard);
+	output_sync(&up->outboard);
 	write_parent(up, up->parents);
-	sync_outboard(&up->outboard);
+	output_sync(&up->outboard);
 	progress_stop();
 }
 

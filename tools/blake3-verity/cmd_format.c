@@ -2,7 +2,6 @@
 /* format: write the hash tree, the FEC data and the superblock. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -11,112 +10,47 @@
 #include "verity.h"
 
 #define DEFAULT_SALT_SIZE	32
+#define ROOT_FILE_SIZE		(2 * DIGEST_SIZE)
 
-/* The files to put back as they were, as far as can be, if format does not finish. */
-static struct output {
-	const struct device *dev;
-	bool created;
-} outputs[3];
-static volatile sig_atomic_t nr_outputs;
-
-static void undo_outputs(void)
+/* It may be a pipe. */
+static void open_root_file(const struct verity *v, struct output *out)
 {
-	for (int i = 0; i < nr_outputs; i++) {
-		const struct device *dev = outputs[i].dev;
+	int err = output_open(out, v->root_file, OUTPUT_REWRITE, 0600);
+	struct device file = { .st = out->old };
 
-		if (outputs[i].created)
-			unlink(dev->path);
-		else if (lseek(dev->fd, 0, SEEK_END) > dev->st.st_size &&
-			 ftruncate(dev->fd, dev->st.st_size))
-			continue;
-	}
-}
-
-static void undo_and_stop(int number)
-{
-	undo_outputs();
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void guard_outputs(void)
-{
-	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
-
-	atexit(undo_outputs);
-	for (size_t i = 0; i < countof(signals); i++)
-		if (signal(signals[i], undo_and_stop) == SIG_IGN)
-			signal(signals[i], SIG_IGN);
-}
-
-static void add_output(const struct device *dev, bool created)
-{
-	if (S_ISREG(dev->st.st_mode)) {
-		outputs[nr_outputs] = (struct output){ dev, created };
-		nr_outputs++;
-	}
-}
-
-static void open_output(struct device *dev)
-{
-	bool missing = access(dev->path, F_OK);
-
-	device_open(dev, O_RDWR | O_CREAT);
-	add_output(dev, missing);
-}
-
-/* It is emptied only at the end, and may be a pipe. */
-static void open_root_file(const struct verity *v, struct device *file)
-{
-	bool missing = access(file->path, F_OK);
-
-	file->fd = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (file->fd < 0 || fstat(file->fd, &file->st))
-		die(EXIT_PARAMS, errno, "cannot create %s", file->path);
-	if (device_same(file, &v->data) || device_same(file, &v->hash) ||
-	    device_same(file, &v->fec))
-		die(EXIT_PARAMS, 0, "--root-hash-file would overwrite %s", file->path);
-	add_output(file, missing);
-}
-
-static void write_root_file(const struct verity *v, const struct device *file)
-{
-	char hex[2 * DIGEST_SIZE + 1];
-	int err = write_full(file->fd, hex_encode(hex, v->root, DIGEST_SIZE), 2 * DIGEST_SIZE);
-
-	if (!err && S_ISREG(file->st.st_mode) && ftruncate(file->fd, 2 * DIGEST_SIZE))
+	if (!err && !file.st.st_mode && fstat(out->fd, &file.st))
 		err = errno;
+	if (device_same(&file, &v->data) || device_same(&file, &v->hash) ||
+	    device_same(&file, &v->fec))
+		die(EXIT_PARAMS, 0, "--root-hash-file would overwrite %s", out->name);
 	if (err)
-		die(EXIT_PARAMS, err, "cannot write to %s", file->path);
+		die(EXIT_PARAMS, err, "cannot create %s", out->name);
 }
 
 /* Run out of room now, while the old contents are whole. */
-static void reserve(const struct device *dev, u64 start, u64 end, const char *what)
+static void reserve(struct output *out, u64 start, u64 end, const char *what)
 {
-	int err = 0;
+	int err = output_reserve(out, start, end);
 
+	if (err)
+		die(EXIT_PARAMS, err, "cannot make room for the %s in %s", what, out->name);
+}
+
+static void reserve_area(const struct device *dev, u64 start, u64 end, const char *what)
+{
 	/* Whatever is mounted from it begins here. */
 	if (!start)
 		device_require_unused(dev);
 	if (S_ISBLK(dev->st.st_mode))
 		device_require(dev, end, what);
-	else if (end > start)
-		err = posix_fallocate(dev->fd, start, end - start);
-	if (err)
-		die(EXIT_PARAMS, err, "cannot make room for the %s in %s", what, dev->path);
-}
-
-static void flush(const struct device *dev)
-{
-	if (fsync(dev->fd))
-		die(EXIT_PARAMS, errno, "cannot write to %s", dev->path);
+	reserve(dev->out, start, end, what);
 }
 
 static void store_digests(void *arg, u64 first, const u8 *digests, size_t n)
 {
 	const struct extent *out = arg;
 
-	device_write(out->dev, digests, n * DIGEST_SIZE, out->offset + first * DIGEST_SIZE);
+	output_pwrite(out->dev->out, digests, n * DIGEST_SIZE, out->offset + first * DIGEST_SIZE);
 }
 
 static void store_root(void *root, u64 first, const u8 *digest, size_t n)
@@ -132,8 +66,8 @@ static void write_tree(struct verity *v)
 	for (int level = 0; level < v->tree.levels; level++) {
 		struct extent out = level_extent(v, level);
 
-		device_write(out.dev, zeros, out.block_size,
-			     out.offset + (out.blocks - 1) * out.block_size);
+		output_pwrite(v->hash.out, zeros, out.block_size,
+			      out.offset + (out.blocks - 1) * out.block_size);
 		hash_level(v, level - 1, store_digests, &out);
 	}
 	hash_level(v, v->tree.levels - 1, store_root, v->root);
@@ -154,45 +88,66 @@ static void choose_defaults(struct verity *v)
 		uuid_generate_random(p->uuid);
 }
 
+static void write_areas(struct verity *v)
+{
+	/* The superblock, and the rest of its hash block, which keeps what it held. */
+	size_t size = v->tree.start * v->params.hash_block_size - v->hash_offset;
+	u8 *head = xalloc(MAX(size, SUPERBLOCK_SIZE));
+	ssize_t got = pread_full(v->hash.fd, head, size, v->hash_offset);
+
+	if (got < 0)
+		die(EXIT_PARAMS, got, "cannot read %s", v->hash.path);
+	/* On a block device, no superblock may stand before an unfinished tree. */
+	memset(head, 0, SUPERBLOCK_SIZE);
+	output_pwrite(v->hash.out, head, size, v->hash_offset);
+	write_tree(v);
+	if (v->fec.path)
+		fec_encode(v);
+	superblock_build(head, &v->params);
+	output_pwrite(v->hash.out, head, size, v->hash_offset);
+	free(head);
+}
+
 void cmd_format(struct verity *v)
 {
-	static struct device root_file;
-	u8 superblock[SUPERBLOCK_SIZE] = {};
+	static struct output root_file;
 	u64 page_size = getpagesize();
+	char hex[ROOT_FILE_SIZE + 1];
+	bool on_device;
 
 	choose_defaults(v);
 	device_open(&v->data, O_RDONLY);
-	volume_size_data(v);
-
-	guard_outputs();
-	open_output(&v->hash);
+	device_create(&v->hash);
 	if (v->fec.path)
-		open_output(&v->fec);
-	root_file.path = v->root_file;
-	if (root_file.path)
+		device_create(&v->fec);
+	volume_size_data(v);
+	if (v->root_file)
 		open_root_file(v, &root_file);
 	volume_plan(v);
-	reserve(&v->hash, v->hash_offset, tree_end(v), "hash tree");
+
+	if (v->root_file)
+		reserve(&root_file, 0, ROOT_FILE_SIZE, "root hash");
+	reserve_area(&v->hash, v->hash_offset, tree_end(v), "hash tree");
 	if (v->fec.path)
-		reserve(&v->fec, v->fec_offset, fec_end(v), "FEC data");
+		reserve_area(&v->fec, v->fec_offset, fec_end(v), "FEC data");
 	if (MAX(v->params.data_block_size, v->params.hash_block_size) > page_size)
 		complain(0, "warning: this kernel cannot open blocks over %" PRIu64 " bytes",
 			 page_size);
+	write_areas(v);
 
-	/* No superblock stands before a tree that is not finished. */
-	if (!v->no_superblock)
-		device_write(&v->hash, superblock, sizeof(superblock), v->hash_offset);
-	write_tree(v);
-	if (v->fec.path) {
-		fec_encode(v);
-		flush(&v->fec);
-	}
-	superblock_build(superblock, &v->params);
-	if (!v->no_superblock)
-		device_write(&v->hash, superblock, sizeof(superblock), v->hash_offset);
-	flush(&v->hash);
-	if (root_file.path)
-		write_root_file(v, &root_file);
-	nr_outputs = 0;
-	print_header(v, true);
+	/*
+	 * A tree is useless without its root hash.  So a file changes only after that has
+	 * been printed; and for a block device, which has changed already, it comes first.
+	 */
+	on_device = S_ISBLK(v->hash.st.st_mode);
+	if (on_device)
+		print_header(v, true);
+	if (v->root_file)
+		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), ROOT_FILE_SIZE);
+	if (!on_device)
+		print_header(v, true);
+	fflush(stdout);
+	if (!on_device)
+		check_stdout();
+	outputs_commit();
 }

@@ -24,6 +24,26 @@ static void add_signature(const char *path)
 		die(EXIT_PARAMS, errno, "cannot pass the signature to the kernel's keyring");
 }
 
+/*
+ * The kernel takes any root hash, and finds a wrong one only when the volume is read.
+ * In a volume of one block, the root hash is the digest of that block.
+ */
+static void check_root(const struct verity *v)
+{
+	struct extent top = level_extent(v, v->tree.levels - 1);
+	u8 *block = xalloc(top.block_size);
+
+	/* The kernel does not read a data block that should be zeros, if told not to. */
+	if (v->tree.levels || !(v->flags & 1 << IGNORE_ZERO_BLOCKS) ||
+	    !block_matches(&v->params, block, top.block_size, v->root))
+		device_read(top.dev, block, top.block_size, top.offset);
+	if (!block_matches(&v->params, block, top.block_size, v->root))
+		die(EXIT_PARAMS, 0,
+		    "Verification of root hash failed: it does not match %s. Check the root hash, or run 'blake3-verity verify' to look for damage.",
+		    top.dev->path);
+	free(block);
+}
+
 static char *attach(const struct device *dev)
 {
 	dev_t number = device_attach(dev);
@@ -91,6 +111,9 @@ void cmd_open(struct verity *v)
 	if (strchr(v->name, '/'))
 		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
 	volume_load(v);
+	/* With either of these, a volume whose top block is damaged can still be read. */
+	if (!v->fec.path && !(v->flags & 1 << IGNORE_CORRUPTION))
+		check_root(v);
 	free(mapper_query(v, DM_DEVICE_STATUS, &info, &sectors));
 	if (info.exists)
 		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);

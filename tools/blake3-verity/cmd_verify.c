@@ -20,14 +20,6 @@ struct check {
 	bool wrong_root;
 };
 
-static bool matches(const struct verity *v, const u8 *block, size_t size, const u8 *want)
-{
-	u8 digest[DIGEST_SIZE];
-
-	hash_block(&v->params, block, size, digest);
-	return !memcmp(digest, want, DIGEST_SIZE);
-}
-
 /* Read a block whose digest must be @want, mending it in memory if FEC can. */
 static void load(struct check *c, int level, u64 index, const u8 *want, u8 *block)
 {
@@ -36,14 +28,14 @@ static void load(struct check *c, int level, u64 index, const u8 *want, u8 *bloc
 	u64 offset = in.offset + index * in.block_size;
 
 	device_read(in.dev, block, in.block_size, offset);
-	if (matches(v, block, in.block_size, want))
+	if (block_matches(&v->params, block, in.block_size, want))
 		return;
 
 	if (v->fec.path) {
 		if (level != DATA_LEVEL)
 			index += v->params.data_blocks + v->tree.level[level].start - v->tree.start;
 		fec_repair(v, index, block);
-		if (matches(v, block, in.block_size, want)) {
+		if (block_matches(&v->params, block, in.block_size, want)) {
 			c->repaired++;
 			return;
 		}

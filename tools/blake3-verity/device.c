@@ -12,17 +12,32 @@
 
 #define LOOP_TRIES	100
 
+/* @err is the result of opening @dev->fd. */
+static void examine(struct device *dev, int err)
+{
+	if (err || fstat(dev->fd, &dev->st))
+		die(err == -EBUSY ? EXIT_BUSY : EXIT_DEVICE, err ?: errno, "cannot open %s",
+		    dev->path);
+	if (file_size(dev->fd, &dev->size))
+		die(EXIT_DEVICE, 0, "%s is neither a block device nor a regular file", dev->path);
+}
+
 void device_open(struct device *dev, int flags)
+{
+	/* Without O_NONBLOCK, a FIFO would hang here rather than be refused. */
+	dev->fd = open(dev->path, flags | O_CLOEXEC | O_NONBLOCK);
+	examine(dev, dev->fd < 0 ? -errno : 0);
+}
+
+/* Open @dev for writing through @dev->out.  @dev->fd reads what it held before. */
+void device_create(struct device *dev)
 {
 	int err;
 
-	/* Without O_NONBLOCK, a FIFO would hang here rather than be refused. */
-	dev->fd = open(dev->path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
-	if (dev->fd < 0 || fstat(dev->fd, &dev->st))
-		die(errno == EBUSY ? EXIT_BUSY : EXIT_DEVICE, errno, "cannot open %s", dev->path);
-	err = file_size(dev->fd, &dev->size);
-	if (err)
-		die(EXIT_DEVICE, 0, "%s is neither a block device nor a regular file", dev->path);
+	dev->out = xalloc(sizeof(*dev->out));
+	err = output_open(dev->out, dev->path, OUTPUT_AREA, 0600);
+	dev->fd = dev->out->fd;
+	examine(dev, err);
 }
 
 bool device_same(const struct device *a, const struct device *b)
@@ -31,7 +46,7 @@ bool device_same(const struct device *a, const struct device *b)
 		return false;
 	if (S_ISBLK(a->st.st_mode) && S_ISBLK(b->st.st_mode))
 		return a->st.st_rdev == b->st.st_rdev;
-	return a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino;
+	return same_inode(&a->st, &b->st);
 }
 
 void device_require(const struct device *dev, u64 size, const char *what)
@@ -53,20 +68,17 @@ void device_require_unused(const struct device *dev)
 
 void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
 {
-	ssize_t got = pread_full(dev->fd, buf, len, offset);
+	ssize_t got;
 
+	if (dev->out) {
+		output_pread(dev->out, buf, len, offset);
+		return;
+	}
+	got = pread_full(dev->fd, buf, len, offset);
 	if (got < 0)
 		die(EXIT_PARAMS, got, "cannot read %s at byte %ju", dev->path, (uintmax_t)offset);
 	if ((size_t)got < len)
 		die(EXIT_PARAMS, 0, "%s shrank while it was being read", dev->path);
-}
-
-void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)
-{
-	int err = pwrite_full(dev->fd, buf, len, offset);
-
-	if (err)
-		die(EXIT_PARAMS, err, "cannot write to %s", dev->path);
 }
 
 /* Return the number of a block device for @dev.  A loop device goes with its last user. */

@@ -144,7 +144,7 @@ static void encode_job(void *arg, void *slot, void *buf)
 	}
 	for (size_t i = 0; i < job->count; i++)
 		memmove(parity + i * roots, &sums[i * words], roots);
-	device_write(&v->fec, parity, job->count * roots, v->fec_offset + job->column * roots);
+	output_pwrite(v->fec.out, parity, job->count * roots, v->fec_offset + job->column * roots);
 }
 
 static int end_job(void *arg, void *slot, void *buf)

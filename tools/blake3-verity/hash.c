@@ -47,14 +47,16 @@ static size_t start_hash(struct blake3_ctx *ctx, const struct params *p)
 	return 0;
 }
 
-void hash_block(const struct params *p, const u8 *block, size_t size, u8 out[DIGEST_SIZE])
+bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest)
 {
 	struct blake3_ctx ctx;
 	size_t suffix_size = start_hash(&ctx, p);
+	u8 actual[DIGEST_SIZE];
 
 	blake3_update(&ctx, block, size);
 	blake3_update(&ctx, p->salt, suffix_size);
-	blake3_final(&ctx, out);
+	blake3_final(&ctx, actual);
+	return !memcmp(actual, digest, DIGEST_SIZE);
 }
 
 static bool next_job(void *arg, void *slot, void *buf)

@@ -5,7 +5,6 @@
 
 #include "verity.h"
 
-#define MAGIC		"verity\0"
 #define ALGORITHM	"blake3"
 
 /* Little-endian. */
@@ -49,7 +48,7 @@ const char *superblock_parse(struct params *p, const u8 raw[SUPERBLOCK_SIZE])
 	struct superblock sb;
 
 	memcpy(&sb, raw, sizeof(sb));
-	if (memcmp(sb.magic, MAGIC, sizeof(sb.magic)))
+	if (memcmp(sb.magic, VERITY_MAGIC, sizeof(sb.magic)))
 		return "there is no superblock; check --hash-offset, or give --no-superblock";
 	if (le32toh(sb.version) != 1)
 		return "the superblock's version must be 1";
@@ -69,7 +68,7 @@ const char *superblock_parse(struct params *p, const u8 raw[SUPERBLOCK_SIZE])
 void superblock_build(u8 raw[SUPERBLOCK_SIZE], const struct params *p)
 {
 	struct superblock sb = {
-		.magic = MAGIC,
+		.magic = VERITY_MAGIC,
 		.version = htole32(1),
 		.hash_type = htole32(p->hash_type),
 		.algorithm = ALGORITHM,

@@ -7,13 +7,13 @@
 #define VERITY_H
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <uuid/uuid.h>
 
-#include "tool.h"
+#include "output.h"
 
 enum { EXIT_PARAMS = 1, EXIT_CORRUPT, EXIT_MEMORY, EXIT_DEVICE, EXIT_BUSY };
 
+#define VERITY_MAGIC	"verity\0"
 #define DIGEST_SIZE	BLAKE3_HASH_SIZE
 #define SECTOR_SIZE	512
 #define SUPERBLOCK_SIZE	512
@@ -48,6 +48,7 @@ struct device {
 	int fd;
 	u64 size;
 	struct stat st;
+	struct output *out;	/* if format is writing to it */
 };
 
 /* The kernel's switches for a verity target, as bits of verity.flags. */
@@ -92,11 +93,11 @@ void superblock_build(u8 raw[SUPERBLOCK_SIZE], const struct params *p);
 
 /* device.c */
 void device_open(struct device *dev, int flags);
+void device_create(struct device *dev);
 bool device_same(const struct device *a, const struct device *b);
 void device_require(const struct device *dev, u64 size, const char *what);
 void device_require_unused(const struct device *dev);
 void device_read(const struct device *dev, void *buf, size_t len, u64 offset);
-void device_write(const struct device *dev, const void *buf, size_t len, u64 offset);
 dev_t device_attach(const struct device *dev);
 
 /* volume.c */
@@ -132,7 +133,7 @@ struct extent {
 typedef void digests_fn(void *arg, u64 first, const u8 *digests, size_t n);
 
 struct extent level_extent(const struct verity *v, int level);
-void hash_block(const struct params *p, const u8 *block, size_t size, u8 out[DIGEST_SIZE]);
+bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest);
 void hash_level(const struct verity *v, int level, digests_fn *take, void *arg);
 
 /* fec.c */

@@ -6,7 +6,37 @@
 
 #include "verity.h"
 
-/* For a volume that the command line describes. */
+/*
+ * Without --data-blocks, all of the data device is data.  If an area starts inside it,
+ * that is often one from an earlier format, and a larger offset would be the wrong cure.
+ */
+static void refuse_old_area(const struct verity *v, const struct device *dev, u64 offset,
+			    const char *area)
+{
+	u64 size = v->params.data_block_size;
+	u8 raw[SUPERBLOCK_SIZE] = {};
+	struct params old;
+
+	if (!device_same(dev, &v->data) || offset < size || offset >= v->data.size)
+		return;
+	if (pread_full(v->hash.fd, raw, sizeof(raw), v->hash_offset) == sizeof(raw) &&
+	    !superblock_parse(&old, raw)) {
+		u64 old_end = old.data_blocks * old.data_block_size;
+
+		if (old_end <= offset && !(old_end % size))
+			die(EXIT_PARAMS, 0,
+			    "the %s area overlaps the data area, because %s was formatted before: give --data-blocks=%ju",
+			    area, v->data.path, (uintmax_t)(old_end / size));
+	}
+	/* An earlier format would have left a superblock, though perhaps for another hash. */
+	if (dev == &v->hash && !v->no_superblock && memcmp(raw, VERITY_MAGIC, sizeof(VERITY_MAGIC)))
+		return;
+	die(EXIT_PARAMS, 0,
+	    "the %s area overlaps the data area: if %s was formatted before and its data ends at byte %ju, give --data-blocks=%ju; if all of it is data, put the area after its end",
+	    area, v->data.path, (uintmax_t)(offset - offset % size), (uintmax_t)(offset / size));
+}
+
+/* For a volume that the command line describes.  Its devices are open. */
 void volume_size_data(struct verity *v)
 {
 	struct params *p = &v->params;
@@ -19,6 +49,8 @@ void volume_size_data(struct verity *v)
 		return;
 	if (!v->data.size)
 		die(EXIT_PARAMS, 0, "%s is empty", v->data.path);
+	refuse_old_area(v, &v->hash, v->hash_offset, "hash");
+	refuse_old_area(v, &v->fec, v->fec_offset, "FEC");
 
 	p->data_blocks = v->data.size / p->data_block_size;
 	spare = v->data.size % p->data_block_size;

@@ -10,7 +10,7 @@
 
 #include "asm/blake3_x86.h"
 
-static u32 signature;
+static u32 claimed;
 static bool in_process, prefers_ymm;
 
 #undef boot_cpu_has
@@ -19,7 +19,7 @@ static bool in_process, prefers_ymm;
 #define boot_cpu_has(feature)		true
 #define blake3_cpu_prefers_ymm()	prefers_ymm
 #define BLAKE3_MAY_LOWER_CLOCK		in_process
-#define blake3_cpu_signature()		signature
+#define blake3_cpu_signature()		claimed
 #include "blake3_glue_x86.c"
 
 int main(int argc, char *argv[])
@@ -27,7 +27,7 @@ int main(int argc, char *argv[])
 	const struct blake3_backend *backend;
 	unsigned int i;
 
-	signature = strtoul(argv[1], NULL, 16);
+	claimed = strtoul(argv[1], NULL, 16);
 	in_process = !strcmp(argv[2], "process");
 	prefers_ymm = argc > 3;
 	for (i = 0; (backend = blake3_usable_backend(i)); i++)

@@ -18,7 +18,7 @@ int cmd_bench(bool json);
 const char *kernel_backend(void);
 struct finding module_probe(void);
 
-/* main.c.  A NULL @text becomes null. */
+/* json.c.  A NULL @text becomes null. */
 void json_add_text(struct json_object *object, const char *key, const char *text);
 /* Print and free @object. */
 void json_print(struct json_object *object);

@@ -24,19 +24,6 @@ static const char help[] =
 "Exit status: 1 if the kernel has no working BLAKE3 or bench cannot run, 2 for\n"
 "wrong usage, 3 if status finds BLAKE3 there but out of programs' reach.\n";
 
-void json_add_text(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, text ? json_object_new_string(text) : NULL);
-}
-
-void json_print(struct json_object *object)
-{
-	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
-					    JSON_C_TO_STRING_SPACED |
-					    JSON_C_TO_STRING_NOSLASHESCAPE));
-	json_object_put(object);
-}
-
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {

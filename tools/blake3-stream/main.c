@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-stream: the command line. */
-#include <getopt.h>
 #include <string.h>
 
+#include "options.h"
 #include "stream.h"
 
 static const char help[] =
@@ -41,40 +41,41 @@ static const char help[] =
 	"\n"
 	"Exit status: 1 if anything failed.\n";
 
-/*
- * The letters stand for operands: H for the hash, S and C for the range, I and O
- * for input and output, * for any number of files.  And for options: b for
- * --outboard, s for --start, c for --count.
- */
-static const struct command {
-	const char *name;
+static struct args args;
+static const char *hash_text, *start_text, *count_text;
+
+static const struct action {
+	struct command command;
 	int (*run)(const struct args *args);
-	const char *operands;
-	size_t min_operands;
-	const char *options;
-	bool options_required;
-} commands[] = {
-	{ "hash",		cmd_hash,		"*",	 0, "",	   false },
-	{ "encode",		cmd_encode,		"IO",	 1, "b",   false },
-	{ "decode",		cmd_decode,		"HIO",	 1, "bsc", false },
-	{ "slice",		cmd_slice,		"SCIO",	 2, "b",   false },
-	{ "decode-slice",	cmd_decode_slice,	"HSCIO", 3, "",	   false },
-	{ "update",		cmd_update,		"HI",	 2, "bsc", true },
+} actions[] = {
+	{ { "hash", "[INPUT]..." }, cmd_hash },
+	{ { "encode", "INPUT [OUTPUT]" }, cmd_encode },
+	{ { "decode", "HASH [INPUT [OUTPUT]]" }, cmd_decode },
+	{ { "slice", "START COUNT [INPUT [OUTPUT]]" }, cmd_slice },
+	{ { "decode-slice", "HASH START COUNT [INPUT [OUTPUT]]" }, cmd_decode_slice },
+	{ { "update", "HASH INPUT" }, cmd_update },
 };
 
-static const struct option options[] = {
-	{ "outboard",	required_argument,	NULL, 'b' },
-	{ "start",	required_argument,	NULL, 's' },
-	{ "count",	required_argument,	NULL, 'c' },
-	{ "help",	no_argument,		NULL, 'h' },
-	{ "version",	no_argument,		NULL, 'V' },
+static struct setting operands[] = {
+	{ "HASH", .text = &hash_text },
+	{ "START", .text = &start_text },
+	{ "COUNT", .text = &count_text },
+	{ "INPUT", .text = &args.input },
+	{ "OUTPUT", .text = &args.output },
 	{}
 };
 
-static const char *operand_name(char letter)
-{
-	return letter == 'H' ? "HASH" : letter == 'S' ? "START" : letter == 'C' ? "COUNT" : "INPUT";
-}
+static struct setting options[] = {
+	{ "outboard", .text = &args.outboard, .only = "encode decode slice update",
+	  .needed_by = "update" },
+	{ "start", .text = &start_text, .only = "decode update", .needed_by = "update" },
+	{ "count", .text = &count_text, .only = "decode update", .needed_by = "update" },
+	{}
+};
+
+static const struct syntax syntax = {
+	options, operands, help, .status = 1, .twice = ": a run takes one range and one outboard",
+};
 
 static u64 parse_bytes(const char *what, const char *text)
 {
@@ -87,98 +88,31 @@ static u64 parse_bytes(const char *what, const char *text)
 }
 
 /* "$(cat file)" keeps the byte-order mark and the CR of a file from Windows. */
-static void parse_hash(u8 hash[BLAKE3_HASH_SIZE], char *text)
+static void parse_hash(u8 hash[BLAKE3_HASH_SIZE], const char *text)
 {
-	const char *digits = skip_bom(text);
+	const char *digits = skip_bom((char *)text);
 
 	if (!hex_decode(hash, digits, BLAKE3_HASH_SIZE) ||
 	    digits[2 * BLAKE3_HASH_SIZE + strspn(digits + 2 * BLAKE3_HASH_SIZE, " \t\r\n")])
 		die_usage(1, "the hash must be 64 hex digits, not '%s'", text);
 }
 
-static void set_arg(struct args *args, char letter, char *text)
-{
-	switch (letter) {
-	case 'H':
-		parse_hash(args->hash, text);
-		break;
-	case 'S':
-	case 's':
-		args->start = parse_bytes("start", text);
-		break;
-	case 'C':
-	case 'c':
-		args->count = parse_bytes("count", text);
-		break;
-	case 'I':
-		args->input = text;
-		break;
-	case 'O':
-		args->output = text;
-		break;
-	case 'b':
-		args->outboard = text;
-	}
-}
-
-static const struct command *find_command(const char *name)
-{
-	if (!name)
-		die_usage(1, "no command given");
-	for (size_t i = 0; i < countof(commands); i++)
-		if (!strcmp(name, commands[i].name))
-			return &commands[i];
-	die_usage(1, "unknown command '%s'", name);
-}
-
-static void parse_operands(const struct command *command, struct args *args, char **words)
-{
-	size_t n;
-
-	args->files = words;
-	for (n = 0; words[n] && command->operands[n] != '*'; n++) {
-		if (!command->operands[n])
-			die_usage(1, "extra operand '%s'", words[n]);
-		set_arg(args, command->operands[n], words[n]);
-	}
-	if (n < command->min_operands)
-		die_usage(1, "%s needs %s", command->name, operand_name(command->operands[n]));
-}
-
 int main(int argc, char **argv)
 {
-	struct args args = { .count = BLAKE3_DECODE_ALL };
-	bool given[countof(options)] = {};
-	const struct command *command;
-	int letter, index;
+	const struct action *action;
+	char **words;
 
 	tool_init();
-	while ((letter = getopt_long(argc, argv, "hV", options, &index)) != -1) {
-		if (letter == 'h')
-			exit_with_help(help);
-		if (letter == 'V')
-			exit_with_version();
-		if (letter == '?')
-			die_usage(1, NULL);
-		if (given[index])
-			die_usage(1, "--%s is given twice: a run takes one range and one outboard",
-				  options[index].name);
-		given[index] = true;
-		set_arg(&args, letter, optarg);
-	}
-	command = find_command(argv[optind]);
-	parse_operands(command, &args, argv + optind + 1);
-	for (size_t i = 0; options[i].name; i++) {
-		bool known = strchr(command->options, options[i].val);
-
-		if (given[i] && !known)
-			die_usage(1, "%s takes no --%s", command->name, options[i].name);
-		if (!given[i] && known && command->options_required)
-			die_usage(1, "%s needs --%s", command->name, options[i].name);
-	}
-	if (command->run != cmd_encode && args.outboard && !strcmp(args.outboard, "-") &&
+	words = read_options(&syntax, argc, argv);
+	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
+	args.files = words + 1;
+	if (hash_text)
+		parse_hash(args.hash, hash_text);
+	args.start = start_text ? parse_bytes("start", start_text) : 0;
+	args.count = count_text ? parse_bytes("count", count_text) : BLAKE3_DECODE_ALL;
+	if (action->run != cmd_encode && args.outboard && !strcmp(args.outboard, "-") &&
 	    (!args.input || !strcmp(args.input, "-")))
 		die_usage(1, "INPUT and --outboard cannot both be standard input");
 
-	return command->run(&args);
+	return action->run(&args);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-verity: veritysetup's command line, for BLAKE3. */
-#include <getopt.h>
 #include <string.h>
 
+#include "options.h"
 #include "verity.h"
 
 static const char help[] =
@@ -69,40 +69,33 @@ static struct verity v = {
 static const char *hash_name = "blake3", *salt, *uuid;
 static bool flag[NR_FLAGS], error_as_corruption, want_help, want_version;
 
-#define DATA	(&v.data.path)
-#define HASH	(&v.hash.path)
-#define NAME	(&v.name)
-#define ROOT	(&v.root_hex)
-
 static const struct action {
-	const char *name;
+	struct command command;
 	void (*run)(struct verity *v);
-	const char *usage;
-	const char **args[5];
 } actions[] = {
-	{ "format", cmd_format, "DATA HASH", { DATA, HASH } },
-	{ "verify", cmd_verify, "DATA HASH [ROOT]", { DATA, HASH, ROOT } },
-	{ "open", cmd_open, "DATA NAME HASH [ROOT]", { DATA, NAME, HASH, ROOT } },
-	{ "close", cmd_close, "NAME", { NAME } },
-	{ "status", cmd_status, "NAME", { NAME } },
-	{ "dump", cmd_dump, "HASH", { HASH } },
-	{ "table", cmd_table, "DATA HASH [ROOT]", { DATA, HASH, ROOT } },
+	{ { "format", "DATA HASH" }, cmd_format },
+	{ { "verify", "DATA HASH [ROOT]" }, cmd_verify },
+	{ { "open", "DATA NAME HASH [ROOT]" }, cmd_open },
+	{ { "close", "NAME" }, cmd_close },
+	{ { "status", "NAME" }, cmd_status },
+	{ { "dump", "HASH" }, cmd_dump },
+	{ { "table", "DATA HASH [ROOT]" }, cmd_table },
 	/* veritysetup's older spellings */
-	{ "create", cmd_open, "NAME DATA HASH [ROOT]", { NAME, DATA, HASH, ROOT } },
-	{ "remove", cmd_close, "NAME", { NAME } },
+	{ { "create", "NAME DATA HASH [ROOT]" }, cmd_open },
+	{ { "remove", "NAME" }, cmd_close },
+};
+
+static struct setting operands[] = {
+	{ "DATA", .text = &v.data.path },
+	{ "HASH", .text = &v.hash.path },
+	{ "NAME", .text = &v.name },
+	{ "ROOT", .text = &v.root_hex },
+	{}
 };
 
 #define MAPPING	"open create table"
 
-/* Each has one of @set, @number and @text.  @only lists its actions, if not all. */
-static const struct setting {
-	const char *name;
-	bool *set;
-	u64 *number;
-	const char **text;
-	const char *only;
-	char letter;
-} settings[] = {
+static struct setting options[] = {
 	{ "hash", .text = &hash_name, .letter = 'h' },
 	{ "salt", .text = &salt, .letter = 's' },
 	{ "uuid", .text = &uuid },
@@ -137,38 +130,13 @@ static const struct setting {
 	{ "help", .set = &want_help },
 	{ "usage", .set = &want_help },
 	{ "version", .set = &want_version, .letter = 'V' },
+	{}
 };
 
-static bool given[countof(settings)];
-
-static void read_options(int argc, char **argv)
-{
-	struct option options[countof(settings) + 1] = {};
-	int code;
-
-	for (size_t i = 0; i < countof(settings); i++)
-		options[i] = (struct option){ settings[i].name, !settings[i].set, NULL,
-					      settings[i].letter ?: 256 + (int)i };
-
-	while ((code = getopt_long(argc, argv, "h:s:vV", options, NULL)) != -1) {
-		const struct setting *s;
-		size_t i = 0;
-
-		if (code == '?')
-			die_usage(EXIT_PARAMS, NULL);
-		while (options[i].val != code)
-			i++;
-		s = &settings[i];
-		given[i] = true;
-		if (s->set)
-			*s->set = true;
-		else if (s->text)
-			*s->text = optarg;
-		else if (!parse_u64(optarg, s->number))
-			die_usage(EXIT_PARAMS, "--%s takes a whole number below 2^64, not '%s'",
-				  s->name, optarg);
-	}
-}
+/* -h is --hash here, so --help and --version are among the options. */
+static const struct syntax syntax = {
+	options, operands, .status = EXIT_PARAMS, .like_veritysetup = true,
+};
 
 static void read_params(void)
 {
@@ -205,41 +173,19 @@ static void read_flags(void)
 		v.flags |= flag[i] << i;
 }
 
-static const struct action *read_action(char **words)
-{
-	const struct action *action = actions;
-	size_t n = 0;
-
-	if (!*words)
-		die_usage(EXIT_PARAMS, "no action given");
-	while (strcmp(action->name, *words))
-		if (++action == actions + countof(actions))
-			die_usage(EXIT_PARAMS, "unknown action '%s'", *words);
-
-	for (words++; words[n] && action->args[n]; n++)
-		*action->args[n] = words[n];
-	if (words[n] || (action->args[n] && action->args[n] != ROOT))
-		die_usage(EXIT_PARAMS, "%s takes %s", action->name, action->usage);
-
-	for (size_t i = 0; i < countof(settings); i++)
-		if (given[i] && settings[i].only && !strstr(settings[i].only, action->name))
-			die_usage(EXIT_PARAMS, "--%s does not go with %s", settings[i].name,
-				  action->name);
-	return action;
-}
-
 int main(int argc, char **argv)
 {
 	const struct action *action;
+	char **words;
 
 	tool_init();
 	status_no_memory = EXIT_MEMORY;
-	read_options(argc, argv);
+	words = read_options(&syntax, argc, argv);
 	if (want_help)
 		exit_with_help(help);
 	if (want_version)
 		exit_with_version();
-	action = read_action(argv + optind);
+	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
 	read_params();
 	read_flags();
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3ctl: questions about the running kernel's BLAKE3. */
-#include <getopt.h>
-#include <string.h>
-
 #include "ctl.h"
+#include "options.h"
 
 static const char help[] =
 "Usage: blake3ctl [--json] [status | bench]\n"
@@ -24,35 +22,33 @@ static const char help[] =
 "Exit status: 1 if the kernel has no working BLAKE3 or bench cannot run, 2 for\n"
 "wrong usage, 3 if status finds BLAKE3 there but out of programs' reach.\n";
 
+static bool json;
+
+static struct setting options[] = {
+	{ "json", .set = &json },
+	{}
+};
+
+static const struct syntax syntax = { options, .help = help, .status = EXIT_USAGE };
+
+static const struct action {
+	struct command command;
+	int (*run)(bool json);
+} actions[] = {
+	{ { "status", "" }, cmd_status },
+	{ { "bench", "" }, cmd_bench },
+};
+
 int main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{}
-	};
-	const char *command;
-	bool json = false;
-	int code;
+	const struct action *action = actions;
+	char **words;
 
 	tool_init();
-	while ((code = getopt_long(argc, argv, "hV", options, NULL)) != -1) {
-		if (code == 'h')
-			exit_with_help(help);
-		if (code == 'V')
-			exit_with_version();
-		if (code != 'j')
-			die_usage(EXIT_USAGE, NULL);
-		json = true;
-	}
-	if (argc - optind > 1)
+	words = read_options(&syntax, argc, argv);
+	if (words[0] && words[1])
 		die_usage(EXIT_USAGE, "give one command");
-
-	command = argv[optind] ?: "status";
-	if (!strcmp(command, "status"))
-		return finish(cmd_status(json));
-	if (!strcmp(command, "bench"))
-		return finish(cmd_bench(json));
-	die_usage(EXIT_USAGE, "unknown command '%s'", command);
+	if (words[0])
+		action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
+	return finish(action->run(json));
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3sum: b3sum's command line. */
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "afalg.h"
+#include "options.h"
 #include "sum.h"
 
 static const char help[] =
@@ -38,56 +38,39 @@ static const char help[] =
 
 enum {
 	KEYED, DERIVE_KEY, LENGTH, SEEK, NUM_THREADS, NO_MMAP, NO_NAMES, RAW, TAG, CHECK,
-	CHECK_CUSTOM, QUIET, KERNEL, HELP, SHOW_VERSION, NR_OPTIONS
+	CHECK_CUSTOM, QUIET, KERNEL, NR_OPTIONS
 };
-
-static const struct option options[NR_OPTIONS + 1] = {
-	[KEYED]		= { "keyed", no_argument, NULL, KEYED },
-	[DERIVE_KEY]	= { "derive-key", required_argument, NULL, DERIVE_KEY },
-	[LENGTH]	= { "length", required_argument, NULL, 'l' },
-	[SEEK]		= { "seek", required_argument, NULL, SEEK },
-	[NUM_THREADS]	= { "num-threads", required_argument, NULL, NUM_THREADS },
-	[NO_MMAP]	= { "no-mmap", no_argument, NULL, NO_MMAP },
-	[NO_NAMES]	= { "no-names", no_argument, NULL, NO_NAMES },
-	[RAW]		= { "raw", no_argument, NULL, RAW },
-	[TAG]		= { "tag", no_argument, NULL, TAG },
-	[CHECK]		= { "check", no_argument, NULL, 'c' },
-	[CHECK_CUSTOM]	= { "check-custom", no_argument, NULL, CHECK_CUSTOM },
-	[QUIET]		= { "quiet", no_argument, NULL, QUIET },
-	[KERNEL]	= { "kernel", no_argument, NULL, KERNEL },
-	[HELP]		= { "help", no_argument, NULL, 'h' },
-	[SHOW_VERSION]	= { "version", no_argument, NULL, 'V' },
-};
-
-/* Each option's argument, "" if it takes none, NULL if it was not given. */
-static const char *given[NR_OPTIONS];
 
 struct options opt;
 
-static void read_options(int argc, char **argv)
+static const char *values[NR_OPTIONS];
+
+static struct setting options[NR_OPTIONS + 1] = {
+	[KEYED]		= { .name = "keyed" },
+	[DERIVE_KEY]	= { "derive-key", .text = &values[DERIVE_KEY] },
+	[LENGTH]	= { "length", .text = &values[LENGTH], .letter = 'l' },
+	[SEEK]		= { "seek", .text = &values[SEEK] },
+	[NUM_THREADS]	= { "num-threads", .text = &values[NUM_THREADS] },
+	[NO_MMAP]	= { .name = "no-mmap" },
+	[NO_NAMES]	= { "no-names", .set = &opt.no_names },
+	[RAW]		= { "raw", .set = &opt.raw },
+	[TAG]		= { "tag", .set = &opt.tag },
+	[CHECK]		= { "check", .letter = 'c' },
+	[CHECK_CUSTOM]	= { .name = "check-custom" },
+	[QUIET]		= { "quiet", .set = &opt.quiet },
+	[KERNEL]	= { "kernel", .set = &opt.kernel },
+};
+
+static const struct syntax syntax = { options, .help = help, .status = EXIT_USAGE, .twice = "" };
+
+static bool given(int option)
 {
-	int code;
-
-	while ((code = getopt_long(argc, argv, "l:chV", options, NULL)) != -1) {
-		int i = 0;
-
-		if (code == '?')
-			die_usage(EXIT_USAGE, NULL);
-		if (code == 'h')
-			exit_with_help(help);
-		if (code == 'V')
-			exit_with_version();
-		while (options[i].val != code)
-			i++;
-		if (given[i])
-			die_usage(EXIT_USAGE, "--%s is given twice", options[i].name);
-		given[i] = options[i].has_arg ? optarg : "";
-	}
+	return options[option].given;
 }
 
 static u64 read_u64(int option, u64 otherwise)
 {
-	const char *text = given[option];
+	const char *text = values[option];
 	u64 value;
 
 	if (!text)
@@ -97,29 +80,29 @@ static u64 read_u64(int option, u64 otherwise)
 	text += *text == '+';
 	if (!parse_u64(text, &value))
 		die_usage(EXIT_USAGE, "--%s takes a whole number below 2^64, not '%s'",
-			  options[option].name, given[option]);
+			  options[option].name, values[option]);
 	return value;
 }
 
 static void exclude(int a, int b, const char *advice)
 {
-	if (given[a] && given[b])
+	if (given(a) && given(b))
 		die_usage(EXIT_USAGE, "--%s does not go with --%s%s", options[a].name,
 			  options[b].name, advice);
 }
 
 static void settle_options(int files)
 {
-	int check = given[CHECK_CUSTOM] ? CHECK_CUSTOM : CHECK;
+	int check = given(CHECK_CUSTOM) ? CHECK_CUSTOM : CHECK;
 
 	exclude(KEYED, DERIVE_KEY, "");
 	for (int i = KEYED; i <= LENGTH; i++)
 		exclude(CHECK, i, ": use --check-custom");
 	for (int i = NO_NAMES; i <= TAG; i++)
 		exclude(check, i, "");
-	if (given[QUIET] && !given[check])
+	if (given(QUIET) && !given(check))
 		die_usage(EXIT_USAGE, "--quiet needs --check");
-	if (given[KEYED] && !files)
+	if (given(KEYED) && !files)
 		die_usage(EXIT_USAGE, "--keyed needs a FILE, since standard input holds the key");
 
 	opt.length = read_u64(LENGTH, BLAKE3_HASH_SIZE);
@@ -127,13 +110,8 @@ static void settle_options(int files)
 	opt.threads = read_u64(NUM_THREADS, 0);
 	if (!opt.threads && !parse_u64(getenv("RAYON_NUM_THREADS") ?: "", &opt.threads))
 		opt.threads = 0;
-	if (given[NO_MMAP])
+	if (given(NO_MMAP))
 		opt.threads = 1;
-	opt.kernel = given[KERNEL];
-	opt.no_names = given[NO_NAMES];
-	opt.raw = given[RAW];
-	opt.tag = given[TAG];
-	opt.quiet = given[QUIET];
 
 	if (opt.length > OUTPUT_PIECE && opt.length - 1 > UINT64_MAX - opt.seek)
 		die_usage(EXIT_USAGE, "the output ends at 2^64 bytes: lower --seek or --length");
@@ -147,7 +125,7 @@ static void choose_mode(void)
 {
 	static u8 key[BLAKE3_KEY_SIZE + 1];
 
-	if (given[KEYED]) {
+	if (given(KEYED)) {
 		ssize_t len = read_full(STDIN_FILENO, key, sizeof(key));
 
 		if (len < 0)
@@ -161,10 +139,10 @@ static void choose_mode(void)
 		opt.key_len = len;
 		opt.stdin_use = "standard input holds the key";
 		blake3_init_key(&opt.start, key);
-	} else if (given[DERIVE_KEY]) {
+	} else if (given(DERIVE_KEY)) {
 		opt.algorithm = "blake3-derive-key";
-		opt.key = given[DERIVE_KEY];
-		opt.key_len = strlen(given[DERIVE_KEY]);
+		opt.key = values[DERIVE_KEY];
+		opt.key_len = strlen(opt.key);
 		blake3_init_derive_key(&opt.start, opt.key, opt.key_len);
 	} else {
 		opt.algorithm = "blake3";
@@ -176,14 +154,15 @@ int main(int argc, char **argv)
 {
 	static const char *const standard_input[] = { "-", NULL };
 	const char *const *names;
+	char **words;
 
 	tool_init();
-	read_options(argc, argv);
-	settle_options(argc - optind);
+	words = read_options(&syntax, argc, argv);
+	settle_options(argv + argc - words);
 	choose_mode();
 	if (opt.kernel)
 		kcapi_md_destroy(afalg_require(opt.algorithm, opt.key, opt.key_len));
 
-	names = optind < argc ? (const char *const *)argv + optind : standard_input;
-	return finish(given[CHECK] || given[CHECK_CUSTOM] ? check_lists(names) : print_sums(names));
+	names = *words ? (const char *const *)words : standard_input;
+	return finish(given(CHECK) || given(CHECK_CUSTOM) ? check_lists(names) : print_sums(names));
 }

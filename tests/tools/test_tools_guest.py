@@ -141,6 +141,7 @@ CASES = {
         gives 1 blake3-stream encode /data/fs disk/h; [ "$(blake3sum disk/*)" = "$before" ]
         quiet $F --root-hash-file=r; blake3-verity verify /data/fs disk/h --root-hash-file=r""",
     "a stranger's link": """
+        echo 0 >/proc/sys/fs/protected_symlinks
         ln -s /made planted; chown -h 1000 planted
         gives 1 blake3-stream encode /data/1 planted; [ ! -e /made ]""",
     "other providers": """

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 
-include $(src)/sources.mk
+# Before Linux 6.10, $(src) does not lead here in an in-tree build with O=.
+include $(dir $(lastword $(MAKEFILE_LIST)))sources.mk
 
 # Inside a kernel tree, Kconfig decides.
 obj-$(if $(KBUILD_EXTMOD),m,$(CONFIG_CRYPTO_BLAKE3)) += blake3.o

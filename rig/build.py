@@ -25,10 +25,22 @@ def sources() -> list[Path]:
     return sorted(found)
 
 
+def kbuild(kernel: Kernel, where: Path, *variables: str) -> Path:
+    """Build the module in a folder, in place, and return its .ko.  Any warning is an error."""
+    output = run("make", "-C", kernel.kdir, f"M={where}", JOBS, *kernel.make, *variables, "modules")
+    if WARNING.search(output):
+        # A second build would find the objects up to date, and say nothing.
+        for stale in where.rglob("*.o"):
+            stale.unlink()
+        faults = dict.fromkeys(line for line in output.splitlines() if WARNING.search(line))
+        raise RigError("\n".join([f"the build for {kernel.release} was not clean:", *faults]))
+    return next(where.glob("*.ko"))
+
+
 def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
     """Build the module of a folder that has a Kbuild file, and return its .ko.
 
-    Any warning is an error.  A module in a subfolder may call blake3.ko's exports.
+    A module in a subfolder may call blake3.ko's exports.
     Each kernel gets its own copy of the sources, so that builds do not clash.
     """
     files = sources()
@@ -39,24 +51,14 @@ def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
             if not twin.exists() or twin.read_bytes() != path.read_bytes():
                 twin.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, twin)
-        kbuild(copy)
-
-    def kbuild(where: Path, *extra: str) -> None:
-        output = run("make", "-C", kernel.kdir, f"M={where}", JOBS, *kernel.make, *variables,
-                     *extra, "modules")
-        if WARNING.search(output):
-            # A second build would find the objects up to date, and say nothing.
-            for stale in where.rglob("*.o"):
-                stale.unlink()
-            faults = dict.fromkeys(line for line in output.splitlines() if WARNING.search(line))
-            raise RigError("\n".join([f"the build for {kernel.release} was not clean:", *faults]))
+        kbuild(kernel, copy, *variables)
 
     name = "-".join([kernel.name, *(re.sub(r"\W", "", v) for v in variables)])
     copy = cached(BUILD / "module" / name, make,
                   [kernel.config, str(kernel.image.stat().st_mtime), *files], incremental=True)
     if folder != ".":
         with locked(copy):
-            kbuild(copy / folder, f"KBUILD_EXTRA_SYMBOLS={copy}/Module.symvers")
+            kbuild(kernel, copy / folder, *variables, f"KBUILD_EXTRA_SYMBOLS={copy}/Module.symvers")
     return next((copy / folder).glob("*.ko"))
 
 

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Makes AF_ALG lose a message half-way, and prints what each call says after that. */
+/*
+ * lost_message update|finup|fault|first|none
+ *
+ * Makes AF_ALG lose a message half-way, and prints what each call says after
+ * that.  The first two causes need the hash in failing_hash/.  "none" loses
+ * nothing, and only reads from a new socket.
+ */
 #define _GNU_SOURCE
 #include <err.h>
 #include <errno.h>
@@ -7,13 +13,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+/* AF_ALG hashes 16 pages at a time, so this takes it several steps. */
 #define LONG		(256 << 10)
-/* One more than a tfm has slots for. */
-#define STREAMS		1025
 
 static char *zeros;
 static int tfm;
@@ -55,25 +59,33 @@ static void carry_on(int op)
 int main(int argc, char **argv)
 {
 	struct sockaddr_alg address = { AF_ALG, "hash", .salg_name = "blake3" };
-	struct rlimit files = { 2 * STREAMS, 2 * STREAMS };
 	int op;
 
-	zeros = mmap(NULL, 2 * LONG, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	zeros = mmap(NULL, 2 * LONG, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	tfm = socket(AF_ALG, SOCK_SEQPACKET, 0);
-	if (argc != 2 || munmap(zeros + LONG, LONG) || setrlimit(RLIMIT_NOFILE, &files) ||
-	    bind(tfm, (void *)&address, sizeof(address)))
+	if (argc != 2 || munmap(zeros + LONG, LONG))
 		err(1, "setting up");
+	if (!strcmp(argv[1], "update") || !strcmp(argv[1], "finup")) {
+		strcpy((char *)address.salg_name, "failing");
+		zeros[LONG - 1] = '!';
+	}
+	if (bind(tfm, (void *)&address, sizeof(address)))
+		err(1, "binding");
 
-	if (!strcmp(argv[1], "driver")) {
-		op = start(LONG);
-		for (int i = 1; i < STREAMS; i++)
-			start(LONG);
-		report("send", send(op, zeros, 1, MSG_MORE));
+	if (!strcmp(argv[1], "update")) {
+		op = start(1);
+		report("send", send(op, zeros, LONG, MSG_MORE));
+		carry_on(op);
+	} else if (!strcmp(argv[1], "finup")) {
+		op = start(1);
+		report("send", send(op, zeros, LONG, 0));
 		carry_on(op);
 	} else if (!strcmp(argv[1], "fault")) {
 		op = start(1);
 		report("send", send(op, zeros, 2 * LONG, MSG_MORE));
 		carry_on(op);
+	} else if (!strcmp(argv[1], "none")) {
+		report_read(accept(tfm, NULL, NULL));
 	} else {
 		op = accept(tfm, NULL, NULL);
 		report("send", send(op, zeros, 2 * LONG, 0));

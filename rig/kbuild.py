@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Small kernels, built from Debian's linux-source packages."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -15,15 +16,26 @@ from .kernel import ARCHES, LLVM, SUITES, Kernel, toolchain
 from .shell import JOBS, run, say
 
 
+def tarball(version: str, scratch: Path) -> Path:
+    """The source of a version: from the folder LINUX_TARBALLS if it is there, or from Debian."""
+    if folder := os.environ.get("LINUX_TARBALLS"):
+        for path in sorted(Path(folder).glob(f"linux-{version}.*tar.xz")):
+            return path
+    try:
+        Archive(SUITES[version]).extract(scratch, f"linux-source-{version}")
+    except RigError as error:
+        raise RigError(f"{error}\nIf {SUITES[version]} no longer has Linux {version}, set "
+                       f"LINUX_TARBALLS to a folder that holds linux-{version}.N.tar.xz.") from None
+    return scratch / f"usr/src/linux-source-{version}.tar.xz"
+
+
 def source(version: str) -> Path:
     """The unpacked source, which all builds share and none may change."""
     def unpack(path: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=path) as package:
-            Archive(SUITES[version]).extract(Path(package), f"linux-source-{version}")
+        with tempfile.TemporaryDirectory(dir=path) as scratch:
             # One driver's register lists are a third of the tree.
             run("tar", "-C", path, "--strip-components=1", "--no-same-owner", "-I", "xz -T0",
-                "--exclude=drivers/gpu/drm/amd/include",
-                "-xf", f"{package}/usr/src/linux-source-{version}.tar.xz")
+                "--exclude=drivers/gpu/drm/amd/include", "-xf", tarball(version, Path(scratch)))
 
     require("base")
     return cached(CACHE / "source" / f"linux-{version}", unpack)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from .install import require
 
-# The Debian suite that carries each version.
+# The Debian suite that carries each version.  A backports suite drops a kernel when the next
+# one arrives, so only tests that are marked slow may use those versions.
 SUITES = {"6.1": "bookworm", "6.12": "bookworm", "7.3": "trixie-backports"}
 # Linux 7.3 needs a later clang than Debian 12's default.
 LLVM = 19

@@ -10,6 +10,7 @@ import pytest
 from rig import BUILD, ROOT, kbuild
 from rig.archive import Archive
 from rig.cache import cached
+from rig.kernel import SUITES
 from rig.patched import ADD_TO_KERNEL, VERSIONS, programs, series
 from rig.shell import run
 
@@ -18,7 +19,9 @@ UNANSWERABLE = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
 ALWAYS = ("Makefile", "crypto/Kconfig", "crypto/Makefile", "crypto/shash.c")
 
 
-@pytest.fixture(params=VERSIONS)
+# "make test" must not need a kernel from a backports suite, which soon drops it.
+@pytest.fixture(params=[pytest.param(v, marks=[pytest.mark.slow] * ("backports" in SUITES[v]))
+                        for v in VERSIONS])
 def version(request):
     return request.param
 
@@ -86,18 +89,30 @@ def test_refusal_changes_nothing(tmp_path, name, content, message):
     assert contents(tmp_path) == before
 
 
+def test_hash_number_taken_by_linux(version, tmp_path):
+    """BLAKE3 must neither take the number of a new hash, nor move to another unnoticed."""
+    header = excerpt(version, tmp_path) / "include/uapi/linux/hash_info.h"
+    assert re.findall(r"HASH_ALGO_\w+", header.read_text()).index("HASH_ALGO__LAST") == 23
+    header.write_text(header.read_text().replace("\tHASH_ALGO__LAST",
+                                                 "\tHASH_ALGO_NEW,\n\tHASH_ALGO__LAST"))
+    before = contents(tmp_path)
+    assert "hash_info-Add-BLAKE3.patch" in refusal("--patches", tmp_path)
+    assert contents(tmp_path) == before
+
+
 def test_not_a_kernel(tmp_path):
     assert "kernel's full source" in refusal(tmp_path)
     assert "Usage" in refusal()
 
 
-def test_checkpatch(version):
-    tree = kbuild.source(version)
-    for patch in series(f"linux-{version}"):
+@pytest.mark.parametrize("target", VERSIONS)
+def test_checkpatch(target):
+    tree = kbuild.source("6.12")
+    for patch in series(f"linux-{target}"):
         argv = [f"{tree}/scripts/checkpatch.pl", f"--root={tree}", "--strict", "--show-types",
                 "--no-signoff", f"--ignore={UNANSWERABLE}", str(patch)]
         (BUILD / "lint/patches").mkdir(parents=True, exist_ok=True)
-        cached(BUILD / "lint/patches" / f"{version}-{patch.stem}",
+        cached(BUILD / "lint/patches" / f"{target}-{patch.stem}",
                lambda folder, argv=argv: run(*argv, cwd=folder), [patch, *argv])
 
 

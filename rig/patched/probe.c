@@ -9,6 +9,8 @@
  *   zero AT N   overwrite them with zeros
  *   mend AT N   overwrite them from GOOD
  *   read AT N   print '.' for the right data, 'E' for EIO, 'X' if a byte is wrong
+ *   ring LEN N  set up a ring of N sectors, made of buffers of LEN sectors
+ *   wrap AT N   like read, but with one preadv() that goes round and round the ring
  *   line 0 0    end the line
  *   time AT N   read them a MiB at a time, and print the speed in MB/s
  */
@@ -16,11 +18,13 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -93,6 +97,27 @@ static char verdict(off_t at, size_t len)
 	return '.';
 }
 
+/* Each buffer must end up with the last data that was read into it. */
+static char wrapped_verdict(off_t at, size_t len, size_t buffer, size_t ring)
+{
+	struct iovec iov[IOV_MAX];
+	size_t count = buffer ? len / buffer : 0;
+	ssize_t n;
+
+	if (!count || count > IOV_MAX || !ring || ring > len)
+		errx(1, "the ring does not suit this read");
+	for (size_t i = 0; i < count; i++) {
+		iov[i] = (struct iovec){ got + i * buffer % ring, buffer };
+		load(good, want + i * buffer % ring, buffer, at + i * buffer);
+	}
+	n = preadv(target, iov, count, at);
+	if (n < 0 && errno == EIO)
+		return 'E';
+	if (n != (ssize_t)len)
+		err(1, "reading the target");
+	return memcmp(got, want, ring) ? 'X' : '.';
+}
+
 static double speed(off_t at, size_t len)
 {
 	struct timespec start, end;
@@ -107,7 +132,7 @@ static double speed(off_t at, size_t len)
 int main(int argc, char **argv)
 {
 	char command[8];
-	size_t at, len;
+	size_t at, len, buffer = 0, ring = 0;
 
 	if (argc != 5)
 		errx(2, "usage: probe TARGET GOOD RAW direct|cached");
@@ -119,16 +144,22 @@ int main(int argc, char **argv)
 		at *= SECTOR;
 		len *= SECTOR;
 		posix_fadvise(target, 0, 0, POSIX_FADV_DONTNEED);
-		if (!strcmp(command, "time"))
+		if (!strcmp(command, "time")) {
 			printf("%.0f\n", speed(at, len));
-		else if (len > MOST)
+		} else if (len > MOST) {
 			errx(1, "%s takes a MiB at most", command);
-		else if (!strcmp(command, "line"))
+		} else if (!strcmp(command, "line")) {
 			putchar('\n');
-		else if (!strcmp(command, "read"))
+		} else if (!strcmp(command, "read")) {
 			putchar(verdict(at, len));
-		else
+		} else if (!strcmp(command, "ring")) {
+			buffer = at;
+			ring = len;
+		} else if (!strcmp(command, "wrap")) {
+			putchar(wrapped_verdict(at, len, buffer, ring));
+		} else {
 			damage(command, at, len);
+		}
 	}
 	return 0;
 }

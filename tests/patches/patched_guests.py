@@ -10,7 +10,8 @@ from rig.machines import Qemu
 
 # QEMU's kernels have KASAN and lockdep.  User-Mode Linux has the host's widest vectors.
 CHECKED = [pytest.param((version, False), id=version) for version in patched.VERSIONS]
-KERNELS = [*CHECKED, *(pytest.param((v, True), id=f"uml-{v}") for v in patched.VERSIONS)]
+UML = [pytest.param((version, True), id=f"uml-{version}") for version in patched.VERSIONS]
+KERNELS = [*CHECKED, *UML]
 TIMEOUT = 1800
 # One for each lane of a batch, and the start of the next.
 POSITIONS = range(18)
@@ -33,3 +34,11 @@ def probe(arguments, commands, block_size=4096):
 
 
 LINE = ("line", 0, 0)
+
+RINGS = (1, 2, 3, 15, 16)
+
+
+def shared_buffers(first):
+    """A read for each of RINGS, in which every buffer of the ring receives several blocks."""
+    return [*(command for ring in RINGS for command in (("ring", 1, ring), ("wrap", first, SPAN))),
+            LINE]

@@ -6,7 +6,17 @@ import re
 from typing import NamedTuple
 
 import pytest
-from patched_guests import KERNELS, LINE, POSITIONS, SPAN, TIMEOUT, new_guest, probe
+from patched_guests import (
+    KERNELS,
+    LINE,
+    POSITIONS,
+    RINGS,
+    SPAN,
+    TIMEOUT,
+    new_guest,
+    probe,
+    shared_buffers,
+)
 
 from rig.patched import images
 from rig.shell import run
@@ -77,6 +87,7 @@ EVENTS = "$(cat /sys/kernel/uevent_seqnum)"
 # The top hash block comes first, so this is the leaf block for data blocks 128 to 255.
 FLIP_LEAF = "echo flip $((HASH_START * 8 + 16)) 8 | probe $HASH /good $HASH direct\n"
 REPORTS = "dmesg | grep -oE '(meta)?data block' | cut -d' ' -f1\n"
+GOOD_RINGS, BAD_RINGS = len(RINGS) * ".", len(RINGS) * "E"
 CASES = {
     # First, because the kernel soon limits the rate of these messages.
     "order of errors": Case(
@@ -113,6 +124,19 @@ CASES = {
                     ["..", "..", *18 * ["E.E."]], "try_verify_in_tasklet"),
     "softirq and fec": Case(direct(whole() + each_position(1, nothing, [0, 7, 15, 16])),
                             ["..", *4 * ["."]], "try_verify_in_tasklet $FEC"),
+    "shared buffers": Case(direct(shared_buffers(5)) + STATUS, [GOOD_RINGS, "V"]),
+    "shared buffers of 512 bytes": Case(direct(shared_buffers(5), 512) + STATUS, [GOOD_RINGS, "V"],
+                                        volume=Volume(block_size=512)),
+    "shared buffers in softirq": Case(direct(whole() + shared_buffers(5)), ["..", GOOD_RINGS],
+                                      "try_verify_in_tasklet"),
+    "shared buffers and a bad block": Case(
+        direct([("flip", 7, 1), *shared_buffers(5), ("flip", 7, 1)]), [BAD_RINGS]),
+    "shared buffers and fec": Case(
+        direct([("flip", 7, 1), *shared_buffers(5), ("flip", 7, 1)]), [GOOD_RINGS], "$FEC"),
+    # Zeroing block 402 wipes block 404, which shares its buffer.
+    "shared buffers and zero blocks": Case(
+        direct([("ring", 1, 2), ("wrap", 401, 4), LINE, *shared_buffers(390)]),
+        [".", GOOD_RINGS], "ignore_zero_blocks"),
     "no salt": geometry(Volume(salt="-")),
     "long salt": geometry(Volume(salt="c3" * 255)),
     "512-byte blocks": geometry(Volume(block_size=512)),

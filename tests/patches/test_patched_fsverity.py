@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 import pytest
 from fsverity_model import file_digest
-from patched_guests import CHECKED, KERNELS, LINE, POSITIONS, SPAN, TIMEOUT, new_guest, probe
+from patched_guests import (
+    CHECKED,
+    KERNELS,
+    LINE,
+    POSITIONS,
+    RINGS,
+    SPAN,
+    TIMEOUT,
+    new_guest,
+    probe,
+    shared_buffers,
+)
 
 from rig import kernels
 from rig.guest import Guest
@@ -91,6 +102,9 @@ def results(request, tmp_path_factory):
         "read holes": "cmp /mnt/holes /mnt/holes.copy",
         **{("read", file): f"head -c {file.size} /good >want; cmp want /mnt/{file}\n"
                            f"fsverity measure /mnt/{file}" for file in FILES},
+        **{("shared", how): probe(f"/mnt/{DAMAGED[0]} /good {disk} {how}", [
+            *shared_buffers(5), ("flip", 5, 1), *shared_buffers(5), ("flip", 5, 1)])
+           for how in ("direct", "cached")},
         **{("damage", file, batch): BATCH.format(batch) + damage(file, disk)
            for file in (*DAMAGED, THREE_LEVELS) for batch in "YN"}}, TIMEOUT)
 
@@ -121,6 +135,12 @@ def test_holes(results):
 @pytest.mark.parametrize("file", [*DAMAGED, THREE_LEVELS], ids=str)
 def test_bad_block(results, file, batch):
     assert results["damage", file, batch].check().split() == len(POSITIONS) * ["E.E.."]
+
+
+@pytest.mark.parametrize("how", ["direct", "cached"])
+def test_shared_buffers(results, how):
+    """Even a direct read is verified in the page cache, where each block has its own memory."""
+    assert results["shared", how].check().split() == [len(RINGS) * ".", len(RINGS) * "E"]
 
 
 @pytest.mark.parametrize("kernel", CHECKED)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Kernels that have BLAKE3 built in and the series in patches/ applied."""
 
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ VERSIONS = ("6.12", "7.3")
 PATCHES = ROOT / "patches"
 ADD_TO_KERNEL = PATCHES / "add-to-kernel"
 HERE = Path(__file__).parent
+COUNTER = HERE / "batch_counter.c"
 SOURCES = ("Kbuild", "Kconfig", "sources.mk", "blake3_*.[ch]", "asm/*.[Sh]", "arm64/*.[Sch]",
            "include/crypto/*.h")
 
@@ -25,14 +27,31 @@ def sources() -> list[Path]:
     return [ADD_TO_KERNEL, *(path for pattern in SOURCES for path in sorted(ROOT.glob(pattern)))]
 
 
+def add_counter(tree: Path) -> None:
+    """Send both verity layers' batches through batch_counter.c."""
+    redirect = "ccflags-y += -Dblake3_finup_many=counted_finup_many"
+    shutil.copy(COUNTER, tree / "crypto")
+    for folder, line in (("crypto", f"obj-y += {COUNTER.stem}.o"), ("drivers/md", redirect),
+                         ("fs/verity", redirect)):
+        makefile = tree / folder / "Makefile"
+        text = makefile.read_text()
+        # It may be a hard link into the source that all builds share.
+        makefile.unlink()
+        makefile.write_text(f"{line}\n{text}")
+
+
 @cache
 def kernel(version: str, uml: bool = False) -> Kernel:
-    """For QEMU, with KASAN and lockdep; or for User-Mode Linux, with nothing that slows it."""
+    """For QEMU, with KASAN and lockdep; or for User-Mode Linux, which counts its batches."""
+    def prepare(tree: Path) -> None:
+        run(ADD_TO_KERNEL, tree)
+        if uml:
+            add_counter(tree)
+
     fragments: list[str | Path] = [HERE / "verity.config"]
     fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
     if version != "6.12":
         fragments.append("no-inet")
     return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
-                        fragments, patches=series(f"linux-{version}"),
-                        prepare=lambda tree: run(ADD_TO_KERNEL, tree),
-                        inputs=sources())
+                        fragments, patches=series(f"linux-{version}"), prepare=prepare,
+                        inputs=[*sources(), *([COUNTER] if uml else [])])

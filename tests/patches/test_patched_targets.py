@@ -14,8 +14,10 @@ def test_demo(version, tmp_path, capsys):
     assert "Input/output error" in shown and shown.endswith("The change was caught.\n")
 
 
-def test_batches_are_faster(version, tmp_path):
-    """Nothing else shows that batches form.  The bar is low, because hosts may be busy."""
-    backend, speeds = bench.measure(version, tmp_path)
-    _, unbatched, batched = speeds["dm-verity, direct"]
-    assert batched > (1.2 if backend in ("avx2", "avx512") else 0.8) * unbatched
+def test_bench(version, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(bench, "MEBIBYTES", 4)
+    monkeypatch.setattr(bench, "ROUNDS", 3)
+    bench.report(version, tmp_path)
+    rows = [row.rsplit(maxsplit=4) for row in capsys.readouterr().out.splitlines()[2:]]
+    assert [name for name, *_ in rows] == list(bench.WORKLOADS)
+    assert all(float(figure) >= 0 for _, *figures in rows for figure in figures)

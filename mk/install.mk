@@ -60,9 +60,13 @@ endef
 define initramfs-files
 $(call $(1),script,packaging/open-verity-root,$(DATADIR)/blake3-kmod/open-verity-root)
 $(call $(1),script,packaging/initramfs-tools/hook,$(INITRAMFS_DIR)/hooks/blake3)
-$(foreach stage,local-top local-block, \
+$(foreach stage,local-top local-block local-premount, \
 	$(call $(1),script,packaging/initramfs-tools/boot,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
-$(foreach f,$(wildcard packaging/dracut/*),$(call $(1),script,$(f),$(DRACUT_DIR)/$(notdir $(f))))
+$(foreach stage,local-bottom init-bottom, \
+	$(call $(1),script,packaging/initramfs-tools/check,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
+$(foreach f,$(wildcard packaging/dracut/*.sh),$(call $(1),script,$(f),$(DRACUT_DIR)/$(notdir $(f))))
+$(foreach f,$(wildcard packaging/dracut/*.service), \
+	$(call $(1),data,$(f),$(DRACUT_DIR)/$(notdir $(f))))
 endef
 
 live		= $(if $(DESTDIR),,$(1))

@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# dracut sources this each time udev settles, for as long as the root is missing.
+# dracut sources this each time udev settles, for as long as the root is missing,
+# and once more before it mounts the root.
 
 '@DATADIR@/blake3-kmod/open-verity-root' "$(getcmdline)"
 case $? in

@@ -11,6 +11,8 @@ check() {
 
 depends() {
 	[[ ! -x $verity ]] || echo dm
+	# The initqueue is a module of its own from dracut 108 on.
+	[[ ! -d $(echo "${dracutbasedir:?}"/modules.d/[0-9][0-9]initqueue) ]] || echo initqueue
 }
 
 installkernel() {
@@ -23,8 +25,22 @@ installkernel() {
 }
 
 install() {
+	local unit=blake3-verity-check.service
+
 	inst_script '@DATADIR@/blake3-kmod/open-verity-root'
+	[[ ! -x $verity ]] || inst_multiple "$verity" blkid stat
+
 	inst_hook initqueue/settled 90 "${moddir:?}/blake3-verity.sh"
 	dracut_need_initqueue
-	[[ ! -x $verity ]] || inst_multiple "$verity" blkid
+	# The initqueue ends as soon as anything has the root's name, even before its hooks run.
+	inst_hook pre-mount 90 "$moddir/blake3-verity.sh"
+
+	# The check comes first after the mount, before an overlay can cover the root.
+	if dracut_module_included systemd; then
+		inst_script "$moddir/blake3-verity-check.sh" /usr/bin/blake3-verity-check
+		inst_simple "$moddir/$unit" "${systemdsystemunitdir:?}/$unit"
+		"${SYSTEMCTL:-systemctl}" -q --root "${initdir:?}" enable "$unit"
+	else
+		inst_hook pre-pivot 00 "$moddir/blake3-verity-check.sh"
+	fi
 }

@@ -15,7 +15,6 @@ from rig.cache import cached
 from rig.install import require
 from rig.shell import project_files, run
 
-ARCHIVE = Archive("bookworm")
 # The cloud kernels are stock kernels with fewer drivers, and so less to unpack and to index.
 PACKAGES = ("linux-image-cloud-amd64", "linux-headers-cloud-amd64", "dkms", "initramfs-tools",
             "mount", "zstd", "openssl", "kcapi-tools")
@@ -36,21 +35,28 @@ SETTINGS = {
 }
 
 
-def base():
+def bootstrap(name, suite, variant, packages):
+    """A cached root of that suite, with one of mmdebstrap's sets of packages and more."""
     if os.geteuid():
         pytest.skip("only root can make a Debian root")
     require("slow/debian-root")
-    options = ["--variant=apt", f"--keyring={KEYRING}", f"--include={','.join(PACKAGES)}",
+    options = [f"--variant={variant}", f"--keyring={KEYRING}", f"--include={','.join(packages)}",
                "--dpkgopt=force-unsafe-io", *(f"--dpkgopt=path-exclude={p}" for p in UNUSED),
                "--skip=cleanup/apt/lists", "--aptopt=Acquire::Languages none",
-               *(f"--setup-hook=printf '{text}' | install -D -m 644 /dev/stdin $1/{name}"
-                 for name, text in SETTINGS.items())]
+               *(f"--setup-hook=printf '{text}' | install -D -m 644 /dev/stdin $1/{path}"
+                 for path, text in SETTINGS.items())]
 
     def make(path):
-        run("mmdebstrap", *options, ARCHIVE.suite, path / "root",
-            *ARCHIVE.sources("deb").splitlines())
+        # Whether an old index will do, as from a snapshot, is this machine's choice.
+        dates = run("apt-config", "dump", "Acquire::Check-Valid-Until").splitlines()
+        run("mmdebstrap", *options, *(f"--aptopt={line}" for line in dates), suite, path / "root",
+            *Archive(suite).sources("deb").splitlines())
 
-    return cached(CACHE / "debian-root", make, options) / "root"
+    return cached(CACHE / name, make, options) / "root"
+
+
+def base():
+    return bootstrap("debian-root", "bookworm", "apt", PACKAGES)
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,8 @@ class Root:
     path: Path
 
     @classmethod
-    def new(cls, path):
-        run("cp", "-a", base(), path)
+    def new(cls, path, origin=None):
+        run("cp", "-a", origin or base(), path)
         shutil.copy("/etc/resolv.conf", path / "etc")
         return cls(path)
 

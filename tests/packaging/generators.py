@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Initramfs images with our hooks, made by the generators of Debian 12 and of Debian unstable."""
+
+import re
+import shutil
+from pathlib import Path
+
+from debian_root import Root, bootstrap
+
+from rig import build
+from rig.shell import run
+
+PACKAGES = ("initramfs-tools-core", "dracut-core", "systemd-sysv", "udev", "lvm2", "zstd",
+            "libfec0", "libkeyutils1")
+MODULES = ("virtio_pci", "virtio_blk", "ext4", "crc32c", "dm-verity")
+DRACUT = ("dracut --no-hostonly --no-compress --nostrip --no-early-microcode "
+          "-d 'virtio_pci virtio_blk ext4 crc32c_generic' -m 'base rootfs-block lvm swap blake3")
+COMMANDS = {
+    "initramfs-tools": "mkinitramfs -o",
+    "dracut": f"{DRACUT}'",
+    "dracut-systemd": f"{DRACUT} systemd systemd-initrd dracut-systemd'",
+}
+# This stands for a disk that takes the name at the last moment, after our own hooks.
+SWAP = "if grep -q swap-root /proc/cmdline; then ln -sf /dev/vdc /dev/mapper/root; fi"
+FILES = {
+    "etc/initramfs-tools/modules": "ext4\ncrc32c_generic\n",
+    "usr/share/initramfs-tools/scripts/local-premount/swap":
+        f'#!/bin/sh\n[ "$1" != prereqs ] || exec echo blake3\n{SWAP}\n',
+    "usr/share/initramfs-tools/hooks/swap":
+        '#!/bin/sh\n[ "$1" != prereqs ] || exit 0\n'
+        ". /usr/share/initramfs-tools/hook-functions\ncopy_exec /usr/bin/grep\n",
+    "usr/lib/dracut/modules.d/50swap/swap.sh": f"#!/bin/sh\n{SWAP}\n",
+    "usr/lib/dracut/modules.d/50swap/module-setup.sh":
+        'install() { inst_multiple grep; inst_hook pre-mount 99 "$moddir/swap.sh"; }\n',
+}
+
+
+def base(suite):
+    # dracut needs switch_root, which has moved to this package.
+    more = ("util-linux-extra",) if suite == "sid" else ()
+    return bootstrap(f"generators-{suite}", suite, "essential", (*PACKAGES, *more))
+
+
+def add_kernel(root, kernel):
+    """Only the modules that a guest needs, since the generators would take all of them."""
+    folder = root.path / f"usr/lib/modules/{kernel.release}"
+    plan = run("modprobe", "-C", "/dev/null", "-d", kernel.modules.parents[2], "-S", kernel.release,
+               "--show-depends", "-a", *MODULES)
+    for path in (*map(Path, re.findall(r"^insmod (\S+)", plan, re.M)),
+                 *kernel.modules.glob("modules.*")):
+        copy = folder / path.relative_to(kernel.modules)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    shutil.copy(build.module(kernel), folder / "kernel")
+    shutil.copy(kernel.config, root.path / f"boot/config-{kernel.release}")
+    root.sh(f"depmod {kernel.release}")
+
+
+def new_root(path, suite, kernel):
+    root = Root.new(path, base(suite))
+    add_kernel(root, kernel)
+    build.make("install-tools", "install-initramfs", f"DESTDIR={path}", "PREFIX=/usr")
+    for name, text in FILES.items():
+        root.write(name, text)
+    return root
+
+
+def generate(root, generator, kernel):
+    image = root.path / generator
+    if not image.exists():
+        root.sh(f"{COMMANDS[generator]} /{generator} {kernel.release}")
+    return image

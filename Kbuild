@@ -3,20 +3,26 @@
 # Before Linux 6.10, $(src) does not lead here in an in-tree build with O=.
 include $(dir $(lastword $(MAKEFILE_LIST)))sources.mk
 
-# Inside a kernel tree, Kconfig decides.
-obj-$(if $(KBUILD_EXTMOD),m,$(CONFIG_CRYPTO_BLAKE3)) += blake3.o
+# Inside a kernel tree, Kconfig says which parts to build.  Outside, blake3.ko has all.
+blake3-option	= $(if $(KBUILD_EXTMOD),m,$(CONFIG_$(1)))
+blake3-objects	= $(if $(call blake3-option,$(1)),$(addsuffix .o,$(basename $(2))))
 
-blake3-arch-$(CONFIG_X86_64) := $(blake3-x86_64)
-blake3-arch-$(if $(CONFIG_ARM64),$(CONFIG_KERNEL_MODE_NEON)) := $(blake3-aarch64)
+obj-$(call blake3-option,CRYPTO_LIB_BLAKE3) += blake3.o
+blake3-y := $(call blake3-objects,CRYPTO_LIB_BLAKE3,$(blake3-load) $(blake3-core) $(blake3-arch))
+blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_STREAM,$(blake3-stream))
+blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_PARALLEL,$(blake3-parallel))
+blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-compact))
 
-blake3-y := blake3_module.o blake3_parallel.o blake3_selftest.o blake3_shash.o \
-	    blake3_slots.o $(addsuffix .o,$(basename $(blake3-core) $(blake3-arch-y)))
+ccflags-y := -I$(src) -I$(src)/compat/kernel $(if $(KBUILD_EXTMOD),-I$(src)/include)
+ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(src)/$(blake3-arch-dir))
 
-ccflags-y := -I$(src) $(if $(KBUILD_EXTMOD),-I$(src)/include)
-ccflags-y += $(if $(blake3-arch-y),-DBLAKE3_ARCH)
-
-# A stack of chaining values is 1792 bytes, and no call chain holds two.  That is
-# over the default limit of 32-bit kernels, and close to it with KASAN's guards.
-ifneq ($(CONFIG_64BIT)-$(CONFIG_KASAN_STACK),y-)
-ccflags-y += -Wframe-larger-than=$(if $(CONFIG_KASAN_STACK),3072,2048)
+# The shash goes with the library, unless only the library is built in.
+ifeq ($(call blake3-option,CRYPTO_BLAKE3),$(call blake3-option,CRYPTO_LIB_BLAKE3))
+blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-shash))
+else ifeq ($(call blake3-option,CRYPTO_BLAKE3),m)
+obj-m += blake3_shash.o
+blake3_shash-y := $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-shash))
+ccflags-y += -DBLAKE3_SHASH_APART
+else
+ccflags-y += -DBLAKE3_NO_SHASH
 endif

@@ -2,7 +2,7 @@
 /*
  * The BLAKE3 compression function in portable C.
  */
-#include "blake3_backend.h"
+#include "blake3_arch.h"
 
 /* The message permutation, applied 0 to 6 times. */
 static const u8 blake3_schedule[7][16] = {
@@ -99,11 +99,11 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 	}
 }
 
-void blake3_generic_compress(const struct blake3_job *job)
+void blake3_generic_compress(const struct blake3_job *job, size_t first)
 {
 	unsigned int lane, left;
 
-	for (lane = 0; lane < job->nlanes; lane++) {
+	for (lane = first; lane < job->nlanes; lane++) {
 		u8 *out = job->cvs + job->cv[lane];
 		const u8 *cv = job->key ?: out;
 		const u8 *block = job->in[lane];
@@ -121,9 +121,7 @@ void blake3_generic_compress(const struct blake3_job *job)
 	}
 }
 
-/* As blake3_arch_expand(), but exactly @nblocks blocks. */
-void blake3_generic_expand(const struct blake3_job *job, u8 *out,
-			   unsigned int nblocks)
+void blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks)
 {
 	unsigned int i;
 

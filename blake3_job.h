@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The unit of work that the tree gives to a backend, for C and for assembly.
+ * The job, which is the unit of work that the core gives to a backend.  Both C
+ * and assembly include this file.
  */
 #ifndef _BLAKE3_JOB_H
 #define _BLAKE3_JOB_H
@@ -10,21 +11,26 @@
 #define BLAKE3_IV2		0x3c6ef372
 #define BLAKE3_IV3		0xa54ff53a
 
+/* A 32-bit kernel has small stack frames, and its CPUs have narrow vectors. */
+#if __SIZEOF_POINTER__ == 8
 #define BLAKE3_MAX_LANES	32
+#else
+#define BLAKE3_MAX_LANES	16
+#endif
 
-/* Offsets in struct blake3_job on a 64-bit machine. */
+/* The offsets in struct blake3_job, for assembly. */
 #define BLAKE3_JOB_CVS		0
-#define BLAKE3_JOB_KEY		8
-#define BLAKE3_JOB_NLANES	16
-#define BLAKE3_JOB_NBLOCKS	20
-#define BLAKE3_JOB_COUNTER_HI	24
-#define BLAKE3_JOB_BLOCK_LEN	28
-#define BLAKE3_JOB_FLAGS	32
-#define BLAKE3_JOB_FIRST_FLAGS	36
-#define BLAKE3_JOB_LAST_FLAGS	40
-#define BLAKE3_JOB_PREFETCH	44
-#define BLAKE3_JOB_IN		48
-#define BLAKE3_JOB_CV		(BLAKE3_JOB_IN + 8 * BLAKE3_MAX_LANES)
+#define BLAKE3_JOB_KEY		__SIZEOF_POINTER__
+#define BLAKE3_JOB_NLANES	(2 * __SIZEOF_POINTER__)
+#define BLAKE3_JOB_NBLOCKS	(BLAKE3_JOB_NLANES + 4)
+#define BLAKE3_JOB_COUNTER_HI	(BLAKE3_JOB_NLANES + 8)
+#define BLAKE3_JOB_BLOCK_LEN	(BLAKE3_JOB_NLANES + 12)
+#define BLAKE3_JOB_FLAGS	(BLAKE3_JOB_NLANES + 16)
+#define BLAKE3_JOB_FIRST_FLAGS	(BLAKE3_JOB_NLANES + 20)
+#define BLAKE3_JOB_LAST_FLAGS	(BLAKE3_JOB_NLANES + 24)
+#define BLAKE3_JOB_PREFETCH	(BLAKE3_JOB_NLANES + 28)
+#define BLAKE3_JOB_IN		(BLAKE3_JOB_NLANES + 32)
+#define BLAKE3_JOB_CV		(BLAKE3_JOB_IN + __SIZEOF_POINTER__ * BLAKE3_MAX_LANES)
 #define BLAKE3_JOB_COUNTER	(BLAKE3_JOB_CV + 4 * BLAKE3_MAX_LANES)
 
 #ifndef __ASSEMBLER__
@@ -83,8 +89,7 @@ struct blake3_job {
 };
 
 #define BLAKE3_JOB_ASSERT(member, offset) \
-	static_assert(sizeof(void *) != 8 || \
-		      offsetof(struct blake3_job, member) == (offset))
+	static_assert(offsetof(struct blake3_job, member) == (offset))
 
 BLAKE3_JOB_ASSERT(cvs, BLAKE3_JOB_CVS);
 BLAKE3_JOB_ASSERT(key, BLAKE3_JOB_KEY);
@@ -101,18 +106,50 @@ BLAKE3_JOB_ASSERT(cv, BLAKE3_JOB_CV);
 BLAKE3_JOB_ASSERT(counter, BLAKE3_JOB_COUNTER);
 
 /*
- * Make the idle lanes below @width copies of the last one.  They then read and
- * write only what it does, so a vector routine needs no masks.
+ * Set up all of a job but its lanes, for one whole block in each.  @counter is
+ * that of any lane, since they all have the same high word.
  */
-static inline void blake3_job_pad(struct blake3_job *job, unsigned int width)
+static inline void blake3_job_init(struct blake3_job *job, u8 *cvs, const u8 *key,
+				   u32 flags, u64 counter)
 {
-	unsigned int last = job->nlanes - 1, i;
+	job->cvs = cvs;
+	job->key = key;
+	job->nblocks = 1;
+	job->counter_hi = upper_32_bits(counter);
+	job->block_len = BLAKE3_BLOCK_SIZE;
+	job->flags = flags;
+	job->first_flags = 0;
+	job->last_flags = 0;
+	job->prefetch = 0;
+}
 
-	for (i = job->nlanes; i < width; i++) {
-		job->in[i] = job->in[last];
-		job->cv[i] = job->cv[last];
-		job->counter[i] = job->counter[last];
-	}
+/* Make the lanes chunks, and run the @nblocks blocks after the first @done of each. */
+static inline void blake3_job_blocks(struct blake3_job *job, const u8 *key,
+				     unsigned int done, unsigned int nblocks)
+{
+	job->key = done ? NULL : key;
+	job->nblocks = nblocks;
+	job->first_flags = done ? 0 : BLAKE3_CHUNK_START;
+	job->last_flags = done + nblocks == BLAKE3_CHUNK_BLOCKS ? BLAKE3_CHUNK_END : 0;
+}
+
+/*
+ * The same, for blocks that end the message.  The last has @len bytes, and is
+ * padded with zeros.  If it is not whole, it must be the job's only block.
+ */
+static inline void blake3_job_last_blocks(struct blake3_job *job, const u8 *key,
+					  unsigned int done, unsigned int nblocks,
+					  unsigned int len)
+{
+	blake3_job_blocks(job, key, done, nblocks);
+	job->block_len = len;
+	job->last_flags = BLAKE3_CHUNK_END;
+}
+
+/* How many of the @n counters from @counter up may share a job.  @n is not 0. */
+static inline unsigned int blake3_before_carry(u64 counter, unsigned int n)
+{
+	return min_t(u32, n - 1, ~lower_32_bits(counter)) + 1;
 }
 
 #endif /* !__ASSEMBLER__ */

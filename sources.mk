@@ -1,9 +1,38 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# The sources that the module and libkblake3 share, by compiler target.
+# The only list of source files.  Kbuild, libkblake3, DKMS, add-to-kernel and the
+# tests all read it.
 
-blake3-core	:= blake3_backend.c blake3_buffered.c blake3_chunk.c blake3_ctx.c \
-		   blake3_decoder.c blake3_finup.c blake3_generic.c blake3_nodes.c \
-		   blake3_sho.c blake3_tree.c
-blake3-x86_64	:= blake3_glue_x86.c asm/blake3_columns.S asm/blake3_rows.S
-blake3-aarch64	:= arm64/blake3_glue.c arm64/blake3_neon.S
+# The kernel and libkblake3 share these.
+blake3-core	:= blake3_generic.c $(addprefix lib/,backend.c buffered.c chunk.c ctx.c \
+		   dispatch.c finup.c tree.c)
+blake3-stream	:= $(addprefix lib/stream/,decoder.c nodes.c sho.c)
+
+# Only the kernel has these.
+blake3-load	:= module/main.c module/selftest.c
+blake3-parallel	:= module/parallel.c
+blake3-compact	:= lib/compact.c
+blake3-shash	:= module/shash.c module/slots.c
+
+# Only libkblake3 has this.
+blake3-user	:= compat/user/init.c
+
+# An architecture is one line: the first word of its compiler's target, its kernel
+# option, and its sources.  The last of them lies beside its blake3_routines.h.
+# In userspace, the includer sets blake3-target to that first word.
+blake3-for	= $(if $(filter y $(1),$(2) $(3)),$(4))
+define blake3-arch-for
+$(call blake3-for,$(1),x86_64,$(CONFIG_X86_64),blake3_glue_x86.c asm/blake3_columns.S asm/blake3_rows.S)
+$(call blake3-for,$(1),aarch64,$(CONFIG_ARM64),arm64/blake3_glue.c arm64/blake3_neon.S)
+endef
+
+blake3-arch	:= $(strip $(call blake3-arch-for,$(blake3-target)))
+blake3-arch-dir	:= $(dir $(lastword $(blake3-arch)))
+
+# Everything that a kernel build reads, on any architecture.  Use it from the top
+# of the project, where it finds the included files beside the sources.
+blake3-kernel	= $(blake3-core) $(blake3-stream) $(blake3-load) $(blake3-parallel) \
+		  $(blake3-compact) $(blake3-shash) $(strip $(call blake3-arch-for,%))
+blake3-headers	= $(wildcard include/crypto/*.h)
+blake3-files	= $(sort Kbuild Kconfig sources.mk $(blake3-kernel) $(patsubst ./%,%,$(wildcard \
+		  $(addsuffix *.[hS],$(sort $(dir $(blake3-kernel)) compat/kernel/)))))

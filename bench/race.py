@@ -65,7 +65,7 @@ class Track:
         self.program = HOME / "race"
         library = upstream(BACKENDS[0])
         run("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-fopenmp", "-o", self.program,
-            f"-I{ROOT}/include", f"-I{ROOT}/tools/include", f"-I{upstream_source()}",
+            f"-I{ROOT}/include", f"-I{ROOT}/compat/user", f"-I{upstream_source()}",
             ROOT / "bench/race.c", ROOT / "bench/contenders.c",
             kbuild.source("7.3") / "lib/crypto/x86/sha256-ni-asm.S",
             f"-L{BUILD}/lib", f"-L{library}", "-lkblake3", "-lupstream", "-lcrypto")

@@ -2,12 +2,14 @@
 /*
  * The choice of a backend.
  */
-#include "blake3_backend.h"
+#include "lib/backend.h"
 
 const struct blake3_backend blake3_generic = {
-	.name	= "generic",
-	.id	= "generic",
-	.lanes	= 16,
+	.name		= "generic",
+	.id		= "generic",
+	.lanes		= 16,
+	/* No job is that wide, so it never opens an FPU section or reaches a table. */
+	.simd_lanes	= ~0U,
 };
 
 /* Valid from the start, for built-in callers that come before our initcall. */

@@ -38,7 +38,7 @@ void blake3_buffered_update(struct blake3_buffered *hash, const void *in,
 	}
 
 	while (len) {
-		/* Stop at the end of a chunk, so that no later job is ragged. */
+		/* Stop at the end of a chunk, so that later jobs get whole chunks. */
 		size_t limit = hash->size - hash->ctx.len % BLAKE3_CHUNK_SIZE;
 		size_t n;
 

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A hash that is still within its first chunk.  It has no tree, and is too
- * short to hide the cost of setting out to walk one.
+ * Hashing no more than one chunk.  That needs no tree, and is too short to hide
+ * the cost of setting out to walk one.
  */
-#include "blake3_backend.h"
-#include "blake3_tree.h"
+#include "lib/chunk.h"
+#include "lib/dispatch.h"
 
-static void blake3_chunk_blocks(struct blake3_run *run, struct blake3_job *job,
-				const u8 *in, unsigned int nblocks)
+/* Compress @nblocks blocks at @in, which follow *@done others in their chunk. */
+static __always_inline void blake3_chunk_blocks(struct blake3_run *run, struct blake3_job *job,
+						const u8 *key, unsigned int *done,
+						const u8 *in, unsigned int nblocks)
 {
+	blake3_job_blocks(job, key, *done, nblocks);
 	job->in[0] = in;
-	job->nblocks = nblocks;
-	blake3_arch_compress(run, job);
-	job->key = NULL;
-	job->first_flags = 0;
+	blake3_run_job(run, job);
+	*done += nblocks;
 }
 
 static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in,
-						  unsigned int len, u8 *out)
+						  unsigned int len, u32 root, u8 *out)
 {
 	unsigned int done = blake3_blocks_done(tree->len);
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, n;
@@ -26,23 +27,16 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 	u8 *block = tree->blocks[0];
 
 	tree->len += len;
-	job.cvs = tree->nodes[0];
-	job.key = done ? NULL : tree->key;
+	blake3_job_init(&job, tree->nodes[0], tree->key, tree->flags, tree->first_chunk);
 	job.nlanes = 1;
-	job.counter_hi = 0;
-	job.block_len = BLAKE3_BLOCK_SIZE;
-	job.flags = tree->flags;
-	job.first_flags = done ? 0 : BLAKE3_CHUNK_START;
-	job.last_flags = 0;
-	job.prefetch = 0;
 	job.cv[0] = 0;
-	job.counter[0] = 0;
+	job.counter[0] = lower_32_bits(tree->first_chunk);
 	blake3_run_begin(&run);
 
 	if (held && held + len > BLAKE3_BLOCK_SIZE) {
 		n = BLAKE3_BLOCK_SIZE - held;
 		memcpy(block + held, in, n);
-		blake3_chunk_blocks(&run, &job, block, 1);
+		blake3_chunk_blocks(&run, &job, tree->key, &done, block, 1);
 		memset(block, 0, BLAKE3_BLOCK_SIZE);
 		held = 0;
 		in += n;
@@ -50,24 +44,27 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 	}
 
 	if (out && !held && len && !(len % BLAKE3_BLOCK_SIZE)) {
-		/* The last block is whole, so it needs no copy. */
+		/* The last block is whole, so it needs no copy and no job of its own. */
 		n = len / BLAKE3_BLOCK_SIZE;
+		held = BLAKE3_BLOCK_SIZE;
 	} else {
 		if (len) {
 			n = (len - 1) / BLAKE3_BLOCK_SIZE;
 			len -= n * BLAKE3_BLOCK_SIZE;
 			memcpy(block + held, in + n * BLAKE3_BLOCK_SIZE, len);
 			if (n)
-				blake3_chunk_blocks(&run, &job, in, n);
+				blake3_chunk_blocks(&run, &job, tree->key, &done, in, n);
 		}
-		job.block_len = held + len;
+		held += len;
 		in = block;
 		n = 1;
 	}
 
 	if (out) {
-		job.last_flags = BLAKE3_CHUNK_END | BLAKE3_ROOT;
-		blake3_chunk_blocks(&run, &job, in, n);
+		blake3_job_last_blocks(&job, tree->key, done, n, held);
+		job.last_flags |= root;
+		job.in[0] = in;
+		blake3_run_job(&run, &job);
 		memcpy(out, tree->nodes[0], BLAKE3_HASH_SIZE);
 	}
 	blake3_run_end(&run);
@@ -77,19 +74,23 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 void blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in, unsigned int len,
 			 u8 out[BLAKE3_HASH_SIZE])
 {
-	__blake3_chunk_absorb(tree, in, len, out);
+	__blake3_chunk_absorb(tree, in, len, BLAKE3_ROOT, out);
 }
 
-/* Hash a whole message of a chunk or less, with the key and flags of @mode. */
+/*
+ * Hash a chunk of 0 to 1024 bytes, with the key, the flags and the chunk number
+ * of @mode.  @root is %BLAKE3_ROOT if the chunk is the whole message, or else 0.
+ */
 void blake3_chunk_digest(const struct blake3_tree *mode, const u8 *in,
-			 unsigned int len, u8 out[BLAKE3_HASH_SIZE])
+			 unsigned int len, u32 root, u8 out[BLAKE3_HASH_SIZE])
 {
 	BLAKE3_TREE_ON_STACK(tree, 1);
 
+	tree.first_chunk = mode->first_chunk;
 	tree.key = mode->key;
 	tree.flags = mode->flags;
 	memset(tree_block, 0, sizeof(tree_block));
-	__blake3_chunk_absorb(&tree, in, len, out);
+	__blake3_chunk_absorb(&tree, in, len, root, out);
 	memzero_explicit(tree_block, sizeof(tree_block));
 	memzero_explicit(tree_nodes, sizeof(tree_nodes));
 }

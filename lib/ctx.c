@@ -2,7 +2,15 @@
 /*
  * The calls that set up, feed and finish a struct blake3_ctx.
  */
-#include "blake3_tree.h"
+#include "lib/chunk.h"
+#include "lib/ctx.h"
+#include "lib/finup.h"
+
+/* Programs and modules that were built against earlier releases rely on these. */
+static_assert(sizeof(struct blake3_ctx) == 1904);
+static_assert(sizeof(struct blake3_subtree) == 80);
+static_assert(sizeof(struct blake3_buffered) ==
+	      ALIGN(1904 + 3 * sizeof(long), _Alignof(struct blake3_ctx)));
 
 /* The nodes are left as they are: none is read before it is written. */
 void blake3_init_mode(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE], u32 flags)
@@ -48,6 +56,16 @@ void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
 }
 EXPORT_SYMBOL_GPL(blake3_init_derive_key);
 
+/* As blake3_tree_absorb(), for one hash, by the shortest way. */
+static inline void blake3_absorb_one(struct blake3_tree *tree, const u8 *in,
+				     size_t len, u8 out[BLAKE3_HASH_SIZE])
+{
+	if (tree->len + len <= BLAKE3_CHUNK_SIZE)
+		blake3_chunk_absorb(tree, in, len, out);
+	else
+		blake3_tree_absorb(tree, &in, len, (void *)out);
+}
+
 void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
@@ -75,20 +93,23 @@ int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
 			const void *in, size_t len,
 			struct blake3_subtree *subtree)
 {
-	BLAKE3_TREE_ON_STACK(tree, BLAKE3_CTX_NODES);
+	/* A subtree leaves no block waiting, and its stack is its two halves. */
+	u8 block[BLAKE3_BLOCK_SIZE] __uninitialized;
+	struct blake3_tree tree = {
+		.first_chunk	= offset / BLAKE3_CHUNK_SIZE,
+		.key		= ctx->key,
+		.flags		= ctx->flags,
+		.blocks		= &block,
+		.nodes		= subtree->halves,
+	};
 
 	if (!blake3_ctx_is_live(ctx) || len < 2 * BLAKE3_CHUNK_SIZE || !is_power_of_2(len) ||
 	    offset & (len - 1) || offset + len < offset)
 		return -EINVAL;
 
-	tree.first_chunk = offset / BLAKE3_CHUNK_SIZE;
-	tree.key = ctx->key;
-	tree.flags = ctx->flags;
-	blake3_absorb_one(&tree, in, len, NULL);
+	blake3_tree_update(&tree, in, len);
 	subtree->offset = offset;
 	subtree->len = len;
-	memcpy(subtree->halves, tree_nodes, sizeof(subtree->halves));
-	memzero_explicit(tree_nodes, sizeof(tree_nodes));
 	return 0;
 }
 EXPORT_SYMBOL_GPL(blake3_hash_subtree);

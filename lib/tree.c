@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Chunks, parents, the stack of chaining values and the output, turned into
- * jobs that are as wide as the input allows.
+ * Chunks, parents, the stack of nodes and the output, turned into jobs that are
+ * as wide as the input allows.  lib/tree.h states what holds between calls.
  *
  * Two ideas keep the lanes full.  Chunks run side by side even when the first
  * is partly absorbed and the last is incomplete, so a salt costs next to
  * nothing.  And finished chunks pile up on the stack unmerged until room runs
  * out, when one job merges siblings on all levels at once.
  *
+ * So within a call, a level may have any number of nodes.  The levels still
+ * fall from the left, which makes the first node of each level a left child:
+ * its siblings are the first and second, the third and fourth, and so on.  If
+ * a level has several nodes, none of them is in tree->shared.
+ *
  * Every branch and address here depends on lengths alone.
  */
-#include "blake3_backend.h"
-#include "blake3_tree.h"
+#include "lib/dispatch.h"
+#include "lib/tree.h"
 
 /* Of a stack of 56 nodes, two jobs of this size make room for 32 chunks. */
 #define BLAKE3_MERGE_LANES	16
@@ -27,9 +32,8 @@ const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
 /**
  * struct blake3_walk - the working state of one call
  * @tree: the hashes
- * @count: finished subtrees on each stack
- * @at_level: how many of them have 2^i chunks.  They lie in order of falling
- *	      size, so the first one on each level is a left child.
+ * @count: finished subtrees in tree->nodes, for each hash
+ * @at_level: how many subtrees have 2^i chunks, the shared ones included
  * @run: the FPU section
  * @job: the job being built
  */
@@ -41,6 +45,7 @@ struct blake3_walk {
 	struct blake3_job job;
 };
 
+/* A run of @n nodes that has to move down the stack. */
 struct blake3_move {
 	u8 from, to, n;
 };
@@ -51,17 +56,18 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 
 	blake3_run_begin(&walk->run);
 	walk->tree = tree;
-	walk->job.cvs = tree->nodes[0];
 	memset(walk->at_level, 0, sizeof(walk->at_level));
 
 	for (walk->count = 0; chunks; walk->count++) {
 		unsigned int level = fls64(chunks) - 1;
 
+		/* An input of 2^n chunks is kept as its two halves. */
 		if (tree->len == (u64)BLAKE3_CHUNK_SIZE << level)
 			level--;
 		walk->at_level[level]++;
 		chunks -= 1ULL << level;
 	}
+	walk->count -= tree->nshared;
 }
 
 /* Each hash's share of @lanes. */
@@ -77,20 +83,13 @@ static u32 blake3_node_offset(const struct blake3_tree *tree, unsigned int msg,
 	return (msg * tree->capacity + index) * BLAKE3_HASH_SIZE;
 }
 
-/* Start a job of one block in each lane, with no lanes yet. */
-static void blake3_block_job(struct blake3_walk *walk, u32 flags)
+/* Start a job of parents, with no lanes yet. */
+static void blake3_parents_job(struct blake3_walk *walk)
 {
-	struct blake3_job *job = &walk->job;
+	const struct blake3_tree *tree = walk->tree;
 
-	job->key = walk->tree->key;
-	job->nlanes = 0;
-	job->nblocks = 1;
-	job->counter_hi = 0;
-	job->block_len = BLAKE3_BLOCK_SIZE;
-	job->flags = walk->tree->flags | flags;
-	job->first_flags = 0;
-	job->last_flags = 0;
-	job->prefetch = 0;
+	blake3_job_init(&walk->job, tree->nodes[0], tree->key, tree->flags | BLAKE3_PARENT, 0);
+	walk->job.nlanes = 0;
 }
 
 /* Add the lanes that turn @npairs pairs of nodes at @from into parents at @to. */
@@ -125,13 +124,51 @@ static void blake3_move_nodes(const struct blake3_tree *tree, struct blake3_move
 			memcpy(nodes[move.to + i], nodes[move.from + i], BLAKE3_HASH_SIZE);
 }
 
+/* Take the topmost shared node into each stack, below its nodes and the @open chunk. */
+static void blake3_unshare(struct blake3_walk *walk, bool open)
+{
+	struct blake3_tree *tree = walk->tree;
+	const u8 *shared = tree->shared + --tree->nshared * BLAKE3_HASH_SIZE;
+	u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes;
+	unsigned int msg;
+
+	for (msg = 0; msg < tree->nmsgs; msg++, nodes += tree->capacity) {
+		memmove(nodes + 1, nodes, (walk->count + open) * BLAKE3_HASH_SIZE);
+		memcpy(nodes, shared, BLAKE3_HASH_SIZE);
+	}
+	walk->count++;
+}
+
+/* Whether the topmost shared node is on the same level as the node after it. */
+static bool blake3_shared_has_sibling(const struct blake3_walk *walk)
+{
+	unsigned int level, n = 0;
+
+	for (level = 0; n < walk->count; level++)
+		n += walk->at_level[level];
+	return n > walk->count;
+}
+
 /*
  * Merge as many siblings as one job holds, from the top of the stack, and keep
  * the @open chunk above them.  Return false if there are none.
  *
  * Parents are written over their children, packed to the left.  A node with no
  * sibling has to outlast the job, so the packing starts afresh after it, and
- * the gaps are closed at the end.
+ * the gaps are closed at the end.  Take a stack of one node on level 2, three
+ * on level 1 and five on level 0:
+ *
+ *	index		0   1   2   3   4   5   6   7   8
+ *	before		A   b   c   d   e   f   g   h   i
+ *	after the job	A   bc  .   d   ef  gh  .   .   i
+ *	after the moves	A   bc  d   ef  gh  i
+ *
+ * One job of three lanes made the parents bc, ef and gh.  The stack now has two
+ * nodes on level 2, three on level 1 and one on level 0, and the next merge
+ * will pair A with bc and d with ef.
+ *
+ * In the second loop, @from is the next node to read, @packed is where the job
+ * writes the next parent, and @to is where the next node will end up.
  */
 static bool blake3_merge(struct blake3_walk *walk, bool open)
 {
@@ -139,6 +176,7 @@ static bool blake3_merge(struct blake3_walk *walk, bool open)
 	unsigned int room = blake3_share(walk->tree, BLAKE3_MERGE_LANES);
 	unsigned int from = 0, to, packed, level, top = 0, found = 0, nmoves = 0, i;
 
+	/* Go down the stack, until the levels that we have passed can fill the job. */
 	for (level = 0, i = walk->count; i && found < room; level++) {
 		i -= walk->at_level[level];
 		if (walk->at_level[level] > 1) {
@@ -150,7 +188,7 @@ static bool blake3_merge(struct blake3_walk *walk, bool open)
 	if (!found)
 		return false;
 
-	blake3_block_job(walk, BLAKE3_PARENT);
+	blake3_parents_job(walk);
 	for (level = top + 1, to = from, packed = from; level--; ) {
 		unsigned int pairs = min(walk->at_level[level] / 2U, room);
 		unsigned int single = walk->at_level[level] - 2 * pairs;
@@ -177,20 +215,37 @@ static bool blake3_merge(struct blake3_walk *walk, bool open)
 		moves[nmoves++] = (struct blake3_move){ from, to, 1 };
 	walk->count = to;
 
-	blake3_arch_compress(&walk->run, &walk->job);
+	blake3_run_job(&walk->run, &walk->job);
 	for (i = 0; i < nmoves; i++)
 		blake3_move_nodes(walk->tree, moves[i]);
+
+	/* The merge has freed at least one node, so there is room for this. */
+	if (walk->tree->nshared && blake3_shared_has_sibling(walk))
+		blake3_unshare(walk, open);
 	return true;
 }
 
-/* Merge until the stack has the shape that tree->len implies. */
-static void blake3_settle(struct blake3_walk *walk)
+/* Merge until the stack has the shape that tree->len implies, or return false. */
+static bool blake3_settle(struct blake3_walk *walk)
 {
-	unsigned int depth = blake3_stack_depth(walk->tree->len);
-	bool open = blake3_blocks_done(walk->tree->len) % BLAKE3_CHUNK_BLOCKS;
+	const struct blake3_tree *tree = walk->tree;
+	unsigned int depth = blake3_stack_depth(tree->len);
+	bool open = blake3_chunk_is_open(tree->len);
 
-	while (walk->count > depth)
-		blake3_merge(walk, open);
+	/* A stack that is too deep has some level with two nodes. */
+	while (tree->nshared + walk->count > depth)
+		if (WARN_ON_ONCE(!blake3_merge(walk, open)))
+			return false;
+	return true;
+}
+
+/*
+ * An invariant has broken, and the kernel has logged that.  Make the state
+ * random, so that the digest will match nothing.
+ */
+static void blake3_spoil(const struct blake3_tree *tree)
+{
+	get_random_bytes(tree->nodes, tree->nmsgs * tree->capacity * BLAKE3_HASH_SIZE);
 }
 
 /*
@@ -211,13 +266,17 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 	unsigned int tail = (end - 1) % BLAKE3_CHUNK_BLOCKS + 1;
 	unsigned int nchunks = (head + end - start - tail) / BLAKE3_CHUNK_BLOCKS + 1;
 	u64 counter = tree->first_chunk + start / BLAKE3_CHUNK_BLOCKS;
+	/*
+	 * Where the first chunk begins, counted from @in.  If some of that chunk
+	 * came in an earlier call, this is negative and wraps around on purpose.
+	 * Every block that is read from @in lies at or after @in, so adding its
+	 * offset in the chunk wraps back, and only then is a pointer formed.
+	 */
 	size_t origin = (start - head) * BLAKE3_BLOCK_SIZE - tree->len;
 	bool joined = start * BLAKE3_BLOCK_SIZE < tree->len;
 	unsigned int block, next, msg, i;
 
-	job->counter_hi = upper_32_bits(counter);
-	job->block_len = BLAKE3_BLOCK_SIZE;
-	job->flags = tree->flags;
+	blake3_job_init(job, tree->nodes[0], tree->key, tree->flags, counter);
 	job->prefetch = more ? nchunks * BLAKE3_CHUNK_SIZE : 2 * BLAKE3_BLOCK_SIZE;
 
 	for (block = 0; block < BLAKE3_CHUNK_BLOCKS; block = next) {
@@ -244,11 +303,8 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 			}
 		}
 		job->nlanes = lane;
-		job->nblocks = next - block;
-		job->key = block ? NULL : tree->key;
-		job->first_flags = block ? 0 : BLAKE3_CHUNK_START;
-		job->last_flags = next == BLAKE3_CHUNK_BLOCKS ? BLAKE3_CHUNK_END : 0;
-		blake3_arch_compress(&walk->run, job);
+		blake3_job_blocks(job, tree->key, block, next - block);
+		blake3_run_job(&walk->run, job);
 	}
 
 	nchunks -= tail < BLAKE3_CHUNK_BLOCKS;
@@ -256,7 +312,8 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 	walk->count += nchunks;
 }
 
-static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
+/* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
+static bool blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
 			  size_t len)
 {
 	struct blake3_tree *tree = walk->tree;
@@ -274,14 +331,19 @@ static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
 
 	while (start < end) {
 		u64 chunk = start / BLAKE3_CHUNK_BLOCKS, stop;
-		u32 until_carry = ~lower_32_bits(tree->first_chunk + chunk);
-		u64 nchunks = (end - 1) / BLAKE3_CHUNK_BLOCKS - chunk + 1;
+		unsigned int nchunks = min_t(u64, (end - 1) / BLAKE3_CHUNK_BLOCKS - chunk + 1,
+					     blake3_share(tree, walk->run.backend->lanes));
 
-		nchunks = min_t(u64, nchunks, blake3_share(tree, walk->run.backend->lanes));
-		nchunks = min_t(u64, nchunks, until_carry + 1ULL);
+		/*
+		 * Make room, or take fewer chunks.  A chunk can be open only on
+		 * the first pass, when there are no siblings to merge.
+		 */
+		nchunks = blake3_before_carry(tree->first_chunk + chunk, nchunks);
 		while (walk->count + nchunks > tree->capacity)
 			if (!blake3_merge(walk, false))
 				nchunks = tree->capacity - walk->count;
+		if (WARN_ON_ONCE(!nchunks))
+			return false;
 
 		stop = min(end, (chunk + nchunks) * BLAKE3_CHUNK_BLOCKS);
 		blake3_chunks(walk, in, start, stop, stop < end);
@@ -296,7 +358,17 @@ static void blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
 		}
 	}
 	tree->len += len;
-	blake3_settle(walk);
+	return blake3_settle(walk);
+}
+
+/* Build the job that replaces the top two nodes with their parent. */
+static __always_inline void blake3_fold(struct blake3_walk *walk)
+{
+	if (walk->count < 2)
+		blake3_unshare(walk, false);
+	walk->count--;
+	blake3_parents_job(walk);
+	blake3_add_parents(walk, walk->count - 1, walk->count - 1, 1);
 }
 
 /* Fold the stack from the right, and leave the root's job built but not run. */
@@ -306,36 +378,28 @@ static void blake3_root_job(struct blake3_walk *walk)
 	struct blake3_job *job = &walk->job;
 	u64 done = blake3_blocks_done(tree->len);
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, msg;
-	unsigned int left = walk->count;
 
 	if (held || !tree->len) {
 		u64 counter = done / BLAKE3_CHUNK_BLOCKS;
 
-		blake3_block_job(walk, BLAKE3_CHUNK_END);
-		if (done % BLAKE3_CHUNK_BLOCKS)
-			job->key = NULL;
-		else
-			job->flags |= BLAKE3_CHUNK_START;
+		blake3_job_init(job, tree->nodes[0], tree->key, tree->flags, counter);
+		blake3_job_last_blocks(job, tree->key, done % BLAKE3_CHUNK_BLOCKS, 1, held);
 		for (msg = 0; msg < tree->nmsgs; msg++) {
 			job->in[msg] = tree->blocks[msg];
-			job->cv[msg] = blake3_node_offset(tree, msg, left);
+			job->cv[msg] = blake3_node_offset(tree, msg, walk->count);
 			job->counter[msg] = counter;
 		}
 		job->nlanes = tree->nmsgs;
-		job->counter_hi = upper_32_bits(counter);
-		job->block_len = held;
+		walk->count++;
 	} else {
-		left -= 2;
-		blake3_block_job(walk, BLAKE3_PARENT);
-		blake3_add_parents(walk, left, left, 1);
+		blake3_fold(walk);
 	}
 
-	while (left--) {
-		blake3_arch_compress(&walk->run, job);
-		blake3_block_job(walk, BLAKE3_PARENT);
-		blake3_add_parents(walk, left, left, 1);
+	while (tree->nshared + walk->count > 1) {
+		blake3_run_job(&walk->run, job);
+		blake3_fold(walk);
 	}
-	job->flags |= BLAKE3_ROOT;
+	job->flags |= job->first_flags | job->last_flags | BLAKE3_ROOT;
 }
 
 /*
@@ -349,15 +413,14 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 	unsigned int msg;
 
 	blake3_walk_begin(&walk, tree);
-	if (len)
-		blake3_absorb(&walk, in, len);
-	if (out) {
+	if (len && !blake3_absorb(&walk, in, len)) {
+		blake3_spoil(tree);
+	} else if (out) {
 		blake3_root_job(&walk);
-		blake3_arch_compress(&walk.run, &walk.job);
-		for (msg = 0; msg < tree->nmsgs; msg++)
-			memcpy(out[msg], tree->nodes[msg * tree->capacity],
-			       BLAKE3_HASH_SIZE);
+		blake3_run_job(&walk.run, &walk.job);
 	}
+	for (msg = 0; out && msg < tree->nmsgs; msg++)
+		memcpy(out[msg], tree->nodes[msg * tree->capacity], BLAKE3_HASH_SIZE);
 	blake3_run_end(&walk.run);
 }
 
@@ -373,7 +436,8 @@ void blake3_tree_append(struct blake3_tree *tree,
 	walk.at_level[level] += 2;
 	walk.count += 2;
 	tree->len += len;
-	blake3_settle(&walk);
+	if (!blake3_settle(&walk))
+		blake3_spoil(tree);
 	blake3_run_end(&walk.run);
 }
 
@@ -384,8 +448,8 @@ static noinline_for_stack void blake3_expand_part(struct blake3_walk *walk,
 {
 	u8 buf[BLAKE3_EXPAND_BLOCKS * BLAKE3_BLOCK_SIZE] __uninitialized;
 
-	blake3_arch_expand(&walk->run, &walk->job, buf,
-			   DIV_ROUND_UP(skip + len, BLAKE3_BLOCK_SIZE));
+	blake3_run_expand(&walk->run, &walk->job, buf,
+			  DIV_ROUND_UP(skip + len, BLAKE3_BLOCK_SIZE));
 	memcpy(out, buf + skip, len);
 	memzero_explicit(buf, sizeof(buf));
 }
@@ -402,11 +466,11 @@ void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 
 	blake3_walk_begin(&walk, tree);
 	blake3_root_job(&walk);
+	/* A root that ends an open chunk goes on from that chunk's node. */
 	job->key = job->key ?: tree->nodes[0];
 
 	while (len) {
-		u32 until_carry = ~lower_32_bits(counter);
-		size_t nblocks = min_t(u32, until_carry, BLAKE3_SECTION_BLOCKS - 1) + 1;
+		size_t nblocks = blake3_before_carry(counter, BLAKE3_SECTION_BLOCKS);
 		size_t n = min(len, nblocks * BLAKE3_BLOCK_SIZE - skip);
 
 		job->counter[0] = lower_32_bits(counter);
@@ -416,7 +480,7 @@ void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			blake3_expand_part(&walk, skip, out, n);
 		} else {
 			n -= n % group;
-			blake3_arch_expand(&walk.run, job, out, n / BLAKE3_BLOCK_SIZE);
+			blake3_run_expand(&walk.run, job, out, n / BLAKE3_BLOCK_SIZE);
 		}
 		counter += (skip + n) / BLAKE3_BLOCK_SIZE;
 		skip = 0;

@@ -7,7 +7,7 @@ CORE_TEST_DIR	:= $(BUILD)/obj/core-tests
 CORE_TEST_CC	 = $(CC) $(LIB_CPPFLAGS) -I$(CORE_TEST_DIR) $(LIB_CFLAGS) -D_GNU_SOURCE= \
 		   $(WARNINGS) $(CFLAGS) -MMD -MP
 CORE_TEST_LINK	 = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-		   -Wl,--wrap=blake3_arch_compress,--wrap=blake3_arch_expand \
+		   -Wl,--wrap=blake3_run_job,--wrap=blake3_run_expand \
 		   $$(sed 's/ROUTINE(\(.*\))/-Wl,--wrap=\1/' $(CORE_TEST_DIR)/routines.h)
 CORE_ASM_OBJS	:= $(filter %.S.o,$(LIB_OBJS))
 

@@ -3,10 +3,10 @@
 # The fuzzer: the shash driver over a mock kernel, and the core as its checks build it.
 
 FUZZ_SECONDS	?= 600
-FUZZ_DRIVER	:= blake3_shash.c blake3_slots.c
+FUZZ_DRIVER	:= $(blake3-compact) $(blake3-shash)
 FUZZ_OBJS	:= $(patsubst %,$(CORE_TEST_DIR)/%.o,$(FUZZ_DRIVER) $(wildcard tests/fuzz/*.c))
 FUZZ_HEADERS	:= $(addprefix $(CORE_TEST_DIR)/,crypto/internal/hash.h \
-		   $(patsubst %,linux/%.h,atomic module rbtree sizes slab spinlock))
+		   $(patsubst %,linux/%.h,atomic fips module rbtree sizes slab spinlock))
 
 $(FUZZ_HEADERS):
 	@mkdir -p $(@D)

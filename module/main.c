@@ -4,12 +4,11 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/fips.h>
 #include <linux/module.h>
 #include <linux/printk.h>
 
-#include "blake3_backend.h"
-#include "blake3_module.h"
+#include "lib/backend.h"
+#include "module/module.h"
 
 /* The backend asked for, and once we are loaded, the one in use. */
 static char blake3_backend_param[32];
@@ -32,12 +31,6 @@ static int __init blake3_mod_init(void)
 {
 	int err;
 
-	/* In FIPS mode, the kernel panics if an unsigned module registers a hash. */
-	if (fips_enabled) {
-		pr_err("BLAKE3 is not a FIPS algorithm; boot without fips=1 to use it\n");
-		return -EPERM;
-	}
-
 	err = blake3_select_backend(blake3_backend_param);
 	if (err) {
 		blake3_report_bad_backend();
@@ -55,13 +48,14 @@ static int __init blake3_mod_init(void)
 
 	strscpy(blake3_backend_param, blake3_backend(), sizeof(blake3_backend_param));
 	pr_info("using backend %s\n", blake3_active->id);
-	return blake3_register_shashes();
+	return BLAKE3_WITH_SHASH ? blake3_register_shashes() : 0;
 }
 module_init(blake3_mod_init);
 
 static void __exit blake3_mod_exit(void)
 {
-	blake3_unregister_shashes();
+	if (BLAKE3_WITH_SHASH)
+		blake3_unregister_shashes();
 }
 module_exit(blake3_mod_exit);
 

@@ -12,7 +12,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "blake3_module.h"
+#include "module/module.h"
 
 #define BLAKE3_TEST_LEN		(33 * BLAKE3_CHUNK_SIZE + 1)
 #define BLAKE3_TEST_BATCH	16

@@ -10,32 +10,26 @@
  * and start over, and its client would read the digest of what came after.
  * Instead the descriptor keeps the error for the call that asks for a result.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <blake3_compat.h>
 #include <crypto/internal/hash.h>
+#include <linux/fips.h>
 #include <linux/module.h>
 
-#include "blake3_module.h"
-#include "blake3_slots.h"
-#include "blake3_tree.h"
-
-#define BLAKE3_DESC_NODES	8
-
-/* The longest stream that is sure to fit in those nodes. */
-#define BLAKE3_DESC_MAX_LEN	(255 * BLAKE3_CHUNK_SIZE)
-
-/* Up to here, the descriptor's own nodes can take all chunks in one job. */
-#define BLAKE3_IN_PLACE_LEN	(BLAKE3_DESC_NODES * BLAKE3_CHUNK_SIZE + BLAKE3_BLOCK_SIZE)
+#include "lib/compact.h"
+#include "module/module.h"
+#include "module/slots.h"
 
 /**
  * struct blake3_tfm - the context of a tfm
- * @key: the key, or the IV
- * @flags: the mode
- * @tag: a fingerprint of both.  A descriptor has no room for the key, but with
+ * @mode: the kind of hash, and its key
+ * @tag: a fingerprint of @mode.  A descriptor has no room for the key, but with
  *	 this it can refuse to go on under another one.
  * @slots: storage for long streams
  */
 struct blake3_tfm {
-	u8 key[BLAKE3_KEY_SIZE];
-	u32 flags;
+	struct blake3_mode mode;
 	u64 tag;
 	struct blake3_slots slots;
 };
@@ -49,14 +43,10 @@ enum blake3_place {
 
 /* The context of a descriptor.  With %BLAKE3_IN_DESC, also the exported state. */
 struct blake3_desc {
-	u64 len;
 	u64 tag;
 	u64 place;
 	union {
-		struct {
-			u8 block[BLAKE3_BLOCK_SIZE];
-			u8 nodes[BLAKE3_DESC_NODES][BLAKE3_HASH_SIZE];
-		};
+		struct blake3_compact hash;	/* BLAKE3_IN_DESC */
 		struct blake3_ticket ticket;	/* BLAKE3_IN_SLOT */
 		int err;			/* BLAKE3_LOST */
 	};
@@ -64,40 +54,6 @@ struct blake3_desc {
 
 /* Under hmac(), our descriptor lies inside another. */
 static_assert(sizeof(struct shash_desc) + sizeof(struct blake3_desc) <= HASH_MAX_DESCSIZE);
-
-static struct blake3_tree blake3_desc_tree(const struct blake3_tfm *tfm,
-					   struct blake3_desc *state)
-{
-	return (struct blake3_tree) {
-		.len		= state->len,
-		.key		= tfm->key,
-		.flags		= tfm->flags,
-		.nmsgs		= 1,
-		.capacity	= BLAKE3_DESC_NODES,
-		.blocks		= &state->block,
-		.nodes		= state->nodes,
-	};
-}
-
-static void blake3_desc_to_ctx(struct blake3_ctx *ctx, const struct blake3_tfm *tfm,
-			       const struct blake3_desc *state)
-{
-	blake3_init_mode(ctx, tfm->key, tfm->flags);
-	ctx->len = state->len;
-	memcpy(ctx->block, state->block, BLAKE3_BLOCK_SIZE);
-	memcpy(ctx->nodes, state->nodes, blake3_nodes_used(state->len) * BLAKE3_HASH_SIZE);
-}
-
-static void blake3_desc_fill(struct blake3_desc *state, const struct blake3_tfm *tfm,
-			     const struct blake3_tree *tree)
-{
-	state->len = tree->len;
-	state->tag = tfm->tag;
-	state->place = BLAKE3_IN_DESC;
-	memcpy(state->block, tree->blocks, BLAKE3_BLOCK_SIZE);
-	memcpy_and_pad(state->nodes, sizeof(state->nodes), tree->nodes,
-		       blake3_nodes_used(tree->len) * BLAKE3_HASH_SIZE, 0);
-}
 
 /* Wipe the stream, and return @err.  There is none until the next restart. */
 static int blake3_desc_end(struct blake3_desc *state, int err)
@@ -146,36 +102,10 @@ static struct blake3_slot *blake3_move_to_slot(struct blake3_tfm *tfm,
 
 	if (!slot)
 		return NULL;
-	blake3_desc_to_ctx(&slot->hash.ctx, tfm, state);
-	blake3_buffered_init(&slot->hash, &slot->hash.ctx, slot->buffer,
-			     slot->buffer ? BLAKE3_BUFFER_SIZE : 0);
+	blake3_compact_grow(&state->hash, &tfm->mode, &slot->hash, slot->buffer,
+			    slot->buffer ? BLAKE3_BUFFER_SIZE : 0);
 	state->place = BLAKE3_IN_SLOT;
 	return slot;
-}
-
-/* A frame that held the tree as well as @ctx would pass 2 KiB with clang on arm64. */
-static noinline_for_stack void blake3_update_through(struct blake3_ctx *ctx,
-						     const struct blake3_tfm *tfm,
-						     struct blake3_desc *state,
-						     const u8 *in, unsigned int len)
-{
-	struct blake3_tree tree;
-
-	blake3_desc_to_ctx(ctx, tfm, state);
-	tree = blake3_ctx_tree(ctx);
-	blake3_absorb_one(&tree, in, len, NULL);
-	blake3_desc_fill(state, tfm, &tree);
-}
-
-/* The result fits in the descriptor, but wide jobs need more room on the way. */
-static noinline_for_stack void blake3_update_on_stack(const struct blake3_tfm *tfm,
-						      struct blake3_desc *state,
-						      const u8 *in, unsigned int len)
-{
-	struct blake3_ctx ctx __uninitialized;
-
-	blake3_update_through(&ctx, tfm, state, in, len);
-	memzero_explicit(&ctx, sizeof(ctx));
 }
 
 static int blake3_shash_init(struct shash_desc *desc)
@@ -183,10 +113,9 @@ static int blake3_shash_init(struct shash_desc *desc)
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
-	state->len = 0;
 	state->tag = tfm->tag;
 	state->place = BLAKE3_IN_DESC;
-	memset(state->block, 0, BLAKE3_BLOCK_SIZE);
+	blake3_compact_init(&state->hash);
 	return 0;
 }
 
@@ -195,13 +124,12 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
-	u64 end = state->len + len;
 	struct blake3_slot *slot;
 
 	if (blake3_desc_resume(tfm, state, &slot))
 		return 0;
 
-	if (!slot && end > BLAKE3_DESC_MAX_LEN) {
+	if (!slot && state->hash.len + len > BLAKE3_COMPACT_MAX_LEN) {
 		slot = blake3_move_to_slot(tfm, state);
 		if (!slot) {
 			blake3_desc_lose(state, -ENOMEM);
@@ -212,14 +140,9 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 	if (slot) {
 		blake3_buffered_update(&slot->hash, in, len);
 		state->ticket = blake3_slot_park(&tfm->slots, slot, state);
-	} else if (end <= BLAKE3_IN_PLACE_LEN) {
-		struct blake3_tree tree = blake3_desc_tree(tfm, state);
-
-		blake3_absorb_one(&tree, in, len, NULL);
 	} else {
-		blake3_update_on_stack(tfm, state, in, len);
+		blake3_compact_update(&state->hash, &tfm->mode, in, len);
 	}
-	state->len = end;
 	return 0;
 }
 
@@ -240,9 +163,7 @@ static int blake3_shash_finup(struct shash_desc *desc, const u8 *in,
 		blake3_buffered_final(&slot->hash, out);
 		blake3_slot_return(&tfm->slots, slot);
 	} else {
-		struct blake3_tree tree = blake3_desc_tree(tfm, state);
-
-		blake3_tree_finup(&tree, in, len, out);
+		blake3_compact_finup(&state->hash, &tfm->mode, in, len, out);
 	}
 	return blake3_desc_end(state, 0);
 }
@@ -262,8 +183,6 @@ static int blake3_shash_export(struct shash_desc *desc, void *out)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
-	struct blake3_desc exported;
-	struct blake3_tree tree;
 	int err;
 
 	if (state->place == BLAKE3_IN_SLOT)
@@ -272,12 +191,9 @@ static int blake3_shash_export(struct shash_desc *desc, void *out)
 	if (err)
 		return err;
 
-	tree = blake3_desc_tree(tfm, state);
-	blake3_desc_fill(&exported, tfm, &tree);
-
-	/* @out need not be aligned. */
-	memcpy(out, &exported, sizeof(exported));
-	return blake3_desc_end(&exported, 0);
+	blake3_compact_scrub(&state->hash);
+	memcpy(out, state, sizeof(*state));
+	return 0;
 }
 
 static int blake3_shash_import(struct shash_desc *desc, const void *in)
@@ -286,20 +202,19 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
 	memcpy(state, in, sizeof(*state));
-	if (state->place != BLAKE3_IN_DESC || state->len > BLAKE3_DESC_MAX_LEN)
+	if (state->place != BLAKE3_IN_DESC || state->hash.len > BLAKE3_COMPACT_MAX_LEN)
 		return blake3_desc_end(state, -EINVAL);
 	if (state->tag != tfm->tag)
 		return blake3_desc_end(state, -EKEYREJECTED);
 	return 0;
 }
 
-static void blake3_set_mode(struct blake3_tfm *tfm, u32 flags)
+static void blake3_set_tag(struct blake3_tfm *tfm)
 {
 	u8 digest[BLAKE3_HASH_SIZE];
 
-	blake3(tfm->key, BLAKE3_KEY_SIZE, digest);
-	tfm->flags = flags;
-	tfm->tag = get_unaligned_le64(digest) ^ flags;
+	blake3(&tfm->mode, sizeof(tfm->mode), digest);
+	tfm->tag = get_unaligned_le64(digest);
 	memzero_explicit(digest, sizeof(digest));
 }
 
@@ -310,8 +225,8 @@ static int blake3_shash_setkey(struct crypto_shash *shash, const u8 *key,
 
 	if (len != BLAKE3_KEY_SIZE)
 		return -EINVAL;
-	memcpy(tfm->key, key, BLAKE3_KEY_SIZE);
-	blake3_set_mode(tfm, BLAKE3_KEYED_HASH);
+	blake3_mode_keyed(&tfm->mode, key);
+	blake3_set_tag(tfm);
 	return 0;
 }
 
@@ -320,8 +235,8 @@ static int blake3_shash_set_context(struct crypto_shash *shash,
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(shash);
 
-	blake3_context_key(context, len, tfm->key);
-	blake3_set_mode(tfm, BLAKE3_DERIVE_KEY_MATERIAL);
+	blake3_mode_derive_key(&tfm->mode, context, len);
+	blake3_set_tag(tfm);
 	return 0;
 }
 
@@ -329,8 +244,8 @@ static int blake3_shash_init_tfm(struct crypto_shash *shash)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(shash);
 
-	memcpy(tfm->key, blake3_iv, BLAKE3_KEY_SIZE);
-	blake3_set_mode(tfm, 0);
+	blake3_mode_plain(&tfm->mode);
+	blake3_set_tag(tfm);
 	blake3_slots_init(&tfm->slots);
 	return 0;
 }
@@ -374,6 +289,11 @@ static struct shash_alg blake3_algs[] = {
 
 int __init blake3_register_shashes(void)
 {
+	/* In FIPS mode, the kernel panics if an unsigned module registers a hash. */
+	if (fips_enabled) {
+		pr_err("BLAKE3 is not a FIPS algorithm; boot without fips=1 to use it\n");
+		return -EPERM;
+	}
 	return crypto_register_shashes(blake3_algs, ARRAY_SIZE(blake3_algs));
 }
 
@@ -381,6 +301,14 @@ void __exit blake3_unregister_shashes(void)
 {
 	crypto_unregister_shashes(blake3_algs, ARRAY_SIZE(blake3_algs));
 }
+
+#ifdef BLAKE3_SHASH_APART
+module_init(blake3_register_shashes);
+module_exit(blake3_unregister_shashes);
+
+MODULE_DESCRIPTION("BLAKE3 for the crypto API");
+MODULE_LICENSE("Dual MIT/GPL");
+#endif
 
 MODULE_ALIAS_CRYPTO("blake3");
 MODULE_ALIAS_CRYPTO("blake3-lib");

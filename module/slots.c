@@ -15,7 +15,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "blake3_slots.h"
+#include "module/slots.h"
 
 static_assert(sizeof(struct blake3_slot) <= SZ_2K);
 

@@ -5,7 +5,7 @@
  * backports are covered too.
  *
  * The sources that libkblake3 shares get all their kernel headers from here.
- * Its build finds a stand-in under tools/include first.
+ * Its build gets a header of the same name from compat/user/ instead.
  *
  * checkpatch: ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
  */
@@ -52,6 +52,16 @@
 #else
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)
 #endif
+
+/* The shash needs a few inner calls when it is a module of its own. */
+#ifdef BLAKE3_SHASH_APART
+#define BLAKE3_EXPORT_FOR_SHASH(symbol) EXPORT_SYMBOL_GPL(symbol)
+#else
+#define BLAKE3_EXPORT_FOR_SHASH(symbol)
+#endif
+
+/* KASAN's guards around an array count towards the limit on a stack frame. */
+#define BLAKE3_STACK_HAS_GUARDS	IS_ENABLED(CONFIG_KASAN_STACK)
 
 /* Since 6.16, hmac() takes only a hash with export_core() and import_core(). */
 #ifdef CRYPTO_AHASH_ALG_NO_EXPORT_CORE

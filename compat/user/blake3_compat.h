@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The few kernel helpers that the core uses, for building it in userspace.  This
- * takes the place of the module's header of the same name.
+ * takes the place of the header of the same name in compat/kernel/.
  *
  * checkpatch: ignore EXPORT_SYMBOL,MACRO_ARG_REUSE,COMPLEX_MACRO
  */
@@ -20,6 +20,8 @@
 
 #define EXPORT_SYMBOL_GPL(symbol)
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)
+#define BLAKE3_EXPORT_FOR_SHASH(symbol)
+#define BLAKE3_STACK_HAS_GUARDS	false
 
 #define __read_mostly
 #define __uninitialized
@@ -37,6 +39,7 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, d)	(((n) - 1 + (d)) / (d))
+#define ALIGN(n, unit)		(DIV_ROUND_UP(n, unit) * (unit))
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr) - offsetof(type, member)))
 
@@ -46,7 +49,9 @@
 #define lower_32_bits(x)	((u32)(x))
 #define upper_32_bits(x)	((u32)((u64)(x) >> 32))
 
-/* A process that misuses the API is stopped, and so never needs a random result. */
+/* Where the kernel would warn, a process is stopped, and so never needs a random result. */
+#define WARN_ON_ONCE(condition) \
+	(!likely(!(condition)) && (blake3_report_misuse("internal error: " #condition), true))
 #define blake3_report_misuse(text)	(fputs("libkblake3: " text "\n", stderr), abort())
 #define get_random_bytes(buf, len)	abort()
 

@@ -13,12 +13,15 @@
  */
 #include <crypto/blake3_stream.h>
 
-#include "blake3_nodes.h"
+#include "lib/stream/nodes.h"
 
-/* Parents are cheap, and more of them would not fit in a 2 KiB frame. */
-#define BLAKE3_AHEAD_PARENTS	16
+/* Parents are cheap, and more of them would not fit in a stack frame. */
+#define BLAKE3_AHEAD_PARENTS	(BLAKE3_MAX_LANES / 2)
 
+/* Programs and modules that were built against earlier releases rely on these. */
 static_assert(sizeof(struct blake3_decoder) == 2848);
+static_assert(sizeof(struct blake3_source) == 2 * sizeof(long) + 8);
+static_assert(sizeof(struct blake3_decoder_io) == 6 * sizeof(long) + 16);
 
 enum blake3_decoder_state {
 	BLAKE3_AT_HEADER,
@@ -125,13 +128,15 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 	ahead->next = 0;
 	ahead->count = 1;
 	if (!parents && (flags || size < BLAKE3_CHUNK_SIZE)) {
-		blake3_run_last_chunk(&job, bytes, size, node.chunk, flags, ahead->cvs);
+		blake3_run_last_chunk(bytes, size, node.chunk, flags, ahead->cvs[0]);
 		return;
 	}
 
 	/* The root has a flag of its own, and the way down to the range has gaps. */
 	if (flags || node.chunk < blake3_chunk_at(dec, dec->start))
 		most = 1;
+	else if (!parents)
+		most = blake3_before_carry(node.chunk, most);
 
 	job.in[0] = bytes;
 	job.nlanes = 1;
@@ -149,7 +154,7 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 		if (n > src.avail)
 			break;
 		if (alike) {
-			if (n != size || (!parents && !lower_32_bits(node.chunk)))
+			if (n != size)
 				break;
 			job.in[job.nlanes++] = src.next;
 		}

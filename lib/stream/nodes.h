@@ -15,7 +15,7 @@ void blake3_run_chunks(struct blake3_job *job, u64 first_chunk, u8 cvs[][BLAKE3_
 void blake3_run_parents(struct blake3_job *job, u32 flags, u8 cvs[][BLAKE3_HASH_SIZE]);
 
 /* One chunk of 0 to 1024 bytes.  @flags is 0 or %BLAKE3_ROOT, here and above. */
-void blake3_run_last_chunk(struct blake3_job *job, const u8 *in, size_t len, u64 chunk,
-			   u32 flags, u8 cv[][BLAKE3_HASH_SIZE]);
+void blake3_run_last_chunk(const u8 *in, size_t len, u64 chunk, u32 flags,
+			   u8 cv[BLAKE3_HASH_SIZE]);
 
 #endif /* _BLAKE3_NODES_H */

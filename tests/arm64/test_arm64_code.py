@@ -13,7 +13,7 @@ from rig.shell import run
 GCC = ("aarch64-linux-gnu-gcc",)
 CLANG = ("clang", "--target=aarch64-linux-gnu")
 OUT = BUILD / "arm64"
-INCLUDES = [f"-I{ROOT / folder}" for folder in ("tools/include", "include", ".")]
+INCLUDES = [f"-I{ROOT / folder}" for folder in ("compat/user", "include", "arm64", ".")]
 
 
 def compile_to(name, *argv):
@@ -58,8 +58,7 @@ def test_branch_protection_survives_the_assembly():
 
 @cache
 def tunings_program():
-    sources = ("tests/arm64/tunings.c", "arm64/blake3_neon.S", "blake3_backend.c",
-               "blake3_generic.c")
+    sources = ("tests/arm64/tunings.c", "lib/backend.c")
     return compile_to("tunings", *GCC, "-static", *(ROOT / name for name in sources))
 
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "blake3_backend.h"
+#include "lib/backend.h"
 #include "harness.h"
 
 static u8 out[64 * KIB];

@@ -2,10 +2,14 @@
 /*
  * The edges: of the counter's words, of the stack of nodes, and of memory.
  */
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness.h"
+#include "lib/tree.h"
 
 static void try_after(u64 unseen, size_t len)
 {
@@ -161,4 +165,48 @@ CHECK(output_at_guard_pages)
 			expect_bytes(end - len, want, len);
 		}
 	}
+}
+
+/* A copy shares the bottom of its prefix's stack, until a carry reaches that far. */
+CHECK(carries_into_a_shared_stack)
+{
+	for (unsigned int n = rounds(150); n; n--) {
+		u64 ones = (1ULL << (6 + below(46))) - 1;
+		u64 pairs_of_chunks = (random64() >> (12 + below(52)) | ones) - below(64);
+		u64 unseen = pairs_of_chunks * 2 * KIB;
+		size_t salt = random_len(3 * KIB), len = random_len(150 * KIB);
+		const u8 *whole = random_input(salt + len), *in = whole + salt;
+		struct blake3_ctx prefix;
+		struct ref_hash ref = start_hash(&prefix);
+		u8 want[32], got[32];
+
+		describe("%zu bytes after %#llx + %zu", len, (unsigned long long)unseen, salt);
+		skip_input(&prefix, &ref, unseen);
+		blake3_update(&prefix, whole, salt);
+		ref_output(&ref, whole, salt + len, 0, want, 32);
+		for_each_backend() {
+			blake3_finup_many(&prefix, &in, len, 1, &got);
+			expect_bytes(got, want, 32);
+		}
+	}
+}
+
+/* Three nodes cannot hold seven chunks and work on an eighth. */
+CHECK(a_stack_too_small_stops_the_program)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		const u8 *in = noise;
+
+		BLAKE3_TREE_ON_STACK(tree, 3);
+
+		tree.key = blake3_iv;
+		expect(!setrlimit(RLIMIT_CORE, &(struct rlimit){}) && !close(STDERR_FILENO));
+		blake3_tree_absorb(&tree, &in, 9 * KIB, NULL);
+		_exit(0);
+	}
+	expect(waitpid(child, &status, 0) == child);
+	expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }

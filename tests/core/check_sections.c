@@ -3,7 +3,7 @@
  * How the work is cut into jobs and FPU sections.  watch.c does the counting,
  * and fails any check that breaks a rule.
  */
-#include "blake3_backend.h"
+#include "lib/backend.h"
 #include "harness.h"
 
 #ifdef BLAKE3_ARCH

@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <x86intrin.h>
 
-#include "blake3_backend.h"
+#include "lib/backend.h"
 #include "harness.h"
 
 #define TRAP_FLAG	0x100

@@ -4,7 +4,7 @@
  */
 #include <pthread.h>
 
-#include "blake3_backend.h"
+#include "lib/backend.h"
 #include "harness.h"
 
 CHECK(final_wipes_context)
@@ -35,13 +35,13 @@ static noinline_for_stack void wipe_spills(void)
 typeof(blake3_generic_compress) __real_blake3_generic_compress, __wrap_blake3_generic_compress;
 typeof(blake3_generic_expand) __real_blake3_generic_expand, __wrap_blake3_generic_expand;
 
-void __wrap_blake3_generic_compress(const struct blake3_job *job)
+void __wrap_blake3_generic_compress(const struct blake3_job *job, size_t first)
 {
-	__real_blake3_generic_compress(job);
+	__real_blake3_generic_compress(job, first);
 	wipe_spills();
 }
 
-void __wrap_blake3_generic_expand(const struct blake3_job *job, u8 *out, unsigned int nblocks)
+void __wrap_blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks)
 {
 	__real_blake3_generic_expand(job, out, nblocks);
 	wipe_spills();

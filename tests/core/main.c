@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "blake3_backend.h"
+#include "lib/backend.h"
 #include "harness.h"
 
 static struct {

@@ -3,7 +3,7 @@
  * The kernel's rules for vector code, enforced on every call of every check.
  * The linker sends each job and each call into assembly through here.
  */
-#include "blake3_backend.h"
+#include "lib/dispatch.h"
 #include "harness.h"
 
 #define SECTION_LIMIT	(32 * KIB)
@@ -41,8 +41,6 @@ bool watch_in_section(void)
 	return in_section;
 }
 
-#ifdef BLAKE3_ARCH
-
 /* Scalar work counts too, if it is done with a section open. */
 static void cover(size_t blocks)
 {
@@ -53,10 +51,10 @@ static void cover(size_t blocks)
 		fail("one FPU section covers %zu bytes", covered);
 }
 
-typeof(blake3_arch_compress) __real_blake3_arch_compress, __wrap_blake3_arch_compress;
-typeof(blake3_arch_expand) __real_blake3_arch_expand, __wrap_blake3_arch_expand;
+typeof(blake3_run_job) __real_blake3_run_job, __wrap_blake3_run_job;
+typeof(blake3_run_expand) __real_blake3_run_expand, __wrap_blake3_run_expand;
 
-void __wrap_blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
+void __wrap_blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 {
 	size_t blocks = job->flags & BLAKE3_PARENT ? 0 : job->nlanes * job->nblocks;
 
@@ -65,16 +63,18 @@ void __wrap_blake3_arch_compress(struct blake3_run *run, struct blake3_job *job)
 		watch.steps += job->nblocks;
 		watch.blocks += blocks;
 	}
-	__real_blake3_arch_compress(run, job);
+	__real_blake3_run_job(run, job);
 	cover(blocks);
 }
 
-void __wrap_blake3_arch_expand(struct blake3_run *run, struct blake3_job *job, u8 *out,
-			       unsigned int nblocks)
+void __wrap_blake3_run_expand(struct blake3_run *run, const struct blake3_job *job, u8 *out,
+			      unsigned int nblocks)
 {
-	__real_blake3_arch_expand(run, job, out, nblocks);
+	__real_blake3_run_expand(run, job, out, nblocks);
 	cover(nblocks);
 }
+
+#ifdef BLAKE3_ARCH
 
 static void call_routine(long a, long b, long c, long d, long e, routine_fn *routine,
 			 const char *name)

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "asm/blake3_x86.h"
+#include "lib/backend.h"
 
 static u32 claimed;
 static bool in_process, prefers_ymm;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "blake3_module.h"
+#include "module/module.h"
 #include "fuzz.h"
 
 /* Bytes that one input may have hashed, which keeps the runs quick. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * As much of the kernel as blake3_shash.c and blake3_slots.c need in order to run
+ * As much of the kernel as module/shash.c and module/slots.c need in order to run
  * in a process with one thread.  The headers that they name all lead here.
  *
  * checkpatch: ignore MACRO_ARG_REUSE
@@ -12,6 +12,8 @@
 
 #define __init
 #define __exit
+#define fips_enabled			0
+#define pr_err(format)
 #define THIS_MODULE			NULL
 #define MODULE_ALIAS_CRYPTO(name)	static_assert(sizeof(name))
 #define BLAKE3_SHASH_CORE_OPS(...)

@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 
 #include "../core/reference.h"
-#include "blake3_backend.h"
+#include "lib/backend.h"
 
 #define NOISE_SIZE	SZ_2M
 

@@ -5,7 +5,7 @@
 #include <linux/mm.h>
 #include <linux/vmstat.h>
 
-#include "blake3_slots.h"
+#include "module/slots.h"
 #include "common.h"
 
 #define BOUND		(255 * SZ_1K)

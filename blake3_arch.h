@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What an architecture supplies: its feature checks, its SIMD guard, and in
+ * blake3_routines.h its tables of routines.  lib/dispatch.c does the rest.
+ *
+ * A table is a macro that applies its argument to each of its rows:
+ *
+ *	ROW(variant, fewest, width, routine)
+ *
+ * The routine takes @width lanes at once, whether they are all in use or not.
+ * The first row of the backend's @variant for which at least @fewest lanes are
+ * left is the one that runs.  If there is none, the portable code runs.  The
+ * tables are macros so that every routine is called directly, since a kernel
+ * pays for an indirect call with a retpoline or a check.
+ *
+ * BLAKE3_COMPRESS_ROUTINES() lists the routines of type blake3_compress_fn, and
+ * BLAKE3_EXPAND_ROUTINES() those of type blake3_expand_fn, whose lanes are
+ * blocks of output.
+ */
+#ifndef _BLAKE3_ARCH_H
+#define _BLAKE3_ARCH_H
+
+#include "blake3_job.h"
+
+/**
+ * struct blake3_backend - an instruction set, used in the way that suits one CPU
+ * @name: the instruction set, as blake3_backend() reports it
+ * @id: @name, and a suffix if the set has several variants
+ * @variant: which rows of the tables are for this backend
+ * @lanes: the size of job that keeps it busy, from 16 to %BLAKE3_MAX_LANES
+ * @simd_lanes: the fewest lanes for which an FPU section is always worth opening
+ * @narrow_simd: whether vectors beat scalar code for even fewer lanes, once the
+ *		 section is paid for
+ */
+struct blake3_backend {
+	const char *name;
+	const char *id;
+	unsigned int variant;
+	unsigned int lanes;
+	unsigned int simd_lanes;
+	bool narrow_simd;
+};
+
+/* Run the lanes of @job from @first up, as many as the routine is wide. */
+typedef void blake3_compress_fn(const struct blake3_job *job, size_t first);
+
+/*
+ * Write @nblocks blocks of extendable output, rounded up to a multiple of the
+ * routine's width.  Lane 0 of @job is the root block, with a key, all its flags
+ * in job->flags, and the counter of the first block.
+ */
+typedef void blake3_expand_fn(const struct blake3_job *job, u8 *out, size_t nblocks);
+
+/* blake3_generic.c.  These take all the lanes that are left, and round nothing up. */
+blake3_compress_fn blake3_generic_compress;
+blake3_expand_fn blake3_generic_expand;
+
+#ifdef BLAKE3_ARCH
+
+/* The @index'th best vector backend that can run here, or NULL. */
+const struct blake3_backend *blake3_arch_backend(unsigned int index);
+
+/* Open an FPU section, unless this context allows none; and close it. */
+bool blake3_arch_open(struct blake3_simd_state *simd);
+void blake3_arch_close(struct blake3_simd_state *simd);
+
+#include <blake3_routines.h>
+
+#else
+
+static inline const struct blake3_backend *blake3_arch_backend(unsigned int index)
+{
+	return NULL;
+}
+
+static inline bool blake3_arch_open(struct blake3_simd_state *simd)
+{
+	return false;
+}
+
+static inline void blake3_arch_close(struct blake3_simd_state *simd)
+{
+}
+
+#define BLAKE3_COMPRESS_ROUTINES(ROW)
+#define BLAKE3_EXPAND_ROUTINES(ROW)
+
+#endif /* !BLAKE3_ARCH */
+#endif /* _BLAKE3_ARCH_H */

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Hashing no more than one chunk.
+ */
+#ifndef _BLAKE3_CHUNK_H
+#define _BLAKE3_CHUNK_H
+
+#include "lib/tree.h"
+
+void blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in, unsigned int len,
+			 u8 out[BLAKE3_HASH_SIZE]);
+void blake3_chunk_digest(const struct blake3_tree *mode, const u8 *in,
+			 unsigned int len, u32 root, u8 out[BLAKE3_HASH_SIZE]);
+
+#endif /* _BLAKE3_CHUNK_H */

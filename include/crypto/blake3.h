@@ -15,10 +15,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/*
+ * A program that has its own u8, u32 or u64 defines BLAKE3_NO_KERNEL_TYPES, and
+ * the names are then only borrowed until the end of this file.  The declarations
+ * cannot simply say uint8_t: the kernel derives a symbol's version from the
+ * spelling of its types, so modules that are already built would not load.
+ */
+#ifdef BLAKE3_NO_KERNEL_TYPES
+#pragma push_macro("u8")
+#pragma push_macro("u32")
+#pragma push_macro("u64")
+#undef u8
+#undef u32
+#undef u64
+#define u8	uint8_t
+#define u32	uint32_t
+#define u64	uint64_t
+#else
 typedef uint8_t u8;
 typedef uint32_t u32;
 typedef uint64_t u64;
 #endif
+#endif /* !__KERNEL__ */
 
 #ifdef __cplusplus
 extern "C" {
@@ -273,6 +291,12 @@ void blake3_update_parallel(struct blake3_ctx *ctx, const void *in, size_t len);
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef BLAKE3_NO_KERNEL_TYPES
+#pragma pop_macro("u8")
+#pragma pop_macro("u32")
+#pragma pop_macro("u64")
 #endif
 
 #endif /* _CRYPTO_BLAKE3_H */

@@ -14,6 +14,19 @@
 #include <stdbool.h>
 #endif
 
+/* <crypto/blake3.h> explains this.  checkpatch: ignore PREFER_KERNEL_TYPES */
+#ifdef BLAKE3_NO_KERNEL_TYPES
+#pragma push_macro("u8")
+#pragma push_macro("u32")
+#pragma push_macro("u64")
+#undef u8
+#undef u32
+#undef u64
+#define u8	uint8_t
+#define u32	uint32_t
+#define u64	uint64_t
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -24,7 +37,7 @@ extern "C" {
 #define BLAKE3_PARENT_SIZE	(2 * BLAKE3_HASH_SIZE)
 
 /* The @count that means "to the end". */
-#define BLAKE3_DECODE_ALL	(~(u64)0)
+#define BLAKE3_DECODE_ALL	(~(uint64_t)0)
 
 /* 2^64 - 1 bytes make 54 levels of parents, and the lowest adds two values. */
 #define BLAKE3_DECODER_DEPTH	55
@@ -253,6 +266,12 @@ void blake3_sho_squeeze(struct blake3_sho *sho, void *out, size_t len);
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef BLAKE3_NO_KERNEL_TYPES
+#pragma pop_macro("u8")
+#pragma pop_macro("u32")
+#pragma pop_macro("u64")
 #endif
 
 #endif /* _CRYPTO_BLAKE3_STREAM_H */

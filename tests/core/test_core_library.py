@@ -70,6 +70,24 @@ def test_header_stands_alone(compiler):
                    ROOT / "include/crypto/blake3.h")
 
 
+@pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++"])
+@pytest.mark.parametrize("own", ["typedef unsigned long long u64; typedef char u8;",
+                                 "#define u64 unsigned long long\n#define u8 char"])
+def test_a_program_can_keep_its_own_types(compiler, own, tmp_path):
+    (tmp_path / "program").write_text(f"""{own}
+        #define BLAKE3_NO_KERNEL_TYPES
+        #include <assert.h>
+        #include <crypto/blake3_stream.h>
+        int u32;
+        u8 *character = (char *)0;
+        u64 *number = (unsigned long long *)0;
+        bool (*call)(const struct blake3_decoder *, uint64_t *) = blake3_decoder_length;
+        static_assert(BLAKE3_DECODE_ALL == UINT64_MAX, "");
+        """)
+    assert not run(*compiler.split(), "-Wall", "-fsyntax-only", f"-I{ROOT}/include",
+                   tmp_path / "program")
+
+
 def test_each_backend_can_be_chosen(library):
     for backend in NATIVE.backends():
         name = backend.partition(":")[0]

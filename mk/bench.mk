@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# The benchmarks.
 
 BENCH_ROUNDS	?= 5
 
-.PHONY: bench bench-lib bench-uml bench-module
+.PHONY: bench bench-lib bench-tools bench-stream bench-neon bench-uml bench-verity bench-module
 
 # One after another, even under -j, or they would time each other.
 bench: ## time the library and the tools beside their peers
@@ -14,9 +16,22 @@ bench-lib: | need-base ## time the library alone; writes a table, a CSV file and
 	@$(MAKE) --no-print-directory -s lib
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.speed --rounds $(BENCH_ROUNDS)
 
+bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
+	@$(MAKE) --no-print-directory -s tools
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.tools --rounds $(BENCH_ROUNDS)
+
+bench-stream: $(BUILD)/bin/blake3-stream | need-stream ## time blake3-stream beside bao
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.stream
+
+bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.neon
+
 bench-uml: | need-base ## time the shash inside User-Mode Linux
 	@$(MAKE) --no-print-directory -s lib
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.uml
+
+bench-verity: ## time batched verity under User-Mode Linux; PATCHED=6.12 or 7.3
+	@BUILD='$(BUILD)' $(PYTHON) -m rig.patched.bench $(PATCHED)
 
 bench-module: ## build bench/kernel/blake3_bench.ko, to time the kernel at KDIR
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/bench/kernel' modules

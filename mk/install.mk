@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# Installing and removing.  With DESTDIR, files are copied and nothing is run.
+# Installing, removing and packaging.  With DESTDIR, files are copied and nothing is run.
 
 PREFIX		?= /usr/local
 BINDIR		?= $(PREFIX)/bin
@@ -15,9 +15,7 @@ DKMS_DIR	:= /usr/src/blake3-$(VERSION)
 INITRAMFS_DIR	:= /usr/share/initramfs-tools
 DRACUT_DIR	:= /usr/lib/dracut/modules.d/90blake3
 
-HEADERS		:= $(wildcard include/crypto/*.h)
-DKMS_SOURCES	:= dkms.conf Kbuild sources.mk $(HEADERS) \
-		   $(wildcard blake3_*.[ch] asm/*.[Sch] arm64/*.[Sch])
+DKMS_SOURCES	:= dkms.conf $(blake3-files) $(blake3-headers)
 DKMS_SCRIPTS	:= $(addprefix packaging/dkms/,check-kernel keep-api refresh-initramfs)
 
 define newline
@@ -42,7 +40,8 @@ $(call $(1),program,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/libkblake3.so.$(VERSION
 $(call $(1),link,libkblake3.so.$(VERSION),$(LIBDIR)/$(LIB_SONAME))
 $(call $(1),link,$(LIB_SONAME),$(LIBDIR)/libkblake3.so)
 $(call $(1),template,packaging/libkblake3.pc.in,$(LIBDIR)/pkgconfig/libkblake3.pc)
-$(foreach f,$(HEADERS),$(call $(1),data,$(f),$(INCLUDEDIR)/kblake3/crypto/$(notdir $(f))))
+$(foreach f,$(blake3-headers), \
+	$(call $(1),data,$(f),$(INCLUDEDIR)/kblake3/crypto/$(notdir $(f))))
 $(foreach f,$(TOOL_PROGRAMS),$(call $(1),program,$(f),$(BINDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER),$(call $(1),program,$(f),$(PROVIDERDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER_SHIM),$(call $(1),program,$(f),$(LIBDIR)/blake3-kmod/$(notdir $(f))))
@@ -115,3 +114,16 @@ uninstall-dkms:
 	$(call initramfs-files,drop)
 	rm -rf '$(DESTDIR)$(DKMS_DIR)' '$(DESTDIR)$(DRACUT_DIR)' '$(DESTDIR)$(DATADIR)/blake3-kmod'
 	$(call if-registered,packaging/dkms/register refresh)
+
+DEB_TREE := $(BUILD)/deb/blake3-kmod-$(VERSION)
+
+# In a copy, because dpkg-buildpackage writes all over its tree and beside it.
+.PHONY: deb
+deb: ## build the Debian packages in build/deb/
+	@dpkg-checkbuilddeps 2>/dev/null || $(RIG) require tools slow/deb
+	rm -rf '$(BUILD)/deb'
+	mkdir -p '$(DEB_TREE)'
+	tar -c --exclude=./.* --exclude=./build --exclude='./$(BUILD)' . | tar -x -C '$(DEB_TREE)'
+	cd '$(DEB_TREE)' && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	rm -rf '$(DEB_TREE)'
+	@ls '$(BUILD)'/deb/*.deb

@@ -289,17 +289,22 @@ static struct shash_alg blake3_algs[] = {
 
 int __init blake3_register_shashes(void)
 {
-	/* In FIPS mode, the kernel panics if an unsigned module registers a hash. */
+	/*
+	 * In FIPS mode, the kernel panics if an unsigned module registers a hash.
+	 * A kernel's own library module must load even so, because dm-verity may
+	 * be linked with it and has to work with other hashes.
+	 */
 	if (fips_enabled) {
 		pr_err("BLAKE3 is not a FIPS algorithm; boot without fips=1 to use it\n");
-		return -EPERM;
+		return IS_MODULE(CONFIG_CRYPTO_LIB_BLAKE3) ? 0 : -EPERM;
 	}
 	return crypto_register_shashes(blake3_algs, ARRAY_SIZE(blake3_algs));
 }
 
 void __exit blake3_unregister_shashes(void)
 {
-	crypto_unregister_shashes(blake3_algs, ARRAY_SIZE(blake3_algs));
+	if (!fips_enabled)
+		crypto_unregister_shashes(blake3_algs, ARRAY_SIZE(blake3_algs));
 }
 
 #ifdef BLAKE3_SHASH_APART

@@ -13,6 +13,7 @@
 #define __init
 #define __exit
 #define fips_enabled			0
+#define IS_MODULE(option)		0
 #define pr_err(format)
 #define THIS_MODULE			NULL
 #define MODULE_ALIAS_CRYPTO(name)	static_assert(sizeof(name))

@@ -27,6 +27,15 @@ def test_fips_mode_refuses_the_module(kernel):
     results["afterwards"].check()
 
 
+def test_fips_mode_keeps_a_library_that_other_modules_need():
+    """In a kernel tree, dm-verity is linked with blake3.ko."""
+    guest = new_guest("6.12", append="fips=1")
+    guest.add_file("/library.ko", build.module(
+        guest.kernel, ".", "KCFLAGS=-DCONFIG_CRYPTO_LIB_BLAKE3_MODULE=1"))
+    result = guest.run({"load": "insmod /library.ko; ! grep blake3 /proc/crypto && rmmod blake3"})
+    assert result["load"].check() == "" and "not a FIPS algorithm" in result["load"].log
+
+
 def test_the_self_test_refuses_a_faulty_backend(tmp_path):
     guest = new_guest("6.12")
     routines = ["blake3_rows1_avx2", "blake3_rows2_avx2", "blake3_rows4_avx2",

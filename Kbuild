@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 
 # Before Linux 6.10, $(src) does not lead here in an in-tree build with O=.
-include $(dir $(lastword $(MAKEFILE_LIST)))sources.mk
+blake3-top := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
+include $(blake3-top)/sources.mk
 
 # Inside a kernel tree, Kconfig says which parts to build.  Outside, blake3.ko has all.
 blake3-option	= $(if $(KBUILD_EXTMOD),m,$(CONFIG_$(1)))
@@ -13,8 +14,9 @@ blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_STREAM,$(blake3-stream))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_PARALLEL,$(blake3-parallel))
 blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-compact))
 
-ccflags-y := -I$(src) -I$(src)/compat/kernel $(if $(KBUILD_EXTMOD),-I$(src)/include)
-ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(src)/$(blake3-arch-dir))
+ccflags-y := -I$(blake3-top) -I$(blake3-top)/compat/kernel
+ccflags-y += $(if $(KBUILD_EXTMOD),-I$(blake3-top)/include)
+ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-top)/$(blake3-arch-dir))
 
 # The shash goes with the library, unless only the library is built in.
 ifeq ($(call blake3-option,CRYPTO_BLAKE3),$(call blake3-option,CRYPTO_LIB_BLAKE3))

@@ -77,3 +77,8 @@ def make(*arguments: str) -> str:
     """Run the project's Makefile, one caller at a time, since tests run side by side."""
     with locked(BUILD / "make"):
         return run("make", "-C", ROOT, JOBS, *arguments)
+
+
+def listed(name: str) -> list[Path]:
+    """The files of one of the lists in sources.mk."""
+    return [ROOT / file for file in run("make", "-s", "-C", ROOT, f"print-{name}").split()]

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from . import BUILD, ROOT, RigError, build, kbuild, kernels
@@ -20,9 +21,14 @@ KERNEL_ONLY = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO,ARR
                "STRNCPY,SSCANF_TO_KSTRTO,NAKED_SSCANF,VOLATILE,CAMELCASE,PREFER_FALLTHROUGH")
 
 
+@cache
+def kernel_files() -> list[Path]:
+    return build.listed("blake3-files") + build.listed("blake3-headers")
+
+
 def in_kernel(path: Path) -> bool:
     """Whether a file belongs to a module: the core, or a folder with its own Kbuild."""
-    return (path.parts[0] in ("asm", "arm64", "include") or (path.parent / "Kbuild").exists())
+    return ROOT / path in kernel_files() or (path.parent / "Kbuild").exists()
 
 
 def checkpatch(files: list[Path]) -> None:

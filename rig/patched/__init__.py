@@ -5,7 +5,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from .. import ROOT, kbuild
+from .. import ROOT, build, kbuild
 from ..kernel import Kernel
 from ..shell import run
 
@@ -14,8 +14,6 @@ PATCHES = ROOT / "patches"
 ADD_TO_KERNEL = PATCHES / "add-to-kernel"
 HERE = Path(__file__).parent
 COUNTER = HERE / "batch_counter.c"
-SOURCES = ("Kbuild", "Kconfig", "sources.mk", "blake3_*.[ch]", "asm/*.[Sh]", "arm64/*.[Sch]",
-           "include/crypto/*.h")
 
 
 def series(name: str) -> list[Path]:
@@ -24,7 +22,7 @@ def series(name: str) -> list[Path]:
 
 def sources() -> list[Path]:
     """add-to-kernel, and all that it copies."""
-    return [ADD_TO_KERNEL, *(path for pattern in SOURCES for path in sorted(ROOT.glob(pattern)))]
+    return [ADD_TO_KERNEL, *build.listed("blake3-files"), *build.listed("blake3-headers")]
 
 
 def add_counter(tree: Path) -> None:

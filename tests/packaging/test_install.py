@@ -132,13 +132,14 @@ def dkms_builds(kdir, release):
     return bool(re.search(pattern, release))
 
 
-def test_make_and_dkms_pass_over_a_kernel_with_blake3_built_in(tmp_path):
+@pytest.mark.parametrize("option", ["CRYPTO_BLAKE3", "CRYPTO_LIB_BLAKE3"])
+def test_make_and_dkms_pass_over_a_kernel_with_blake3_built_in(tmp_path, option):
     headers(tmp_path, 6, 12)
     config = tmp_path / "include/config/auto.conf"
     config.parent.mkdir()
-    config.write_text("CONFIG_CRYPTO_BLAKE3=m\n")
+    config.write_text(f"CONFIG_{option}=m\n")
     assert dkms_builds(tmp_path, "6.12.9")
-    config.write_text("CONFIG_CRYPTO_BLAKE3=y\n")
+    config.write_text(f"CONFIG_{option}=y\n")
     assert not dkms_builds(tmp_path, "6.12.9")
     assert "built in" in refusal(tmp_path)
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from rig import BUILD, ROOT, kbuild
+from rig import BUILD, ROOT, build, kbuild
 from rig.archive import Archive
 from rig.cache import cached
 from rig.kernel import SUITES
@@ -16,7 +16,8 @@ from rig.shell import run
 
 # Only a person can sign a patch off, or take on the upkeep of a new file.
 UNANSWERABLE = "MISSING_SIGN_OFF,FILE_PATH_CHANGES"
-ALWAYS = ("Makefile", "crypto/Kconfig", "crypto/Makefile", "crypto/shash.c")
+ALWAYS = ("Makefile", "crypto/Kconfig", "crypto/Makefile", "crypto/shash.c", "lib/crypto/Kconfig",
+          "lib/crypto/Makefile")
 
 
 # "make test" must not need a kernel from a backports suite, which soon drops it.
@@ -69,16 +70,32 @@ def test_any_order_gives_one_tree(version, tmp_path):
 
 def test_sources_are_complete(tmp_path):
     run(ADD_TO_KERNEL, excerpt("6.12", tmp_path))
-    named = re.findall(r"[\w/]+\.[cS]\b", (ROOT / "sources.mk").read_text())
-    assert named and all((tmp_path / "crypto/blake3" / name).exists() for name in named)
+    assert contents(tmp_path / "lib/crypto/blake3") == {
+        path.relative_to(ROOT): path.read_bytes() for path in build.listed("blake3-files")}
     assert contents(ROOT / "include").items() <= contents(tmp_path / "include").items()
-    assert (tmp_path / "crypto/Kconfig").read_text().count("crypto/blake3/Kconfig") == 1
-    assert (tmp_path / "crypto/Makefile").read_text().count("+= blake3/") == 1
+    assert (tmp_path / "lib/crypto/Kconfig").read_text().count("lib/crypto/blake3/Kconfig") == 1
+    assert (tmp_path / "lib/crypto/Makefile").read_text().count("+= blake3/") == 1
+
+
+def test_an_earlier_copy_is_replaced(tmp_path):
+    """The first release put the sources in crypto/blake3, and hooked them in like this."""
+    fresh, used = (excerpt("6.12", tmp_path / name) for name in ("fresh", "used"))
+    for name, anchor, line in (
+            ("Kconfig", "config CRYPTO_CMAC\n", 'source "crypto/blake3/Kconfig"\n\n'),
+            ("Makefile", "obj-$(CONFIG_CRYPTO_ECB)", "obj-$(CONFIG_CRYPTO_BLAKE3) += blake3/\n")):
+        path = used / "crypto" / name
+        path.write_text(path.read_text().replace(anchor, line + anchor))
+        assert line in path.read_text()
+    for folder in ("crypto/blake3", "lib/crypto/blake3"):
+        (used / folder).mkdir()
+        (used / folder / "blake3_tree.c").touch()
+    run(ADD_TO_KERNEL, fresh)
+    run(ADD_TO_KERNEL, used)
+    assert contents(used) == contents(fresh)
 
 
 @pytest.mark.parametrize("name, content, message", [
     ("drivers/md/dm-verity.h", "changed\n", "do not apply"),
-    ("crypto/Makefile", "changed\n", "no place in crypto/Makefile"),
     ("Makefile", "VERSION = 6\nPATCHLEVEL = 6\n", "no patches for Linux 6.6"),
     ("Makefile", "VERSION = 5\nPATCHLEVEL = 15\n", "needs 6.1 or later"),
 ])

@@ -37,6 +37,6 @@ def test_kbuild_before_linux_6_10(tmp_path):
             # It is a link into the source that all builds share.
             (tree / name).unlink()
             (tree / name).write_text(text.replace(old, new))
-        (out / "crypto/blake3/built-in.a").unlink(missing_ok=True)
-        run(*make, "crypto/blake3/")
-        assert " T blake3_finup_many\n" in run("nm", out / "crypto/blake3/built-in.a")
+        (out / "lib/crypto/blake3/built-in.a").unlink(missing_ok=True)
+        run(*make, "lib/crypto/blake3/")
+        assert " T blake3_finup_many\n" in run("nm", out / "lib/crypto/blake3/built-in.a")

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * BLAKE3: hash, keyed hash, key derivation and extendable output.
+ *
+ * blake3.ko exports these calls to the kernel, and libkblake3 to userspace.
+ * For verified streaming, see <crypto/blake3_stream.h>.
+ */
+#ifndef _CRYPTO_BLAKE3_H
+#define _CRYPTO_BLAKE3_H
+
+#ifdef __KERNEL__
+#include <linux/types.h>
+#else
+/* checkpatch: ignore PREFER_KERNEL_TYPES */
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BLAKE3_HASH_SIZE	32
+#define BLAKE3_KEY_SIZE		32
+#define BLAKE3_BLOCK_SIZE	64
+#define BLAKE3_CHUNK_SIZE	1024
+
+/* The buffer size at which a &struct blake3_buffered fills the widest CPU. */
+#define BLAKE3_BUFFER_SIZE	(32 * BLAKE3_CHUNK_SIZE)
+
+/* 2^64 - 1 bytes leave 54 subtrees and an open chunk.  One more is spare. */
+#define BLAKE3_CTX_NODES	56
+
+/**
+ * struct blake3_ctx - a hash in progress
+ *
+ * It holds no pointer, may be copied at any time, and takes up to 2^64 - 1
+ * bytes of input.
+ */
+struct blake3_ctx {
+	/* private: */
+	u64 len;
+	u32 flags;
+	u32 reserved;
+	u8 key[BLAKE3_KEY_SIZE];
+	u8 block[BLAKE3_BLOCK_SIZE];
+	u8 nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE];
+};
+
+/**
+ * blake3_init() - start a plain hash
+ * @ctx: the context to set up
+ *
+ * Context: Any context.
+ */
+void blake3_init(struct blake3_ctx *ctx);
+
+/**
+ * blake3_init_key() - start a keyed hash
+ * @ctx: the context to set up
+ * @key: the secret key
+ *
+ * Context: Any context.
+ */
+void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE]);
+
+/**
+ * blake3_init_derive_key() - start a key derivation
+ * @ctx: the context to set up; give it the key material with blake3_update()
+ * @context: a fixed string that names the application and the key's purpose
+ * @context_len: length of @context in bytes
+ *
+ * Context: Any context.
+ */
+void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
+			    size_t context_len);
+
+/**
+ * blake3_update() - absorb more input
+ * @ctx: the hash in progress
+ * @in: the input, at any alignment; may be NULL if @len is 0
+ * @len: length of @in in bytes
+ *
+ * Only the chunks of one call are hashed side by side.  For a long stream that
+ * comes in small pieces, see &struct blake3_buffered.
+ *
+ * Context: Any context.
+ */
+void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len);
+
+/**
+ * blake3_final() - finish a hash
+ * @ctx: the hash in progress, which is wiped
+ * @out: receives the digest
+ *
+ * Context: Any context.
+ */
+void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE]);
+
+/**
+ * blake3_xof() - read any part of the extendable output
+ * @ctx: the hash in progress, which is neither changed nor wiped
+ * @offset: position of the first byte wanted; the digest is bytes 0 to 31
+ * @out: receives the output
+ * @len: number of bytes wanted
+ *
+ * Context: Any context.
+ */
+void blake3_xof(const struct blake3_ctx *ctx, u64 offset, void *out,
+		size_t len);
+
+/**
+ * blake3() - compute a plain hash in one call
+ * @in: the input, at any alignment; may be NULL if @len is 0
+ * @len: length of @in in bytes
+ * @out: receives the digest
+ *
+ * Context: Any context.
+ */
+void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE]);
+
+/**
+ * blake3_finup_many() - hash many messages of one length after one prefix
+ * @prefix: the mode and the input that comes before each message, such as a
+ *	    salt; NULL for a plain hash with no prefix.  It is not changed.
+ * @in: the messages
+ * @len: length of each message in bytes
+ * @n: number of messages
+ * @out: receives one digest for each message; must not overlap the messages
+ *
+ * The messages share the vector lanes, so short ones go several times faster
+ * than they would one by one.  Give it 16 or more where you can.
+ *
+ * Context: Any context.
+ */
+void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
+		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE]);
+
+/**
+ * blake3_backend() - name the code in use
+ *
+ * Context: Any context.
+ * Return: "generic", "sse2", "sse41", "avx2", "avx512" or "neon".
+ */
+const char *blake3_backend(void);
+
+/**
+ * struct blake3_buffered - a hash that gathers small pieces of input
+ *
+ * It points to the caller's buffer, so it must not be copied.
+ */
+struct blake3_buffered {
+	/* private: */
+	struct blake3_ctx ctx;
+	u8 *buf;
+	size_t size;
+	size_t fill;
+};
+
+/**
+ * blake3_buffered_init() - start a buffered hash
+ * @hash: the buffered hash to set up
+ * @start: the mode and the input so far, which are copied; NULL for a plain
+ *	   hash with no input yet
+ * @buf: room in which to gather input, until blake3_buffered_final()
+ * @size: size of @buf, best %BLAKE3_BUFFER_SIZE.  Any size gives the same
+ *	  digest; under two chunks, the buffer is left unused.
+ *
+ * Context: Any context.
+ */
+void blake3_buffered_init(struct blake3_buffered *hash,
+			  const struct blake3_ctx *start, void *buf,
+			  size_t size);
+
+/**
+ * blake3_buffered_update() - absorb more input through the buffer
+ * @hash: the buffered hash
+ * @in: the input; may be NULL if @len is 0
+ * @len: length of @in in bytes
+ *
+ * Context: Any context.
+ */
+void blake3_buffered_update(struct blake3_buffered *hash, const void *in,
+			    size_t len);
+
+/**
+ * blake3_buffered_flush() - absorb what is waiting in the buffer
+ * @hash: the buffered hash, which stays usable
+ *
+ * Context: Any context.
+ * Return: The context inside @hash, to copy or to pass to blake3_xof().  It is
+ * current until the next blake3_buffered_update().
+ */
+const struct blake3_ctx *blake3_buffered_flush(struct blake3_buffered *hash);
+
+/**
+ * blake3_buffered_final() - finish a buffered hash
+ * @hash: the buffered hash, which is wiped along with its buffer
+ * @out: receives the digest
+ *
+ * Context: Any context.
+ */
+void blake3_buffered_final(struct blake3_buffered *hash,
+			   u8 out[BLAKE3_HASH_SIZE]);
+
+/**
+ * struct blake3_subtree - a part of a message, hashed on its own
+ *
+ * Under a secret key it is as secret as a &struct blake3_ctx.
+ */
+struct blake3_subtree {
+	/* private: */
+	u64 offset;
+	u64 len;
+	u8 halves[2][BLAKE3_HASH_SIZE];
+};
+
+/**
+ * blake3_hash_subtree() - hash a part of a message ahead of its turn
+ * @ctx: the hash that the part belongs to.  Only its mode and key are read, so
+ *	 another thread may add to it meanwhile.
+ * @offset: position of the part in the message, a multiple of @len
+ * @in: the part
+ * @len: length of @in, a power of two of at least two chunks
+ * @subtree: receives the result, for blake3_append_subtree() on the same hash
+ *
+ * Context: Any context.
+ * Return: 0, or -EINVAL if @offset and @len describe no subtree.
+ */
+int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
+			const void *in, size_t len,
+			struct blake3_subtree *subtree);
+
+/**
+ * blake3_append_subtree() - absorb a part that was hashed ahead of its turn
+ * @ctx: the hash in progress
+ * @subtree: the result of blake3_hash_subtree()
+ *
+ * The effect is that of blake3_update() with the part's bytes.
+ *
+ * Context: Any context.
+ * Return: 0, or -EINVAL with @ctx unchanged if the part does not begin where
+ * the input so far ends.
+ */
+int blake3_append_subtree(struct blake3_ctx *ctx,
+			  const struct blake3_subtree *subtree);
+
+#ifdef __KERNEL__
+/**
+ * blake3_update_parallel() - absorb a large buffer on several CPUs
+ * @ctx: the hash in progress
+ * @in: the input, mapped on all CPUs: not from kmap_local_page()
+ * @len: length of @in in bytes
+ *
+ * The effect is that of blake3_update().  Under 512 KiB, or when memory is
+ * short, the calling CPU does all the work.
+ *
+ * Context: Process context, outside memory reclaim.  May sleep.
+ */
+void blake3_update_parallel(struct blake3_ctx *ctx, const void *in, size_t len);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* _CRYPTO_BLAKE3_H */

@@ -44,7 +44,7 @@ WORK = {
     "4 KiB of output": Work(0, 64, 1, 4096),
 }
 
-# The tuning that arm64/blake3_glue.c gives each core.
+# The variant that arm64/blake3_glue.c gives each core.
 CORES = {
     "cortex-a55": "neon:4",
     "cortex-a76": "neon:4",
@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--core", action="append", choices=CORES, help="default: all")
     parser.add_argument("--work", action="append", choices=WORK, help="default: all")
-    parser.add_argument("--backend", default="", help="default: each core's own tuning")
+    parser.add_argument("--backend", default="", help="default: each core's own variant")
     args = parser.parse_args()
     require("slow/neon")
     print("Modelled cycles, not measured.")

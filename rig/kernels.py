@@ -18,6 +18,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "i386-6.1": lambda: stock.debian("6.1", "i386"),
     "host": stock.host,
     "kunit": lambda: build("kunit", "6.12", "x86_64", ["kunit", "preempt"]),
+    "i386-kunit": lambda: build("i386-kunit", "6.12", "i386", ["kunit", "preempt"]),
     "clang": lambda: build("clang", "7.3", "x86_64", CLANG, clang=True),
     "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),

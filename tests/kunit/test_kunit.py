@@ -23,11 +23,12 @@ X86 = {"generic", "sse2", "sse41", "avx2"}
 RIGS = {
     "6.12": ("kunit", Qemu(cpus=2), X86),
     "avx512": ("kunit", Bochs(), {"avx512:8", "avx512:16", "avx512:32", "avx512:zen4"}),
+    "i386": ("i386-kunit", Qemu(), {"generic"}),
     "7.3-debug": ("debug", Qemu(cpus=2, memory=1024), X86),
     "7.3-clang": ("clang", Qemu(cpus=2), X86),
     "arm64-7.3-clang": ("arm64-clang", Qemu(cpus=2), {"generic", "neon:4", "neon:5", "neon:8"}),
 }
-SLOW_RIGS = {"7.3-debug", "7.3-clang", "arm64-7.3-clang"}
+SLOW_RIGS = {"i386", "7.3-debug", "7.3-clang", "arm64-7.3-clang"}
 
 
 @cache

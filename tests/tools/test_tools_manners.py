@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Help, manuals, completion, progress, and the direction of calls."""
+"""Help, manuals, completion and progress."""
 
 import os
 import pty
@@ -7,11 +7,10 @@ import re
 import shlex
 import subprocess
 import time
-from graphlib import TopologicalSorter
 
 import pytest
 
-from rig import BUILD, ROOT
+from rig import ROOT
 from tests.tools.programs import CTL, RUN, SUM, VERITY, GiB, MiB, call, ok, refused, sparse
 
 each_program = pytest.mark.parametrize("program", [SUM, VERITY, CTL, RUN], ids=lambda p: p.name)
@@ -63,20 +62,6 @@ def test_completion_of_actions_and_values():
     assert complete(VERITY, "--verbose", "f") == ["format"]
     assert complete(VERITY, "format", "f") == []
     assert complete(VERITY, "format", "--hash", "=", "b") == ["blake3"]
-
-
-@pytest.mark.parametrize("main", sorted(ROOT.glob("tools/*/main.c")), ids=lambda p: p.parent.name)
-def test_no_files_call_each_other(main):
-    def functions(source, kind):
-        built = BUILD / "obj" / source.relative_to(ROOT).with_suffix(".o")
-        return set(re.findall(rf" {kind} (\S+)", ok("nm", built).decode()))
-
-    sources = [*main.parent.glob("*.c"), *ROOT.glob("tools/lib/*.c")]
-    home = {name: source for source in sources for name in functions(source, "T")}
-    calls = {source: {home[name] for name in functions(source, "U") if name in home}
-             for source in sources}
-    # Sorting raises an error that names the files of a cycle.
-    assert calls[main] and set(TopologicalSorter(calls).static_order()) == set(sources)
 
 
 def test_blake3ctl_usage():

@@ -1,154 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* blake3sum: b3sum's command line. */
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
+/* blake3sum: print checksums or check them, as b3sum does. */
 #include "afalg.h"
-#include "options.h"
 #include "sum.h"
-
-static const char help[] =
-"Usage: blake3sum [OPTION]... [FILE]...\n"
-"Print or check BLAKE3 checksums.  With no FILE, or with -, read standard input.\n"
-"\n"
-"      --keyed               keyed mode, with a 32-byte key from standard input\n"
-"      --derive-key=CONTEXT  key derivation mode\n"
-"  -l, --length=LEN          bytes of output, before hex encoding (32)\n"
-"      --seek=OFFSET         where in the output to start (0)\n"
-"      --num-threads=NUM     at most NUM threads (one for each CPU)\n"
-"      --no-mmap             one thread, reading in order: for spinning disks\n"
-"      --no-names            print the hashes alone\n"
-"      --raw                 print bytes, not hex; one FILE only\n"
-"      --tag                 print 'BLAKE3 (FILE) = HASH'\n"
-"  -c, --check               check the files that each FILE lists\n"
-"      --check-custom        the same for a list that was made with --keyed,\n"
-"                            --derive-key or --length, given here again\n"
-"      --quiet               when checking, print only the failures\n"
-"      --kernel              let blake3.ko do the hashing, through AF_ALG\n"
-"  -h, --help\n"
-"  -V, --version\n"
-"\n"
-"Examples:\n"
-"  blake3sum *.iso >B3SUMS\n"
-"  blake3sum --check B3SUMS\n"
-"  blake3sum --keyed backup.tar <secret.key\n"
-"\n"
-"Exit status: 1 if anything failed, 2 for wrong usage.\n";
-
-enum {
-	KEYED, DERIVE_KEY, LENGTH, SEEK, NUM_THREADS, NO_MMAP, NO_NAMES, RAW, TAG, CHECK,
-	CHECK_CUSTOM, QUIET, KERNEL, NR_OPTIONS
-};
-
-struct options opt;
-
-static const char *values[NR_OPTIONS];
-
-static struct setting options[NR_OPTIONS + 1] = {
-	[KEYED]		= { .name = "keyed" },
-	[DERIVE_KEY]	= { "derive-key", .text = &values[DERIVE_KEY] },
-	[LENGTH]	= { "length", .text = &values[LENGTH], .letter = 'l' },
-	[SEEK]		= { "seek", .text = &values[SEEK] },
-	[NUM_THREADS]	= { "num-threads", .text = &values[NUM_THREADS] },
-	[NO_MMAP]	= { .name = "no-mmap" },
-	[NO_NAMES]	= { "no-names", .set = &opt.no_names },
-	[RAW]		= { "raw", .set = &opt.raw },
-	[TAG]		= { "tag", .set = &opt.tag },
-	[CHECK]		= { "check", .letter = 'c' },
-	[CHECK_CUSTOM]	= { .name = "check-custom" },
-	[QUIET]		= { "quiet", .set = &opt.quiet },
-	[KERNEL]	= { "kernel", .set = &opt.kernel },
-};
-
-static const struct syntax syntax = { options, .help = help, .status = EXIT_USAGE, .twice = "" };
-
-static bool given(int option)
-{
-	return options[option].given;
-}
-
-static u64 read_u64(int option, u64 otherwise)
-{
-	const char *text = values[option];
-	u64 value;
-
-	if (!text)
-		return otherwise;
-	/* b3sum also takes -l=8 and +8. */
-	text += *text == '=';
-	text += *text == '+';
-	if (!parse_u64(text, &value))
-		die_usage(EXIT_USAGE, "--%s takes a whole number below 2^64, not '%s'",
-			  options[option].name, values[option]);
-	return value;
-}
-
-static void exclude(int a, int b, const char *advice)
-{
-	if (given(a) && given(b))
-		die_usage(EXIT_USAGE, "--%s does not go with --%s%s", options[a].name,
-			  options[b].name, advice);
-}
-
-static void settle_options(int files)
-{
-	int check = given(CHECK_CUSTOM) ? CHECK_CUSTOM : CHECK;
-
-	exclude(KEYED, DERIVE_KEY, "");
-	for (int i = KEYED; i <= LENGTH; i++)
-		exclude(CHECK, i, ": use --check-custom");
-	for (int i = NO_NAMES; i <= TAG; i++)
-		exclude(check, i, "");
-	if (given(QUIET) && !given(check))
-		die_usage(EXIT_USAGE, "--quiet needs --check");
-	if (given(KEYED) && !files)
-		die_usage(EXIT_USAGE, "--keyed needs a FILE, since standard input holds the key");
-
-	opt.length = read_u64(LENGTH, BLAKE3_HASH_SIZE);
-	opt.seek = read_u64(SEEK, 0);
-	opt.threads = read_u64(NUM_THREADS, 0);
-	if (!opt.threads && !parse_u64(getenv("RAYON_NUM_THREADS") ?: "", &opt.threads))
-		opt.threads = 0;
-	if (given(NO_MMAP))
-		opt.threads = 1;
-
-	if (opt.length > OUTPUT_PIECE && opt.length - 1 > UINT64_MAX - opt.seek)
-		die_usage(EXIT_USAGE, "the output ends at 2^64 bytes: lower --seek or --length");
-	if (opt.kernel && (opt.seek > BLAKE3_HASH_SIZE || opt.length > BLAKE3_HASH_SIZE - opt.seek))
-		die_usage(EXIT_USAGE, "--kernel gives only the first 32 bytes of output");
-	if (opt.raw && files > 1)
-		die(EXIT_FAILED, 0, "--raw takes only one FILE");
-}
-
-static void choose_mode(void)
-{
-	static u8 key[BLAKE3_KEY_SIZE + 1];
-
-	if (given(KEYED)) {
-		ssize_t len = read_full(STDIN_FILENO, key, sizeof(key));
-
-		if (len < 0)
-			die(EXIT_FAILED, len, "cannot read the key from standard input");
-		if (len != BLAKE3_KEY_SIZE)
-			die(EXIT_FAILED, 0,
-			    "the key must be 32 raw bytes with no newline, but standard input has %s",
-			    len < BLAKE3_KEY_SIZE ? "fewer" : "more");
-		opt.algorithm = "blake3-keyed";
-		opt.key = key;
-		opt.key_len = len;
-		opt.stdin_use = "standard input holds the key";
-		blake3_init_key(&opt.start, key);
-	} else if (given(DERIVE_KEY)) {
-		opt.algorithm = "blake3-derive-key";
-		opt.key = values[DERIVE_KEY];
-		opt.key_len = strlen(opt.key);
-		blake3_init_derive_key(&opt.start, opt.key, opt.key_len);
-	} else {
-		opt.algorithm = "blake3";
-		blake3_init(&opt.start);
-	}
-}
 
 int main(int argc, char **argv)
 {
@@ -157,12 +10,10 @@ int main(int argc, char **argv)
 	char **words;
 
 	tool_init();
-	words = read_options(&syntax, argc, argv);
-	settle_options(argv + argc - words);
-	choose_mode();
+	words = read_settings(argc, argv);
 	if (opt.kernel)
 		kcapi_md_destroy(afalg_require(opt.algorithm, opt.key, opt.key_len));
 
 	names = *words ? (const char *const *)words : standard_input;
-	return finish(given(CHECK) || given(CHECK_CUSTOM) ? check_lists(names) : print_sums(names));
+	return finish(opt.check ? check_lists(names) : print_sums(names));
 }

@@ -15,9 +15,12 @@ extern struct options {
 	const void *key;
 	size_t key_len;
 	u64 length, seek, threads;
-	bool kernel, no_names, raw, tag, quiet;
+	bool check, kernel, no_names, raw, tag, quiet;
 	const char *stdin_use;		/* what took standard input, if anything has */
 } opt;
+
+/* Fill in opt from the command line, and return the operands. */
+char **read_settings(int argc, char **argv);
 
 /* One file, from its name to its hash. */
 struct item {

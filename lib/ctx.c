@@ -10,7 +10,7 @@
 static_assert(sizeof(struct blake3_ctx) == 1904);
 static_assert(sizeof(struct blake3_subtree) == 80);
 static_assert(sizeof(struct blake3_buffered) ==
-	      ALIGN(1904 + 3 * sizeof(long), _Alignof(struct blake3_ctx)));
+	      ALIGN(1904 + 3 * sizeof(long), __alignof__(struct blake3_ctx)));
 
 /* The nodes are left as they are: none is read before it is written. */
 void blake3_init_mode(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE], u32 flags)
@@ -70,8 +70,15 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
 
-	if (!blake3_ctx_is_live(ctx))
+	if (!blake3_ctx_is_live(ctx) || !len)
 		return;
+
+	/* Nothing is compressed until there is more than one block. */
+	if (ctx->len + len <= BLAKE3_BLOCK_SIZE) {
+		memcpy(ctx->block + ctx->len, in, len);
+		ctx->len += len;
+		return;
+	}
 	blake3_absorb_one(&tree, in, len, NULL);
 	ctx->len = tree.len;
 }

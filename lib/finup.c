@@ -19,7 +19,7 @@
  * More lanes need the wide frame, for which there is not always room: a frame
  * may take 2 KiB, KASAN's guards included, or 1 KiB on a 32-bit machine.
  */
-#define BLAKE3_LONG_NODES	(sizeof(size_t) == 8 ? 44 : 26)
+#define BLAKE3_LONG_NODES	(sizeof(size_t) == 8 ? 42 : 26)
 #define BLAKE3_WIDE_NODES	(sizeof(size_t) == 8 && !BLAKE3_STACK_HAS_GUARDS ? \
 				 BLAKE3_CTX_NODES : BLAKE3_LONG_NODES)
 

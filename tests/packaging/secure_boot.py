@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from debian_root import ARCHIVE
+from rig.archive import Archive
 
 DOWN, ENTER = "\x1b[B", "\r"
 
@@ -16,7 +16,8 @@ class SecureBoot:
     def __init__(self, folder):
         self.variables = shutil.copy("/usr/share/OVMF/OVMF_VARS_4M.ms.fd", folder)
         self.esp = folder / "esp"
-        signed = ARCHIVE.unpack("shim-signed", "shim-helpers-amd64-signed", "grub-efi-amd64-signed")
+        signed = Archive("bookworm").unpack("shim-signed", "shim-helpers-amd64-signed",
+                                            "grub-efi-amd64-signed")
         (self.esp / "EFI/BOOT").mkdir(parents=True)
         (self.esp / "EFI/debian").mkdir()
         for name, source in (("BOOTX64", "shimx64"), ("mmx64", "mmx64"), ("grubx64", "grubx64")):

@@ -26,9 +26,11 @@ def test_kbuild_before_linux_6_10(tmp_path):
     tree, out = tmp_path / "linux", tmp_path / "out"
     run("cp", "-as", kbuild.source("6.1"), tree)
     run(ADD_TO_KERNEL, tree)
-    (tmp_path / "wanted").write_text("CONFIG_64BIT=y\nCONFIG_CRYPTO=y\nCONFIG_CRYPTO_BLAKE3=y\n")
+    (tmp_path / "wanted").write_text("CONFIG_64BIT=y\nCONFIG_CRYPTO_LIB_BLAKE3=y\n")
     make = ("make", "-s", "-C", tree, f"O={out}", "ARCH=x86_64", JOBS)
     run(*make, f"KCONFIG_ALLCONFIG={tmp_path}/wanted", "allnoconfig")
+    # This also shows that the library needs no crypto API.
+    assert "CONFIG_CRYPTO=" not in (out / ".config").read_text()
 
     for changes in ({}, AS_IN_6_3):
         for name, (old, new) in changes.items():

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <blake3_compat.h>
+#include "lib/backend.h"
 
 static u32 claimed;
 

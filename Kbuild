@@ -14,6 +14,10 @@ blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_STREAM,$(blake3-stream))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_PARALLEL,$(blake3-parallel))
 blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-compact))
 
+# The verity target is left out of a kernel that lacks dm-bufio.
+obj-$(if $(CONFIG_DM_BUFIO),$(call blake3-option,DM_VERITY_BLAKE3)) += dm-verity-blake3.o
+dm-verity-blake3-y := $(blake3-dm:.c=.o)
+
 ccflags-y := -I$(blake3-top) -I$(blake3-top)/compat/kernel
 ccflags-y += $(if $(KBUILD_EXTMOD),-I$(blake3-top)/include)
 ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-top)/$(blake3-arch-dir))

@@ -25,7 +25,7 @@ stop-if	= $(if $(1),$(error $(1)))
 
 all: tools module
 
-module: ## build blake3.ko for the kernel at KDIR
+module: ## build blake3.ko and dm-verity-blake3.ko for the kernel at KDIR
 	$(call stop-if,$(shell packaging/dkms/check-kernel '$(KDIR)'))
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 

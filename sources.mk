@@ -13,6 +13,7 @@ blake3-load	:= module/main.c module/selftest.c
 blake3-parallel	:= module/parallel.c
 blake3-compact	:= lib/compact.c
 blake3-shash	:= module/shash.c module/slots.c
+blake3-dm	:= $(addprefix dm/,policy.c read.c report.c target.c tree.c)
 
 # Only libkblake3 has this.
 blake3-user	:= compat/user/init.c
@@ -32,7 +33,7 @@ blake3-arch-dir	:= $(dir $(lastword $(blake3-arch)))
 # Everything that a kernel build reads, on any architecture.  Use it from the top
 # of the project, where it finds the included files beside the sources.
 blake3-kernel	= $(blake3-core) $(blake3-stream) $(blake3-load) $(blake3-parallel) \
-		  $(blake3-compact) $(blake3-shash) $(strip $(call blake3-arch-for,%))
+		  $(blake3-compact) $(blake3-shash) $(blake3-dm) $(strip $(call blake3-arch-for,%))
 blake3-headers	= $(wildcard include/crypto/*.h)
 blake3-files	= $(sort Kbuild Kconfig sources.mk $(blake3-kernel) $(patsubst ./%,%,$(wildcard \
 		  $(addsuffix *.[hS],$(sort $(dir $(blake3-kernel)) compat/kernel/)))))

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The differences between kernels that concern only the verity-blake3 target.
+ *
+ * checkpatch: ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
+ */
+#ifndef _BLAKE3_DM_COMPAT_H
+#define _BLAKE3_DM_COMPAT_H
+
+#include <linux/audit.h>
+#include <linux/device-mapper.h>
+#include <linux/kernel.h>
+#include <linux/version.h>
+
+/* hex2bin() and bin2hex() moved here in 6.4. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#include <linux/hex.h>
+#endif
+
+/* Renamed in 6.5. */
+#ifndef BLK_OPEN_READ
+#define BLK_OPEN_READ	FMODE_READ
+#endif
+
+/* The flag is in every 6.18, and leaving it out warns in 7.3. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0)
+#define VERITY_WQ_PERCPU	WQ_PERCPU
+#else
+#define VERITY_WQ_PERCPU	0
+#endif
+
+/* Where the kernel's own target changed what users see, ours follows it. */
+#define VERITY_WANTS_ALIGNED_BUFFERS	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0))
+#define VERITY_STATUS_HAS_FEC_COUNT	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0))
+
+/* Security modules learn a device's root hash since 6.12. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#define VERITY_HAS_LSM_HOOK
+#endif
+
+/* These are exported, but their header is not among those that modules get. */
+#ifdef CONFIG_DM_AUDIT
+void dm_audit_log_ti(int type, const char *prefix, const char *op, struct dm_target *ti, int ok);
+void dm_audit_log_bio(const char *prefix, const char *op, struct bio *bio, sector_t block, int ok);
+#else
+#define dm_audit_log_ti(type, prefix, op, ti, ok)	do { } while (0)
+#define dm_audit_log_bio(prefix, op, bio, block, ok)	do { } while (0)
+#endif
+
+#endif /* _BLAKE3_DM_COMPAT_H */

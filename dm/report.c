@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * What happens when a block is corrupt or unreadable.  Other programs parse
+ * these messages, uevents and reboot reasons, so they are dm-verity's.
+ */
+#include <linux/kobject.h>
+#include <linux/reboot.h>
+
+#include "dm/verity.h"
+
+/* Later corruption is acted on, but no longer logged. */
+#define VERITY_MAX_REPORTS	100
+
+static void verity_stop_machine(bool with_panic, bool with_restart, char *reason)
+{
+	static atomic_t restarting;
+
+	/* During a shutdown, reads fail because the disks are being turned off. */
+	if (system_state == SYSTEM_HALT || system_state == SYSTEM_POWER_OFF ||
+	    system_state == SYSTEM_RESTART)
+		return;
+
+	if (with_panic)
+		panic("%s", reason);
+	if (with_restart && !atomic_xchg(&restarting, 1))
+		kernel_restart(reason);
+}
+
+static void verity_announce(struct verity_volume *v, enum verity_block_kind kind, u64 block)
+{
+	int earlier = atomic_fetch_add_unless(&v->corruptions, 1, VERITY_MAX_REPORTS);
+	struct gendisk *disk = dm_disk(dm_table_get_md(v->ti->table));
+	char variable[48], *environment[] = { variable, NULL };
+
+	if (earlier == VERITY_MAX_REPORTS)
+		return;
+
+	DMERR_LIMIT("%s: %s block %llu is corrupted", v->data_dev->name,
+		    kind == VERITY_DATA_BLOCK ? "data" : "metadata", block);
+	if (earlier == VERITY_MAX_REPORTS - 1) {
+		DMERR("%s: reached maximum errors", v->data_dev->name);
+		dm_audit_log_ti(AUDIT_DM_EVENT, DM_MSG_PREFIX, "max-corrupted-errors", v->ti, 0);
+	}
+
+	snprintf(variable, sizeof(variable), "DM_VERITY_ERR_BLOCK_NR=%d,%llu", kind, block);
+	kobject_uevent_env(&disk_to_dev(disk)->kobj, KOBJ_CHANGE, environment);
+}
+
+/* Return -EBADMSG, or 0 if the table says to use the block all the same. */
+int verity_report_corruption(struct verity_request *req, enum verity_block_kind kind, u64 block)
+{
+	struct verity_volume *v = req->v;
+
+	verity_announce(v, kind, block);
+	if (verity_has(v, VERITY_IGNORE_CORRUPTION))
+		return 0;
+
+	dm_audit_log_bio(DM_MSG_PREFIX,
+			 kind == VERITY_DATA_BLOCK ? "verify-data" : "verify-metadata",
+			 req->bio, block, 0);
+	verity_stop_machine(verity_has(v, VERITY_PANIC_ON_CORRUPTION),
+			    verity_has(v, VERITY_RESTART_ON_CORRUPTION),
+			    "dm-verity device corrupted");
+	return -EBADMSG;
+}
+
+void verity_report_io_error(struct verity_request *req)
+{
+	/* A device may turn down readahead merely because it is busy. */
+	if (req->bio->bi_opf & REQ_RAHEAD)
+		return;
+
+	verity_stop_machine(verity_has(req->v, VERITY_PANIC_ON_ERROR),
+			    verity_has(req->v, VERITY_RESTART_ON_ERROR),
+			    "dm-verity device has I/O error");
+}

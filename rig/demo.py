@@ -76,7 +76,7 @@ def demo(folder: Path, scratch: Path) -> None:
     # Debian 12 offers two, and the tests have the newer one in the cache.
     bookworm = platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm"
     kernel = kernels.get("6.12" if bookworm else "host")
-    step(f"Building blake3.ko for Linux {kernel.release}, and the tools")
+    step(f"Building the modules for Linux {kernel.release}, and the tools")
     module = build.module(kernel)
     verity, checksum = BUILD / "bin/blake3-verity", BUILD / "bin/blake3sum"
     build.make(*(os.path.join(os.environ.get("BUILD", "build"), "bin", tool.name)
@@ -88,7 +88,8 @@ def demo(folder: Path, scratch: Path) -> None:
     run(verity, "format", f"--root-hash-file={root}", data, tree)
 
     guest = Guest(kernel)
-    guest.add_module(module, "algif_hash", "crypto_user", "dm-verity", "ext4")
+    guest.add_module(module, build.verity_target(kernel), "algif_hash", "crypto_user", "dm-verity",
+                     "ext4")
     guest.add_program("kcapi-dgst", verity)
     guest.add_file("/demo/name", os.fsencode(name))
     facts = {"data": guest.add_disk(data), "tree": guest.add_disk(tree), "root": root.read_text(),

@@ -12,14 +12,14 @@ file=${file%.}
 say() { printf '   %s\n' "$@"; }
 show() { say "\$ $*"; "$@" 2>&1 | sed 's/^/   /'; }
 attach() {
-	show blake3-verity open "$data" demo "$tree" "$(cat /demo/root)"
+	show blake3-verity open --target=verity-blake3 "$data" demo "$tree" "$(cat /demo/root)"
 	show mount -t ext4 -o ro /dev/mapper/demo /mnt
 }
 
 echo "== Loading the module into Linux $(uname -r)"
 show modprobe blake3
 show cat /sys/module/blake3/parameters/backend
-modprobe -a algif_hash dm-verity
+modprobe -a algif_hash dm-verity-blake3
 [ ! -e /proc/sys/crypto/af_alg_restrict ] || show sysctl crypto.af_alg_restrict=0
 
 echo '== Mounting the image through dm-verity'

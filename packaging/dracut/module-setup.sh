@@ -21,7 +21,7 @@ installkernel() {
 		      "or run 'dkms autoinstall -k $kernel'"
 	# A host-only image would leave out modules that are not loaded just now.
 	hostonly='' instmods blake3
-	[[ ! -x $verity ]] || hostonly='' instmods dm-verity
+	[[ ! -x $verity ]] || hostonly='' instmods dm-verity dm-verity-blake3
 }
 
 install() {

@@ -11,6 +11,7 @@ _blake3_verity()
 	case $option in
 	--fec-device | --root-hash-file | --root-hash-signature | --*-as) return 0 ;;
 	-h | --hash) words=blake3 ;;
+	--target) words='verity verity-blake3' ;;
 	--format) words='0 1' ;;
 	--*-block-size) words='512 1024 2048 4096' ;;
 	-s | --salt | --uuid | --data-blocks | --*-offset | --fec-roots | --num-threads | \
@@ -23,7 +24,7 @@ _blake3_verity()
 				--panic-on-corruption --error-as-corruption --ignore-zero-blocks
 				--check-at-most-once --use-tasklets --root-hash-signature --shared
 				--dm-mod-create --data-as --hash-as --fec-as --deferred
-				--cancel-deferred --num-threads --verbose --debug --help --version'
+				--cancel-deferred --target --num-threads --verbose --debug --help --version'
 		elif [[ $before =~ \ (close|status)\  ]]; then
 			words=$(compgen -G '/dev/mapper/*' | sed 's,.*/,,; /^control$/d; /[^[:alnum:]_.+-]/d')
 		elif [[ $before =~ \ (${actions// /|})\  ]]; then

@@ -68,8 +68,8 @@ static _Noreturn void explain_refusal(const struct verity *v, int err)
 		die(EXIT_MEMORY, err, "cannot open %s", v->name);
 	default:
 		die(EXIT_PARAMS, 0,
-		    "the kernel refused %s: 'dmesg' says why; it may lack dm-verity or an option given",
-		    v->name);
+		    "the kernel refused %s: 'dmesg' says why; it may lack the module dm-%s or an option given",
+		    v->name, v->target);
 	}
 }
 
@@ -86,7 +86,7 @@ static void activate(const struct verity *v, char *params)
 	dm_task_destroy(task);
 
 	task = mapper_task(v, DM_DEVICE_RELOAD);
-	if (dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, "verity", params) &&
+	if (dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, v->target, params) &&
 	    dm_task_set_ro(task) && dm_task_run(task))
 		err = mapper_change(mapper_task(v, DM_DEVICE_RESUME));
 	else

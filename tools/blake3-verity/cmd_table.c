@@ -50,7 +50,7 @@ void cmd_table(struct verity *v)
 		free(uuid);
 	}
 	params = target_params(v, v->data_as, v->hash_as, v->fec_as, NULL);
-	printf("0 %" PRIu64 " verity %s%s\n", data_end(v) / SECTOR_SIZE, params,
+	printf("0 %" PRIu64 " %s %s%s\n", data_end(v) / SECTOR_SIZE, v->target, params,
 	       v->boot_name ? "\"" : "");
 	free(params);
 }

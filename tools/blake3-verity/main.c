@@ -35,6 +35,7 @@ static const char help[] =
 "      --fec-roots=N            parity bytes in each 255, from 2 to 24 (2)\n"
 "      --root-hash-file=PATH    format writes the root hash there; others read it\n"
 "For open and table:\n"
+"      --target=verity|verity-blake3  the second is faster, but has no FEC (verity)\n"
 "      --ignore-corruption, --restart-on-corruption, --panic-on-corruption\n"
 "      --error-as-corruption    restart or panic on I/O errors too\n"
 "      --ignore-zero-blocks, --check-at-most-once, --use-tasklets\n"
@@ -64,6 +65,7 @@ static const char help[] =
 static struct verity v = {
 	.params = { .hash_type = 1, .data_block_size = 4096, .hash_block_size = 4096 },
 	.fec_roots = 2,
+	.target = STOCK_TARGET,
 };
 
 static const char *hash_name = "blake3", *salt, *uuid;
@@ -109,6 +111,7 @@ static struct setting options[] = {
 	{ "fec-offset", .number = &v.fec_offset },
 	{ "fec-roots", .number = &v.fec_roots },
 	{ "root-hash-file", .text = &v.root_file, .only = "format verify " MAPPING },
+	{ "target", .text = &v.target, .only = MAPPING },
 	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = MAPPING },
 	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = MAPPING },
 	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = MAPPING },
@@ -173,6 +176,17 @@ static void read_flags(void)
 		v.flags |= flag[i] << i;
 }
 
+static void check_target(void)
+{
+	const char *lacks = v.fec.path ? "--fec-device" : flag[USE_TASKLETS] ? "--use-tasklets" :
+			    v.boot_name ? "--dm-mod-create" : NULL;
+
+	if (!target_is_known(v.target))
+		die_usage(EXIT_PARAMS, "--target is " STOCK_TARGET " or " BATCHING_TARGET);
+	if (lacks && strcmp(v.target, STOCK_TARGET))
+		die_usage(EXIT_PARAMS, "%s works only with --target=" STOCK_TARGET, lacks);
+}
+
 int main(int argc, char **argv)
 {
 	const struct action *action;
@@ -188,6 +202,7 @@ int main(int argc, char **argv)
 	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
 	read_params();
 	read_flags();
+	check_target();
 
 	action->run(&v);
 	if (v.verbose)

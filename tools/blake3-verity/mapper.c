@@ -63,7 +63,7 @@ char *mapper_query(const struct verity *v, int type, struct dm_info *info, u64 *
 		die(EXIT_PARAMS, 0, "cannot ask the device-mapper about %s", v->name);
 	if (info->exists)
 		dm_get_next_target(task, NULL, &start, sectors, &target, &params);
-	params = target && !strcmp(target, "verity") ? xasprintf("%s", params) : NULL;
+	params = target && target_is_known(target) ? xasprintf("%s", params) : NULL;
 	dm_task_destroy(task);
 	return params;
 }

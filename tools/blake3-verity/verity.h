@@ -14,6 +14,8 @@
 enum { EXIT_PARAMS = 1, EXIT_CORRUPT, EXIT_MEMORY, EXIT_DEVICE, EXIT_BUSY };
 
 #define VERITY_MAGIC	"verity\0"
+#define STOCK_TARGET	"verity"
+#define BATCHING_TARGET	"verity-blake3"
 #define DIGEST_SIZE	BLAKE3_HASH_SIZE
 #define SECTOR_SIZE	512
 #define SUPERBLOCK_SIZE	512
@@ -71,7 +73,7 @@ struct verity {
 	unsigned int flags;
 	bool no_superblock, have_salt, have_uuid;
 	bool shared, deferred, cancel_deferred, verbose, debug;
-	const char *name, *root_hex, *root_file, *signature_file;
+	const char *name, *target, *root_hex, *root_file, *signature_file;
 	const char *boot_name, *data_as, *hash_as, *fec_as;
 };
 
@@ -144,6 +146,7 @@ void fec_repair(const struct verity *v, u64 index, u8 *block);
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];
 
+bool target_is_known(const char *name);
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key);
 char *target_uuid(const struct verity *v, const char *name);

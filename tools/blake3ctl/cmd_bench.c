@@ -8,6 +8,10 @@
 #define ROUNDS		5
 #define ROUND_SECONDS	0.04
 #define LARGEST		(1 * MiB)
+#define SALT_SIZE	32
+#define BLOCK_SIZE	(4 * KiB)
+#define BATCH_BLOCKS	16
+#define BATCH_SIZE	(BATCH_BLOCKS * BLOCK_SIZE)
 
 enum { BLAKE3, SHA256, NR_HASHES };
 
@@ -18,21 +22,39 @@ static const struct {
 	const char *label;
 } messages[] = {
 	{ 1 * KiB, "1 KiB" },
-	{ 32 + 4 * KiB, "verity block" },
+	{ SALT_SIZE + BLOCK_SIZE, "verity block" },
 	{ 16 * KiB, "16 KiB" },
 	{ 64 * KiB, "64 KiB" },
 	{ LARGEST, "1 MiB" },
 };
 
-/* Return MB/s over one round. */
+/* AF_ALG has no call for a batch, so libkblake3 stands in for the module. */
+static void hash_batch(const u8 *in)
+{
+	u8 digests[BATCH_BLOCKS][BLAKE3_HASH_SIZE];
+	const u8 *blocks[BATCH_BLOCKS];
+	struct blake3_ctx salted;
+
+	for (int i = 0; i < BATCH_BLOCKS; i++)
+		blocks[i] = in + i * BLOCK_SIZE;
+	blake3_init(&salted);
+	blake3_update(&salted, in, SALT_SIZE);
+	blake3_finup_many(&salted, blocks, BLOCK_SIZE, BATCH_BLOCKS, digests);
+}
+
+/* Return MB/s over one round.  Without a @hash, time batches. */
 static double time_round(struct kcapi_handle *hash, const u8 *in, size_t len, u8 *digest)
 {
 	double start = seconds(), elapsed;
 	u64 bytes = 0;
 
 	do {
-		int err = afalg_update(hash, in, len) ?: afalg_final(hash, digest);
+		int err = 0;
 
+		if (hash)
+			err = afalg_update(hash, in, len) ?: afalg_final(hash, digest);
+		else
+			hash_batch(in);
 		if (err)
 			die(1, err, "hashing through AF_ALG failed");
 		bytes += len;
@@ -54,7 +76,7 @@ static void race(struct kcapi_handle **hashes, const u8 *in, size_t len, double 
 		}
 	}
 	blake3(in, len, expected);
-	if (memcmp(digests[BLAKE3], expected, sizeof(expected)))
+	if (hashes[BLAKE3] && memcmp(digests[BLAKE3], expected, sizeof(expected)))
 		die(1, 0, "the kernel and libkblake3 disagree on a digest: see 'blake3ctl status'");
 }
 
@@ -66,10 +88,17 @@ static void add_number(struct json_object *object, const char *key, double value
 	json_object_object_add(object, key, json_object_new_double_s(value, text));
 }
 
-static struct json_object *json_row(size_t size, const double *best)
+/* Run a race, print it unless @label is NULL, and return it as JSON. */
+static struct json_object *run_row(struct kcapi_handle **hashes, const u8 *in, size_t size,
+				   const char *label)
 {
 	struct json_object *row = json_object_new_object();
+	double best[NR_HASHES] = {};
 
+	race(hashes, in, size, best);
+	if (label)
+		printf("%-12s %13.0f %13.0f %8.2f\n", label, best[BLAKE3], best[SHA256],
+		       best[BLAKE3] / best[SHA256]);
 	json_object_object_add(row, "bytes", json_object_new_int64(size));
 	add_number(row, "blake3_mb_per_s", best[BLAKE3]);
 	add_number(row, "sha256_mb_per_s", best[SHA256]);
@@ -80,7 +109,7 @@ static struct json_object *json_row(size_t size, const double *best)
 int cmd_bench(bool json)
 {
 	struct json_object *all = json_object_new_object(), *rows = json_object_new_array();
-	struct kcapi_handle *hashes[NR_HASHES];
+	struct kcapi_handle *hashes[NR_HASHES], *batching[NR_HASHES] = {};
 	u8 *in = xalloc(LARGEST);
 	char *rival;
 
@@ -97,21 +126,21 @@ int cmd_bench(bool json)
 		       kernel_backend() ?: "unknown", rival ?: "unknown", "message", "BLAKE3 MB/s",
 		       "SHA-256 MB/s", "ratio");
 
-	for (size_t i = 0; i < countof(messages); i++) {
-		double best[NR_HASHES] = {};
-
-		race(hashes, in, messages[i].size, best);
-		json_object_array_add(rows, json_row(messages[i].size, best));
-		if (!json)
-			printf("%-12s %13.0f %13.0f %8.2f\n", messages[i].label, best[BLAKE3],
-			       best[SHA256], best[BLAKE3] / best[SHA256]);
-	}
+	for (size_t i = 0; i < countof(messages); i++)
+		json_object_array_add(rows, run_row(hashes, in, messages[i].size,
+						    json ? NULL : messages[i].label));
+	batching[SHA256] = hashes[SHA256];
+	json_object_object_add(all, "batch",
+			       run_row(batching, in, BATCH_SIZE, json ? NULL : "batch"));
 
 	if (json)
 		json_print(all);
 	else
-		puts("\nA ratio above 1 favours BLAKE3.  Both go through AF_ALG, whose system\n"
-		     "calls pull the ratios towards 1; dm-verity does not pay for those.");
+		printf("\nA ratio above 1 favours BLAKE3.  Both go through AF_ALG, whose system\n"
+		       "calls pull the ratios towards 1; dm-verity does not pay for those.\n\n"
+		       "A batch is 16 verity blocks, as the target verity-blake3 hashes them.\n"
+		       "AF_ALG cannot take one, so that row compares libkblake3 (%s) with\n"
+		       "the kernel's SHA-256 of one message of the same size.\n", blake3_backend());
 	for (int i = 0; i < NR_HASHES; i++)
 		kcapi_md_destroy(hashes[i]);
 	free(rival);

@@ -9,9 +9,9 @@
 /* Long enough for the widest backend, and for a stream to outgrow its descriptor. */
 #define TRIAL_SIZE	(300 * KiB + 1)
 
-enum { MODULE, AF_ALG_ACCESS, CRYPTO_USER, TRIAL, NR_CHECKS };
+enum { MODULE, TARGET, AF_ALG_ACCESS, CRYPTO_USER, TRIAL, NR_CHECKS };
 
-static const char *const keys[NR_CHECKS] = { "module", "af_alg", "crypto_user", "trial" };
+static const char *const keys[NR_CHECKS] = { "module", "target", "af_alg", "crypto_user", "trial" };
 
 static struct finding try_hash(void)
 {
@@ -59,7 +59,7 @@ static void print_text(const struct finding *checks, const char *release, int st
 		puts("\nBLAKE3 works in this kernel.");
 	else if (status == EXIT_NO_AF_ALG)
 		puts("\nBLAKE3 works in this kernel, for dm-verity and its other users.\n"
-		     "Only 'blake3sum --kernel' and 'blake3ctl bench' need the fix above.");
+		     "Only 'blake3sum --kernel' and 'blake3ctl bench' need the fix for AF_ALG.");
 	else
 		puts("\nBLAKE3 does not work in this kernel.");
 }
@@ -88,6 +88,7 @@ int cmd_status(bool json)
 {
 	struct finding checks[NR_CHECKS] = {
 		[MODULE]	= module_probe(),
+		[TARGET]	= target_probe(),
 		[AF_ALG_ACCESS]	= afalg_probe("blake3"),
 		[CRYPTO_USER]	= crypto_user_probe(),
 		[TRIAL]		= { "skipped", "not run", NULL, NULL },

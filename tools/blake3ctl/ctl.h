@@ -17,6 +17,7 @@ int cmd_bench(bool json);
 /* The module's backend, or NULL. */
 const char *kernel_backend(void);
 struct finding module_probe(void);
+struct finding target_probe(void);
 
 /* json.c.  A NULL @text becomes null. */
 void json_add_text(struct json_object *object, const char *key, const char *text);

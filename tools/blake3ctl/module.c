@@ -73,15 +73,56 @@ static struct finding judge_signature(struct kmod_module *module)
 	return result;
 }
 
+/* Return @absent if the running kernel lacks the module, or else what @judge says. */
+static struct finding look_up(const char *name, struct finding absent,
+			      struct finding (*judge)(struct kmod_module *module))
+{
+	struct kmod_ctx *kmod = kmod_new(NULL, NULL);
+	struct finding result = absent;
+	struct kmod_module *module;
+
+	if (kmod && !kmod_module_new_from_name(kmod, name, &module)) {
+		if (kmod_module_get_path(module))
+			result = judge(module);
+		kmod_module_unref(module);
+	}
+	kmod_unref(kmod);
+	return result;
+}
+
+static struct finding judge_blake3(struct kmod_module *module)
+{
+	return signatures_enforced() ? judge_signature(module) : loadable;
+}
+
+static struct finding judge_target(struct kmod_module *module)
+{
+	return (struct finding){
+		"ok", "dm-verity-blake3 is installed, and loads when it is needed", NULL, NULL,
+	};
+}
+
+struct finding target_probe(void)
+{
+	static const struct finding absent = {
+		"not-installed",
+		"dm-verity-blake3 is not installed, so volumes open only with --target=verity",
+		"dkms autoinstall, for a kernel that has CONFIG_DM_BUFIO (or CONFIG_DM_VERITY_BLAKE3=m)",
+		NULL,
+	};
+
+	if (!access("/sys/module/dm_verity_blake3", F_OK))
+		return (struct finding){ "ok", "dm-verity-blake3 is loaded", NULL, NULL };
+	return look_up("dm-verity-blake3", absent, judge_target);
+}
+
 struct finding module_probe(void)
 {
-	struct finding result = {
+	static const struct finding absent = {
 		"not-installed", "the module is not loaded, nor installed for the running kernel",
 		"dkms autoinstall && modprobe blake3 (from the sources: make install-dkms)", NULL,
 	};
 	char *driver = kernel_driver("blake3");
-	struct kmod_module *module;
-	struct kmod_ctx *kmod;
 
 	if (driver) {
 		free(driver);
@@ -99,12 +140,5 @@ struct finding module_probe(void)
 			"without fips=1, the machine is no longer in FIPS mode",
 		};
 
-	kmod = kmod_new(NULL, NULL);
-	if (kmod && !kmod_module_new_from_name(kmod, "blake3", &module)) {
-		if (kmod_module_get_path(module))
-			result = signatures_enforced() ? judge_signature(module) : loadable;
-		kmod_module_unref(module);
-	}
-	kmod_unref(kmod);
-	return result;
+	return look_up("blake3", absent, judge_blake3);
 }

@@ -26,7 +26,7 @@ def sources() -> list[Path]:
 
 
 def kbuild(kernel: Kernel, where: Path, *variables: str) -> Path:
-    """Build the module in a folder, in place, and return its .ko.  Any warning is an error."""
+    """Build a folder's modules in place, and return the first .ko.  Any warning is an error."""
     output = run("make", "-C", kernel.kdir, f"M={where}", JOBS, *kernel.make, *variables, "modules")
     if WARNING.search(output):
         # A second build would find the objects up to date, and say nothing.
@@ -34,7 +34,7 @@ def kbuild(kernel: Kernel, where: Path, *variables: str) -> Path:
             stale.unlink()
         faults = dict.fromkeys(line for line in output.splitlines() if WARNING.search(line))
         raise RigError("\n".join([f"the build for {kernel.release} was not clean:", *faults]))
-    return next(where.glob("*.ko"))
+    return min(where.glob("*.ko"))
 
 
 def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
@@ -59,7 +59,12 @@ def module(kernel: Kernel, folder: str = ".", *variables: str) -> Path:
     if folder != ".":
         with locked(copy):
             kbuild(kernel, copy / folder, *variables, f"KBUILD_EXTRA_SYMBOLS={copy}/Module.symvers")
-    return next((copy / folder).glob("*.ko"))
+    return min((copy / folder).glob("*.ko"))
+
+
+def verity_target(kernel: Kernel) -> Path:
+    """dm-verity-blake3.ko, which is built along with blake3.ko."""
+    return module(kernel).with_name("dm-verity-blake3.ko")
 
 
 def program(source: Path, arch: str = "x86_64", *flags: str) -> Path:
@@ -71,6 +76,11 @@ def program(source: Path, arch: str = "x86_64", *flags: str) -> Path:
 
     inputs: list[str | Path] = [source, *sorted(source.parent.glob("*.h")), *flags]
     return cached(BUILD / "guest" / ARCHES[arch].debian / source.stem, make, inputs) / source.stem
+
+
+def probe(arch: str = "x86_64") -> Path:
+    """The program that damages, reads and times verity volumes."""
+    return program(ROOT / "rig/probe.c", arch)
 
 
 def make(*arguments: str) -> str:

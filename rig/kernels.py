@@ -9,6 +9,7 @@ from .kbuild import build
 from .kernel import Kernel
 
 CLANG = ["kunit", "preempt", "no-inet", "clang"]
+DEBUG = ["kunit", "preempt", "no-inet", "verity", "policy", "debug"]
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: stock.debian("6.1"),
     "6.12": lambda: stock.debian("6.12"),
@@ -22,7 +23,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "clang": lambda: build("clang", "7.3", "x86_64", CLANG, clang=True),
     "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
-    "debug": lambda: build("debug", "7.3", "x86_64", ["kunit", "preempt", "verity", "debug"]),
+    "debug": lambda: build("debug", "7.3", "x86_64", DEBUG),
 }
 
 

@@ -14,6 +14,14 @@ PATCHES = ROOT / "patches"
 ADD_TO_KERNEL = PATCHES / "add-to-kernel"
 HERE = Path(__file__).parent
 COUNTER = HERE / "batch_counter.c"
+# User-Mode Linux has only portable SHA-256, which is no fair rival.  This gives Linux 7.3 its
+# x86 code, which chooses SHA-NI or AVX2 as it would on real hardware.  The two macros stand in
+# for a function and a field that User-Mode Linux lacks; the field matters only on Zhaoxin CPUs.
+FAST_SHA256 = """
+CFLAGS_sha256.o += -DCONFIG_CRYPTO_LIB_SHA256_ARCH -I$(src)/x86 -include asm/cpufeature.h
+CFLAGS_sha256.o += '-Dcpu_has_xfeatures(...)=true' -Dx86=cache_alignment
+libsha256-y += $(patsubst %,x86/sha256-%-asm.o,ssse3 avx avx2 ni)
+"""
 
 
 def series(name: str) -> list[Path]:
@@ -25,17 +33,19 @@ def sources() -> list[Path]:
     return [ADD_TO_KERNEL, *build.listed("blake3-files"), *build.listed("blake3-headers")]
 
 
+def extend(makefile: Path, first: str = "", last: str = "") -> None:
+    text = makefile.read_text()
+    # It may be a hard link into the source that all builds share.
+    makefile.unlink()
+    makefile.write_text(f"{first}\n{text}{last}")
+
+
 def add_counter(tree: Path) -> None:
     """Send both verity layers' batches through batch_counter.c."""
-    redirect = "ccflags-y += -Dblake3_finup_many=counted_finup_many"
     shutil.copy(COUNTER, tree / "crypto")
-    for folder, line in (("crypto", f"obj-y += {COUNTER.stem}.o"), ("drivers/md", redirect),
-                         ("fs/verity", redirect)):
-        makefile = tree / folder / "Makefile"
-        text = makefile.read_text()
-        # It may be a hard link into the source that all builds share.
-        makefile.unlink()
-        makefile.write_text(f"{line}\n{text}")
+    extend(tree / "crypto/Makefile", f"obj-y += {COUNTER.stem}.o")
+    for folder in ("drivers/md", "fs/verity"):
+        extend(tree / folder / "Makefile", "ccflags-y += -Dblake3_finup_many=counted_finup_many")
 
 
 @cache
@@ -45,11 +55,14 @@ def kernel(version: str, uml: bool = False) -> Kernel:
         run(ADD_TO_KERNEL, tree)
         if uml:
             add_counter(tree)
+        if uml and version != "6.12":
+            extend(tree / "lib/crypto/Makefile", last=FAST_SHA256)
 
     fragments: list[str | Path] = [HERE / "verity.config"]
     fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
     if version != "6.12":
         fragments.append("no-inet")
+    inputs: list[str | Path] = [*sources(), *((COUNTER, FAST_SHA256) if uml else ())]
     return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
                         fragments, patches=series(f"linux-{version}"), prepare=prepare,
-                        inputs=[*sources(), *([COUNTER] if uml else [])])
+                        inputs=inputs)

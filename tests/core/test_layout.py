@@ -10,7 +10,7 @@ from rig import BUILD, ROOT, build, kernels
 from rig.shell import project_files, run
 
 # From the top down.  All else is in the lowest layer.
-LAYERS = ("module/", "lib/stream/", "lib/")
+LAYERS = ("dm/", "module/", "lib/stream/", "lib/")
 PROGRAMS = sorted(main.parent.name for main in ROOT.glob("tools/*/main.c"))
 
 
@@ -43,7 +43,8 @@ def test_the_top_has_only_its_two_sources():
 
 
 def test_sources_mk_lists_every_file_of_the_module():
-    found = project_files("lib", "module", "asm", "arm64", "compat/kernel", ":(glob)blake3_*")
+    found = project_files("lib", "module", "dm", "asm", "arm64", "compat/kernel",
+                          ":(glob)blake3_*")
     assert {ROOT / path for path in found} <= set(build.listed("blake3-files"))
 
 

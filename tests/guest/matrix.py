@@ -27,13 +27,21 @@ ALLOW_AF_ALG = """
 modprobe -q algif_hash || :
 [ ! -e /proc/sys/crypto/af_alg_restrict ] || echo 0 >/proc/sys/crypto/af_alg_restrict
 """
+# An object must be five seconds old, and be missed by two scans, to be reported.
+LEAKS = """
+    sleep 6
+    for scan in 1 2 3; do echo scan >/sys/kernel/debug/kmemleak; done
+    cat /sys/kernel/debug/kmemleak
+"""
 
 
 def new_guest(name, machine=None, append=""):
-    """A guest in which blake3.ko can be loaded, and afalg run."""
+    """A guest in which our modules can be loaded, and afalg run."""
     kernel = kernels.get(name)
     guest = Guest(kernel, machine, append)
     guest.add_module(build.module(kernel), "algif_hash", "hmac")
+    if kernel.option("DM_BUFIO"):
+        guest.add_module("dm-bufio", build.verity_target(kernel))
     guest.add_program(build.program(Path(__file__).with_name("afalg.c"), kernel.arch))
     guest.add_file("/seed", SEED)
     return guest

@@ -17,9 +17,6 @@ VOLUMES = [
     Volume(1, 32, 4096, 4096), Volume(1, 255, 4096, 512), Volume(0, 256, 512, 4096),
     Volume(options="try_verify_in_tasklet"),
 ]
-# What dmsetup says on the debug kernel.
-NO_IPC = ("Kernel not configured for semaphores (System V IPC). "
-          "Not using udev synchronisation code.\n")
 
 
 def script(disks, volume):
@@ -47,7 +44,7 @@ def results(request, tmp_path_factory):
 
 @pytest.mark.parametrize("volume", VOLUMES, ids=str)
 def test_verity(results, volume):
-    lines = results[str(volume)].check().replace(NO_IPC, "").splitlines()
+    lines = results[str(volume)].check().splitlines()
     assert lines[:2] == [f"dd: /dev/mapper/{name}: Input/output error" for name in ("data", "tree")]
     verdicts = {line.split()[0]: line.split()[4] for line in lines[2:]}
     assert verdicts == {"intact:": "V", "data:": "C", "tree:": "C"}

@@ -8,19 +8,14 @@ import pytest
 
 from rig.machines import Qemu
 from tests.guest.client import BOUND, Client
-from tests.guest.matrix import ALLOW_AF_ALG, BACKENDS, crowd, new_guest, with_backend
+from tests.guest.matrix import ALLOW_AF_ALG, BACKENDS, LEAKS, crowd, new_guest, with_backend
 from tests.guest.verity import Disks, Volume
 
 pytestmark = pytest.mark.slow
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "600"))
-VOLUMES = [Volume(), Volume(0, 65, 1024, 512), Volume(options="try_verify_in_tasklet")]
-# An object must be five seconds old, and be missed by two scans, to be reported.
-LEAKS = """
-    sleep 6
-    for scan in 1 2 3; do echo scan >/sys/kernel/debug/kmemleak; done
-    cat /sys/kernel/debug/kmemleak
-"""
+VOLUMES = [Volume(), Volume(0, 65, 1024, 512), Volume(options="try_verify_in_tasklet"),
+           Volume(target="verity-blake3")]
 
 
 def load(disks, clients):
@@ -56,7 +51,7 @@ def results(tmp_path_factory):
         "leaks after reloads": LEAKS,
         "volumes": "\n".join(disks.create(f"v{n}", volume) for n, volume in enumerate(VOLUMES)),
         "load": load(disks, crowd().install(guest, "crowd")),
-        "stop": "dmsetup remove_all; rmmod blake3",
+        "stop": "dmsetup remove_all; rmmod dm-verity-blake3 blake3",
         "leaks after load": LEAKS,
         "lockdep": "grep debug_locks /proc/lockdep_stats",
     }, timeout=SECONDS + 3000)

@@ -22,6 +22,7 @@ class Volume:
     data_block: int = 4096
     hash_block: int = 4096
     options: str = ""
+    target: str = "verity"
 
     def __str__(self):
         return (f"format{self.version}-salt{self.salt_size}-{self.data_block}-{self.hash_block}"
@@ -36,9 +37,9 @@ class Volume:
         return b"".join(blake3(self.salt + block if self.version else block + self.salt).digest()
                         for block in blocks)
 
-    def tree(self):
+    def tree(self, data=DATA):
         """The root digest, and the levels as they lie on disk, from the top."""
-        stored, level = b"", self.digests(DATA, self.data_block)
+        stored, level = b"", self.digests(data, self.data_block)
         while len(level) > 32:
             level += bytes(-len(level) % self.hash_block)
             stored = level + stored
@@ -65,12 +66,16 @@ class Disks:
         guest.add_module("dm-verity")
         guest.add_program("dmsetup")
 
-    def create(self, name, volume, changed_data=False, changed_tree=False):
-        """The command that makes /dev/mapper/NAME."""
+    def table(self, volume, changed_data=False, changed_tree=False):
         root, start, size = self.places[volume]
-        table = (0, len(DATA) // 512, "verity", volume.version,
+        options = volume.options.split()
+        table = (0, len(DATA) // 512, volume.target, volume.version,
                  self.changed if changed_data else self.intact, self.trees,
                  volume.data_block, volume.hash_block, len(DATA) // volume.data_block,
                  (start + size * changed_tree) // volume.hash_block, "blake3", root.hex(),
-                 volume.salt.hex() or "-", volume.options and f"1 {volume.options}")
-        return f"dmsetup create -r {name} --table '{' '.join(map(str, table))}'"
+                 volume.salt.hex() or "-", *([len(options), *options] if options else []))
+        return " ".join(map(str, table))
+
+    def create(self, name, volume, **changes):
+        """The command that makes /dev/mapper/NAME."""
+        return f"dmsetup create -r {name} --table '{self.table(volume, **changes)}'"

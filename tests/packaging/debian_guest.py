@@ -64,7 +64,7 @@ class Disk:
         image = self.fetch(f"/boot/vmlinuz-{release}")
         return Kernel(release, "x86_64", release, image, Path(), Path(), ())
 
-    def protect(self):
+    def protect(self, target="verity"):
         """Make a hash tree, and return the arguments of boot() that use it."""
         tree, digest = self.image.with_suffix(".hash"), self.image.with_suffix(".roothash")
         uuid = "12345678-1234-1234-1234-123456789abc"
@@ -73,7 +73,18 @@ class Disk:
         return {"more": [tree],
                 "append": "root=/dev/mapper/root ro rd.shell=0 rd.emergency=reboot "
                           f"blake3-verity.data=/dev/vda blake3-verity.hash=UUID={uuid} "
+                          f"blake3-verity.options=target={target} "
                           f"blake3-verity.roothash={digest.read_text()}"}
+
+    def tamper(self):
+        """Change one bit of a comment, which only verity would mind.  Return its block."""
+        block = int(run("debugfs", "-R", "bmap /steps/init 0", self.image).split()[-1])
+        with open(self.image, "r+b") as image:
+            image.seek(block * 4096)
+            changed = image.read(4096).replace(b"# Runs", b"# runs")
+            image.seek(block * 4096)
+            image.write(changed)
+        return block
 
     def boot(self, release, step, machine=None, initrd="initrd.img", append="root=/dev/vda rw",
              more=()):

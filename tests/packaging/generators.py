@@ -51,7 +51,8 @@ def add_kernel(root, kernel):
         copy = folder / path.relative_to(kernel.modules)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
-    shutil.copy(build.module(kernel), folder / "kernel")
+    for module in (build.module(kernel), build.verity_target(kernel)):
+        shutil.copy(module, folder / "kernel")
     shutil.copy(kernel.config, root.path / f"boot/config-{kernel.release}")
     root.sh(f"depmod {kernel.release}")
 

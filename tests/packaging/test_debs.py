@@ -19,6 +19,7 @@ STEPS = {
     "install": f"if {HASH_ABC}; then exit 1; fi; dpkg -i /debs/*.deb; printf abc | blake3sum",
     "second-kernel": f"{FIRST_USE}; dpkg -i /kernel/*.deb",
     "verity": VERITY_STEP,
+    "tampered": VERITY_STEP,
     "purge": f"""{FIRST_USE}
         dpkg --purge blake3-dkms blake3-tools libkblake3-dev libkblake3-0
         echo 'Left:'; {LEFTOVERS}""",
@@ -64,9 +65,12 @@ def step(folder):
     @cache
     def step(name):
         if position := list(STEPS).index(name):
-            step(list(STEPS)[position - 1]).check()
-        return disk.boot(root.release("6.1") if position < 2 else second, name,
-                         **(disk.protect() if name == "verity" else {}))
+            before = list(STEPS)[position - 1]
+            step(before).check(None if before == "tampered" else 0)
+        verity = disk.protect("verity-blake3") if name in ("verity", "tampered") else {}
+        if name == "tampered":
+            disk.tamper()
+        return disk.boot(root.release("6.1") if position < 2 else second, name, **verity)
 
     return step
 
@@ -87,8 +91,13 @@ def test_first_use_after_a_reboot_loads_the_module(step):
 
 
 def test_second_kernel_gets_the_module_and_opens_a_verity_root(step):
-    assert re.search(r" verity 1 .* blake3 ", step("verity").check())
+    assert re.search(r" verity-blake3 1 .* blake3 ", step("verity").check())
     assert ABC in step("purge").check()
+
+
+def test_a_tampered_root_does_not_boot(step):
+    result = step("tampered")
+    assert re.search(r"data block \d+ is corrupted", result.log) and "@@ begin" not in result.log
 
 
 def test_purge_leaves_nothing(step):

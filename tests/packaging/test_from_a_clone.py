@@ -11,8 +11,6 @@ from debian_root import LEFTOVERS, SECOND_KERNEL, Root
 from manual import block
 from secure_boot import SecureBoot
 
-from rig.shell import run
-
 pytestmark = pytest.mark.slow
 
 ABC = blake3(b"abc").hexdigest()
@@ -74,21 +72,16 @@ def test_example_finds_the_api_that_dkms_kept(root):
         /sbin/modinfo -F depends kernel-module/blake3_example.ko""", "user") == "blake3\n"
 
 
-@pytest.mark.parametrize("generator", GENERATORS)
-def test_verity_root_boots_until_it_is_changed(root, disk, generator):
+@pytest.mark.parametrize("generator,target", [("initramfs-tools", "verity"),
+                                              ("dracut", "verity-blake3")])
+def test_verity_root_boots_until_it_is_changed(root, disk, generator, target):
     def boot():
         return disk.boot(root.release("6.1"), "verity", initrd=GENERATORS[generator], **verity)
 
-    verity = disk.protect()
-    assert re.search(r" verity 1 .* blake3 ", boot().check())
+    verity = disk.protect(target)
+    assert re.search(f" {target} 1 .* blake3 ", boot().check())
 
-    # One bit of a comment: without verity, the machine would boot as before.
-    block = int(run("debugfs", "-R", "bmap /steps/init 0", disk.image).split()[-1])
-    with open(disk.image, "r+b") as image:
-        image.seek(block * 4096)
-        changed = image.read(4096).replace(b"# Runs", b"# runs")
-        image.seek(block * 4096)
-        image.write(changed)
+    block = disk.tamper()
     result = boot()
     assert f"data block {block} is corrupted" in result.log
     assert "@@ begin" not in result.log

@@ -99,7 +99,7 @@ def test_the_example_calls_a_module_built_from_the_installed_source(stage):
     built = cached(BUILD / "packaging/example", make,
                    [kernel.config, *files(source), *files(example)])
     guest = Guest(kernel)
-    guest.add_module(*built.glob("*/*.ko"))
+    guest.add_module(*built.glob("*/blake3*.ko"))
     result = guest.run({"load": "modprobe blake3_example text=hello"})["load"]
     result.check()
     key = blake3(b"hello", derive_key_context="blake3_example session key")
@@ -142,6 +142,15 @@ def test_make_and_dkms_pass_over_a_kernel_with_blake3_built_in(tmp_path, option)
     config.write_text(f"CONFIG_{option}=y\n")
     assert not dkms_builds(tmp_path, "6.12.9")
     assert "built in" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("config,modules", [("CONFIG_DM_BUFIO=m\n", "blake3 dm-verity-blake3"),
+                                            ("CONFIG_BLK_DEV_DM=y\n", "blake3")])
+def test_dkms_expects_the_verity_target_only_where_it_is_built(tmp_path, config, modules):
+    (tmp_path / "include/config").mkdir(parents=True)
+    (tmp_path / "include/config/auto.conf").write_text(config)
+    assert run("env", f"kernel_source_dir={tmp_path}", "bash", "-c",
+               '. ./dkms.conf; echo "${BUILT_MODULE_NAME[@]}"', cwd=ROOT).strip() == modules
 
 
 @pytest.mark.parametrize("version", ["4.19", "5.15", "6.0", "6.1", "6.12", "7.0", "10.0"])

@@ -35,6 +35,7 @@ ACCEPTED = {
     "udev's link": ("by_hand; ln -sf ../dm-0 /dev/mapper/root", ""),
     "options": (":", f"blake3-verity.options={ALL_OPTIONS},restart-on-corruption"),
     "more options": (":", "blake3-verity.options=use-tasklets,ignore-corruption"),
+    "batching target": (":", "blake3-verity.options=target=verity-blake3,ignore-zero-blocks"),
     "image files": ("cp $data d; cp $hash h", "blake3-verity.data=/tmp/d blake3-verity.hash=h"),
     # Once it is open, the mapping has this label too.
     "label": ("cp /blkid /sbin", "blake3-verity.data=LABEL=data"),
@@ -66,6 +67,7 @@ REFUSED = {
                         "has the table"),
     "other algorithm": ("table | sed s/blake3/sha256/ | dmsetup create -r root", "",
                         "has the table"),
+    "other target": ("by_hand --target=verity-blake3", "", "has the table"),
     "extra option": ("by_hand --ignore-corruption", "", "has the table"),
     "missing option": ("by_hand", "blake3-verity.options=panic-on-corruption", "has the table"),
     "other option as long": ("by_hand --check-at-most-once",
@@ -132,7 +134,7 @@ def new_guest(name, folder, append=""):
     require("boot")
     kernel = kernels.get(name)
     guest = Guest(kernel, append=append)
-    guest.add_module(build.module(kernel), "dm-verity", "loop")
+    guest.add_module(build.module(kernel), build.verity_target(kernel), "dm-verity", "loop")
     guest.add_program(VERITY, "dmsetup")
     guest.add_file("bin/open-verity-root", ROOT / "packaging/open-verity-root")
     add_disks(guest, folder)

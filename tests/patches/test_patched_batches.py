@@ -4,10 +4,11 @@
 import random
 
 import pytest
-from patched_guests import TIMEOUT, UML, new_guest, probe
+from patched_guests import TIMEOUT, UML, new_guest
 
 from rig.patched import images, programs
 from rig.shell import run
+from tests.dm.probing import probe
 
 pytestmark = pytest.mark.slow
 

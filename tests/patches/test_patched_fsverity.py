@@ -6,24 +6,14 @@ from typing import NamedTuple
 
 import pytest
 from fsverity_model import file_digest
-from patched_guests import (
-    CHECKED,
-    KERNELS,
-    LINE,
-    POSITIONS,
-    RINGS,
-    SPAN,
-    TIMEOUT,
-    new_guest,
-    probe,
-    shared_buffers,
-)
+from patched_guests import CHECKED, KERNELS, TIMEOUT, new_guest
 
 from rig import kernels
 from rig.guest import Guest
 from rig.machines import Bochs
 from rig.patched import images, programs
 from rig.shell import run
+from tests.dm.probing import LINE, POSITIONS, RINGS, SPAN, probe, shared_buffers
 
 pytestmark = pytest.mark.slow
 

@@ -79,6 +79,12 @@ CASES = {
         gives 4 blake3-verity close v >log
         gives 4 blake3-verity status v >log
         losetup -a""",
+    "batching target": """
+        fresh; blake3-verity open $V --check-at-most-once; blake3-verity status v >stock
+        blake3-verity close v; blake3-verity open $V --check-at-most-once --target=verity-blake3
+        dmsetup table v | grep -q ' verity-blake3 '; show
+        blake3-verity status v | grep -v device: >ours; grep -v device: stock | diff - ours
+        blake3-verity close v; rmmod dm-verity-blake3; losetup -a""",
     "stock status": """
         fresh --fec-device=f
         blake3-verity open $V --fec-device=f --ignore-zero-blocks --restart-on-corruption
@@ -253,6 +259,8 @@ def test_status_names_the_cause(results, case, check, state, fix):
 def test_status_when_all_is_well(results):
     report = json.loads(results["status"].check())
     assert report["works"] and report["backend"] == "avx2" and report["trial"]["state"] == "ok"
+    assert report["target"]["state"] == "ok"
+    assert json.loads(results["not installed"].check())["target"]["state"] == "not-installed"
 
 
 def test_status_advises_opening_af_alg_only_after_trying_it(results):
@@ -306,7 +314,7 @@ def test_other_programs_name_the_cause(results):
 def test_bench(results):
     report = json.loads(results["bench"].check())
     assert report["sha256_driver"].startswith("sha256") and len(report["results"]) == 5
-    for row in report["results"]:
+    for row in (*report["results"], report["batch"]):
         assert row["ratio"] == pytest.approx(row["blake3_mb_per_s"] / row["sha256_mb_per_s"], 0.05)
 
 
@@ -327,7 +335,7 @@ def test_no_digest_after_a_bad_send(results):
 
 
 @pytest.mark.parametrize("case,mounts", [("mount", 1), ("stock open", 1), ("systemd", 1),
-                                         ("block devices", 2)])
+                                         ("batching target", 1), ("block devices", 2)])
 def test_the_volume_mounts(results, case, mounts):
     assert results[case].check() == PAYLOAD_LINE * mounts
 

@@ -133,6 +133,9 @@ def test_bad_roots(root):
     ("verify data hash", 1, "root hash"),
     ("verify data hash 00 --no-superblock", 1, "--salt"),
     ("table data hash 00 --ignore-corruption --panic-on-corruption", 1, "choose one"),
+    ("table data hash 00 --target=linear", 1, "verity or verity-blake3"),
+    *((f"table data hash 00 --target=verity-blake3 {option}", 1, "only with --target=verity")
+      for option in ("--fec-device=fec", "--use-tasklets", "--dm-mod-create=v")),
     ("table data hash --root-hash-file=root --data-as=a;b", 1, "cannot stand in a table"),
     ("dump data", 1, "not a valid VERITY device"),
     ("dump hash --hash-offset=18446744073709551615", 1, "not a valid VERITY device"),
@@ -187,6 +190,8 @@ def test_a_second_format_in_place_is_told_the_cure(args):
 def test_table(root):
     rest = f"4096 4096 300 1 blake3 {root} {bytes(range(32)).hex()}"
     assert ok(VERITY, "table", *VOLUME).decode() == f"0 2400 verity 1 data hash {rest}\n"
+    assert ok(VERITY, "table", *VOLUME, "--target=verity-blake3").decode() == (
+        f"0 2400 verity-blake3 1 data hash {rest}\n")
     assert ok(VERITY, "table", *VOLUME, *FEC, "--dm-mod-create=v", "--data-as=/dev/vda",
               "--hash-as=8:1", "--fec-as=8:2", "--panic-on-corruption").decode() == (
         f'dm-mod.create="v,CRYPT-VERITY-{UUID.replace("-", "")}-v,,ro,0 2400 verity 1 /dev/vda 8:1 '

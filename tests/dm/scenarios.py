@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Random volumes, damage and reads, which both verity targets go through side by side."""
+
+import random
+
+from rig import build
+from tests.dm.probing import LINE, probe
+from tests.guest.verity import Volume, flip
+
+TARGETS = ("verity", "verity-blake3")
+OPTIONS = ("ignore_corruption", "ignore_zero_blocks", "check_at_most_once")
+# Each scenario has one of these from the start.  Its data is changed later on as well.
+FAULTS = ("none", "top", "middle", "leaf", "unreadable data", "unreadable hash", "data cut off",
+          "hash cut off")
+SECTOR = 512
+AREA = 1 << 21
+
+
+class Scenario:
+    def __init__(self, number):
+        self.rng = rng = random.Random(number)
+        self.start = number * AREA // SECTOR
+        self.fault = FAULTS[number % len(FAULTS)]
+        # Only small hash blocks give a tree of three levels, which has a middle.
+        deep = self.fault == "middle"
+        self.volume = volume = Volume(
+            rng.choice((0, 1, 1)), rng.choice((0, 1, 32, 32, 65, 256, 1100)),
+            rng.choice((512, 1024, 2048, 4096, 4096)),
+            512 if deep else rng.choice((512, 1024, 4096, 4096, 16384)),
+            " ".join(option for option in OPTIONS if rng.random() < 0.3))
+        sizes = (1, 2, 17) if self.fault == "none" else (129, 200) * (not deep) + (257, 300)
+        self.blocks = rng.choice(sizes)
+        self.sectors = volume.data_block // SECTOR
+        self.data = b"".join(bytes(volume.data_block) if rng.random() < 0.2
+                             else rng.randbytes(volume.data_block) for _ in range(self.blocks))
+        self.root, self.tree = volume.tree(self.data)
+        self.leaves = -(-self.blocks * 32 // volume.hash_block)
+        self.damage_tree()
+        self.script = self.write_script()
+
+    def __str__(self):
+        return f"{self.fault}-{self.blocks}-blocks-{self.volume}"
+
+    def damage_tree(self):
+        size = self.volume.hash_block
+        count = len(self.tree) // size
+        choices = {"top": [0], "middle": range(1, count - self.leaves),
+                   "leaf": range(count - self.leaves, count)}.get(self.fault)
+        if choices:
+            self.tree = flip(self.tree, self.rng.choice(choices) * size + self.rng.randrange(size))
+
+    def lower_table(self, name, sectors):
+        """A view of this scenario's part of a disk, in the form of dmsetup --concise."""
+        def linear(first, end):
+            return f"{first} {end - first} linear ${name}_disk {self.start + first}"
+
+        if self.fault != f"unreadable {name}":
+            return linear(0, AREA // SECTOR)
+        hole = self.rng.randrange(1, sectors + 1) if sectors > 1 else 1
+        return f"{linear(0, hole)},{hole} 1 error,{linear(hole + 1, AREA // SECTOR)}"
+
+    def cut_off(self, name, sectors):
+        if self.fault != f"{name} cut off":
+            return ""
+        table = f"0 {max(sectors * 2 // 3, 1)} linear ${name}_disk {self.start}"
+        return f'dmsetup reload {name} --table "{table}"; dmsetup resume {name}\n'
+
+    def span(self):
+        first = self.rng.randrange(self.blocks)
+        longest = self.rng.choice((1, 4, 20, 40, 250))
+        return first, min(self.rng.randint(1, longest), self.blocks - first)
+
+    def direct_reads(self):
+        commands = [("sums", 0, 0)]
+        for _ in range(12):
+            first, count = self.span()
+            if count > 1 and self.rng.random() < 0.25:
+                commands += [("ring", 1, self.rng.randint(1, count)), ("wrap", first, count)]
+            else:
+                commands.append(("read", first, count))
+        return commands
+
+    def on_both(self, how, commands, block_size):
+        return "".join(probe(f"/dev/mapper/{target} /dev/mapper/good $data_disk {how}",
+                             [*commands, LINE], block_size) for target in TARGETS)
+
+    def reads(self):
+        """Direct and cached reads, and direct ones whose blocks cross pages in memory."""
+        def in_sectors(commands):
+            return [(name, at * self.sectors, n * self.sectors) for name, at, n in commands]
+
+        skewed = [("skew", self.rng.randrange(1, 8), 0),
+                  *in_sectors(("read", *self.span()) for _ in range(3))]
+        cached = [("sums", 0, 0), *(("read", *self.span()) for _ in range(4))]
+        return (self.on_both("direct", in_sectors(self.direct_reads()) + skewed, SECTOR)
+                + self.on_both("cached", cached, self.volume.data_block))
+
+    def change_data(self):
+        flips = [("flip", self.rng.randrange(self.blocks * self.sectors), 1) for _ in range(3)]
+        return probe("/dev/mapper/data /dev/mapper/good /dev/mapper/raw direct", flips, SECTOR)
+
+    def write_script(self):
+        volume, options = self.volume, self.volume.options.split()
+        sizes = {"data": len(self.data) // SECTOR, "hash": len(self.tree) // SECTOR}
+        lower = [f"{name},,,ro,{self.lower_table(name, size - 1)}" for name, size in sizes.items()]
+        lower += [f"{name},,,rw,0 {AREA // SECTOR} linear ${disk}_disk {self.start}"
+                  for name, disk in (("raw", "data"), ("good", "good"))]
+        words = (volume.version, "/dev/mapper/data /dev/mapper/hash", volume.data_block,
+                 volume.hash_block, self.blocks, 0, "blake3", self.root.hex(),
+                 volume.salt.hex() or "-", len(options), *options)
+        upper = [f"{target},,,ro,0 {sizes['data']} {target} {' '.join(map(str, words))}"
+                 for target in TARGETS]
+        return (f"""trap 'dmsetup remove_all' EXIT
+                    dmsetup create --concise "{";".join(lower)}"
+                    dmsetup create --concise "{";".join(upper)}"
+                    """
+                + "".join(self.cut_off(name, size) for name, size in sizes.items())
+                + self.reads() + self.change_data() + self.reads()
+                + "".join(f"dmsetup {what} {' '.join(TARGETS)} | cut -d' ' -f5-\n"
+                          for what in ("status", "table")))
+
+
+def add_scenarios(guest, folder, scenarios):
+    """Attach the disks, and return each scenario's script.  They must be numbered from 0."""
+    guest.add_module("dm-verity")
+    guest.add_program("dmsetup", build.probe(guest.kernel.arch))
+    disks = ""
+    for name, part in (("data", "data"), ("good", "data"), ("hash", "tree")):
+        (folder / name).write_bytes(b"".join(getattr(scenario, part).ljust(AREA, b"\0")
+                                             for scenario in scenarios))
+        disks += f"{name}_disk={guest.add_disk(folder / name)}\n"
+    return {scenario: disks + scenario.script for scenario in scenarios}
+
+
+def sides(result):
+    """What the kernel's target printed, and what ours did."""
+    lines = result.check().splitlines()
+    assert len(lines) == 12, lines
+    return lines[0::2], lines[1::2]

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""verity-blake3 returns the same data and errors as the kernel's own target."""
+
+import os
+import shutil
+
+import pytest
+
+from rig import ROOT, build, kernels
+from rig.machines import Qemu
+from tests.dm.cases import CASES, add_disks, script
+from tests.dm.scenarios import Scenario, add_scenarios, sides
+from tests.guest.matrix import KERNELS, new_guest
+
+SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "24")))]
+OUR_CASES = [name for name, case in CASES.items()
+             if "FEC" not in case.options and "tasklet" not in case.options]
+# The file, what it says, and what it would say with the bug.
+BUGS = {
+    "one block of a batch is not compared": (
+        "read.c", "if (memcmp(digests[i], wanted,", "if (i != 5 && memcmp(digests[i], wanted,"),
+    "a prefetched leaf is trusted": (
+        "tree.c", "*verity_trusted(buffer) = false;", "*verity_trusted(buffer) = true;"),
+    "the top of the tree is trusted": (
+        "tree.c", "if (verity_block_matches(req, data,",
+        "if (number == v->hash_start || verity_block_matches(req, data,"),
+}
+
+
+def scripts(guest, folder, scenarios, cases):
+    # The cases come first, because the kernel soon limits the rate of its messages.
+    (folder / "cases").mkdir()
+    variables = add_disks(guest, folder / "cases", ["blake3"])
+    return ({name: script(CASES[name], variables, "verity-blake3") for name in cases}
+            | add_scenarios(guest, folder, scenarios))
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def results(request, tmp_path_factory):
+    # With this much memory, a 32-bit kernel gives programs and the page cache high memory.
+    guest = new_guest(request.param, Qemu(memory=2048))
+    cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, OUR_CASES)
+    if guest.kernel.arch == "i386":
+        cases = {"high memory": "grep -E 'HighFree: +[0-9]{6}' /proc/meminfo", **cases}
+    got = guest.run(cases, timeout=2400)
+    if guest.kernel.arch == "i386":
+        got["high memory"].check()
+    return got
+
+
+@pytest.mark.parametrize("name", OUR_CASES)
+def test_verdicts(results, name):
+    assert results[name].check().split() == CASES[name].expected
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
+def test_both_targets_agree(results, scenario):
+    theirs, ours = sides(results[scenario])
+    assert ours == theirs
+
+
+def test_the_scenarios_meet_every_outcome(results):
+    reads = "".join(line for scenario in SCENARIOS for line in sides(results[scenario])[1][:4])
+    assert min(map(reads.count, ".EX")) > len(SCENARIOS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_is_caught(bug, tmp_path):
+    name, right, wrong = BUGS[bug]
+    kernel, copy = kernels.get("6.12"), tmp_path / "copy"
+    shutil.copytree(build.module(kernel).parent, copy)
+    text = (ROOT / "dm" / name).read_text()
+    assert text.count(right) == 1
+    (copy / "dm" / name).write_text(text.replace(right, wrong))
+
+    guest = new_guest("6.12")
+    guest.add_module(build.kbuild(kernel, copy), copy / "dm-verity-blake3.ko")
+    results = guest.run(scripts(guest, tmp_path, SCENARIOS, []))
+    assert any(theirs != ours for theirs, ours in map(sides, results.values()))

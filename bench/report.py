@@ -2,7 +2,7 @@
 """Turns timings into a table, a CSV file and a chart."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rig.shell import run
@@ -15,6 +15,7 @@ WORKS = {"hash": "{}", "salted": "salt + {}", "batch": "16 x (salt + {})",
 CHARTED = {"ours": ("blake3-kmod", "#d1495b"), "upstream": ("upstream BLAKE3", "#00798c"),
            "sha256": ("SHA-256", "#edae49"), "sha256-2x": ("SHA-256, two at a time", "#8a5a00"),
            "sha512": ("SHA-512", "#8d96a3"), "blake2b": ("BLAKE2b", "#30343f")}
+BARS = ("#edae49", "#8d96a3", "#d1495b", "#00798c")
 
 
 def label(race: Race) -> str:
@@ -36,6 +37,11 @@ def table(times: Times, races: Sequence[Race], peers: Sequence[str], ours: str =
         rows.append([label(race), race.backend, f"{best[ours]:.0f}",
                      f"{speed(race, best[ours]):.2f}",
                      *(f"{best[p] / best[ours]:.2f}" if p in best else "-" for p in peers)])
+    return grid(rows)
+
+
+def grid(rows: Sequence[Sequence[str]]) -> str:
+    """A table in reStructuredText, with the first row as its head."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["=" * width for width in widths]
     return "".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) + "\n"
@@ -64,14 +70,10 @@ def write_chart(times: Times, sweep: Sequence[Race], bars: Sequence[Race], title
             f'${data} using {using.format(column)} {style} lc rgb "{colour}" title "{name}"'
             for column, (who, (name, colour)) in enumerate(CHARTED.items(), 3) if who not in skip)
 
-    script = path.with_suffix(".gnuplot")
-    script.write_text(f"""\
-set terminal svg size 960,400 font "sans-serif,13" background "white" noenhanced
-set output "{path}"
+    draw(path, f"""\
 {block("sweep", sweep)}
 {block("bars", bars)}
 set multiplot layout 1,2 title "{title}"
-set border 3; set tics nomirror; set grid ytics lc rgb "#cccccc"
 set key top left reverse Left samplen 1.5
 set ylabel "GB/s"; set yrange [0:*]; set offsets 0, 0, graph 0.15, 0
 set title "One message"
@@ -84,4 +86,31 @@ set style data histograms; set style histogram gap 1; set style fill solid nobor
 {plot("bars", "{}:xtic(1)", "", ["sha512", "blake2b"])}
 unset multiplot
 """)
+
+
+def write_bars(groups: Mapping[str, Mapping[str, float]], names: Sequence[str], title: str,
+               unit: str, path: Path) -> None:
+    """A group of bars for each entry, with a bar for each of the names that it has."""
+    rows = "\n".join(" ".join([f'"{group}"', *(str(row.get(name, "NaN")) for name in names)])
+                     for group, row in groups.items())
+    bars = ", ".join(f'$bars using {column}:xtic(1) lc rgb "{colour}" title "{name}"'
+                     for column, (name, colour) in enumerate(zip(names, BARS, strict=True), 2))
+    draw(path, f"""\
+$bars << END
+{rows}
+END
+set title "{title}"; set ylabel "{unit}"; set yrange [0:*]; set xtics scale 0
+set key top right reverse Left samplen 1.5
+set style data histograms; set style histogram gap 1; set style fill solid noborder
+plot {bars}
+""")
+
+
+def draw(path: Path, commands: str) -> None:
+    script = path.with_suffix(".gnuplot")
+    script.write_text(f"""\
+set terminal svg size 960,400 font "sans-serif,13" background "white" noenhanced
+set output "{path}"
+set border 3; set tics nomirror; set grid ytics lc rgb "#cccccc"
+{commands}""")
     run("gnuplot", script)

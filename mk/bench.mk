@@ -30,8 +30,10 @@ bench-uml: | need-base ## time the shash inside User-Mode Linux
 	@$(MAKE) --no-print-directory -s lib
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.uml
 
-bench-verity: ## time batched verity under User-Mode Linux; PATCHED=6.12 or 7.3
-	@BUILD='$(BUILD)' $(PYTHON) -m rig.patched.bench $(PATCHED)
+# Only the 7.3 kernel has a fast SHA-256 under User-Mode Linux, so it is the default here.
+bench-verity: ## race whole verity devices with SHA-256; BACKEND= chooses the backend
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.verity \
+		$(if $(filter file,$(origin PATCHED)),7.3,$(PATCHED))
 
 bench-module: ## build bench/kernel/blake3_bench.ko, to time the kernel at KDIR
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/bench/kernel' modules

@@ -13,7 +13,7 @@ blake3-load	:= module/main.c module/selftest.c
 blake3-parallel	:= module/parallel.c
 blake3-compact	:= lib/compact.c
 blake3-shash	:= module/shash.c module/slots.c
-blake3-dm	:= $(addprefix dm/,policy.c read.c report.c target.c tree.c)
+blake3-dm	:= $(addprefix dm/,policy.c read.c report.c table.c target.c tree.c)
 
 # Only libkblake3 has this.
 blake3-user	:= compat/user/init.c

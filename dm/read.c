@@ -48,11 +48,12 @@ static void verity_mark_checked(struct verity_volume *v, u64 block)
 		set_bit(block, v->checked);
 }
 
-/* Visit the pieces of the block at @start.  There are several if it crosses a page. */
-#define verity_for_each_piece(piece, req, iter, start)				\
-	for ((iter) = (start), (iter).bi_size = 1 << (req)->v->data_bits;	\
-	     (iter).bi_size && ((piece) = bio_iter_iovec((req)->bio, iter), 1);	\
-	     bio_advance_iter_single((req)->bio, &(iter), (piece).bv_len))
+/* The one block at @start.  It is in several pieces if it crosses a page. */
+static struct bvec_iter verity_one_block(const struct verity_volume *v, struct bvec_iter start)
+{
+	start.bi_size = 1 << v->data_bits;
+	return start;
+}
 
 static int verity_read_again(struct verity_volume *v, sector_t sector, struct page *page)
 {
@@ -80,14 +81,14 @@ static noinline int verity_check_alone(struct verity_request *req, const u8 *wan
 	struct bio_vec piece;
 	bool good;
 
-	verity_for_each_piece(piece, req, iter, req->next)
+	__bio_for_each_segment(piece, req->bio, iter, verity_one_block(v, req->next))
 		memcpy_from_bvec(copy + size - iter.bi_size, &piece);
 	good = verity_block_matches(req, copy, size, wanted);
 
 	if (!good && !verity_read_again(v, req->next.bi_sector, page))
 		good = verity_block_matches(req, copy, size, wanted);
 	if (good) {
-		verity_for_each_piece(piece, req, iter, req->next)
+		__bio_for_each_segment(piece, req->bio, iter, verity_one_block(v, req->next))
 			memcpy_to_bvec(&piece, copy + size - iter.bi_size);
 		verity_mark_checked(v, block);
 	}
@@ -122,7 +123,7 @@ static int verity_check_batch(struct verity_request *req, const struct verity_le
 		if (verity_was_checked(v, block))
 			continue;
 		if (verity_expects_zeros(v, wanted)) {
-			verity_for_each_piece(piece, req, iter, at)
+			__bio_for_each_segment(piece, req->bio, iter, verity_one_block(v, at))
 				memzero_bvec(&piece);
 			continue;
 		}

@@ -3,9 +3,9 @@
  * verity-blake3: a device-mapper target that takes the table and the on-disk
  * format of dm-verity, and hashes the blocks of a request in batches.
  *
- * target.c creates and describes a volume, and policy.c decides whether its
- * root hash is acceptable.  read.c checks data blocks against the digests that
- * tree.c has traced to the root.  Both pass what fails to report.c.
+ * target.c creates a volume from what table.c reads, if policy.c accepts its
+ * root hash.  read.c checks data blocks against the digests that tree.c has
+ * traced to the root.  Both pass what fails to report.c.
  */
 #ifndef _BLAKE3_DM_VERITY_H
 #define _BLAKE3_DM_VERITY_H
@@ -104,6 +104,11 @@ static inline int verity_refuse(struct verity_volume *v, int err, char *reason)
 	v->ti->error = reason;
 	return err;
 }
+
+/* table.c */
+int verity_parse_table(struct verity_volume *v, unsigned int argc, char **argv);
+void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
+		   char *result, unsigned int maxlen);
 
 /* policy.c */
 int verity_check_signature(struct verity_volume *v, const char *root_hex);

@@ -218,7 +218,7 @@ def test_failed_allocations_leak_nothing_and_stop_no_read(results):
     results["failed allocations"].check()
     assert set(re.findall(r"verity-blake3: Cannot (?:allocate|initialize) ([\w-]+)",
                           results["failed allocations"].log)) == {
-        "verity", "salt", "dm-bufio", "bits", "mempool", "workqueue"}
+        "verity", "salt", "dm-bufio", "bitmap", "mempool", "workqueue"}
     assert results["no memory"].check().split() == ["..", "E"]
     assert results["leaks"].check() == ""
     assert results["lockdep"].check().split() == ["debug_locks:", "1"]
@@ -226,7 +226,8 @@ def test_failed_allocations_leak_nothing_and_stop_no_read(results):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("action,message", [
-    ("restart", "Restarting system with command '{}'"), ("panic", "Kernel panic - not syncing: {}")])
+    ("restart", "Restarting system with command '{}'"),
+    ("panic", "Kernel panic - not syncing: {}")])
 @pytest.mark.parametrize("cause,other,reason", [
     ("corruption", "error", "dm-verity device corrupted"),
     ("error", "corruption", "dm-verity device has I/O error")])

@@ -109,7 +109,8 @@ def test_ipe_sees_the_root_hash_and_only_a_real_signature(tmp_path):
         under signed; under this; under another
     """, first="""
         mount -t securityfs none /sys/kernel/security
-        for policy in /policies/*; do dd if=$policy of=/sys/kernel/security/ipe/new_policy bs=1M; done
+        cd /sys/kernel/security/ipe
+        for policy in /policies/*; do dd if=$policy of=new_policy bs=1M; done
     """) == 2 * [["allowed", "refused", "allowed", "refused"]]
 
 

@@ -42,7 +42,7 @@ class Result:
 def boot(kernel: Kernel, machine: Machine, *, initrd: Path | None = None, append: str = "",
          disks: Sequence[Path] = (), timeout: float = 900,
          watch: Callable[[str], object] | None = None) -> str:
-    """Return the console of a guest that ran until it rebooted, died or timed out."""
+    """Return the console of a guest that ran until it rebooted, halted, died or timed out."""
     require("guest")
     lines = []
     with tempfile.TemporaryDirectory(prefix="guest-") as scratch:
@@ -64,6 +64,9 @@ def boot(kernel: Kernel, machine: Machine, *, initrd: Path | None = None, append
                     lines.append(line.decode(errors="replace").replace("\r", ""))
                     if watch:
                         watch(lines[-1])
+                    # The emulator would idle until the time-out.
+                    if "reboot: System halted" in lines[-1]:
+                        break
                 if timer.finished.is_set():
                     lines.append(f"\nThe guest was stopped after {timeout} seconds.\n")
             finally:

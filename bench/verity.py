@@ -103,8 +103,8 @@ def race(version: str, scratch: Path) -> None:
     require("slow/bench")
     backend, times = measure(version, scratch)
     flags = Path("/proc/cpuinfo").read_text()
-    code = "portable C" if version == "6.12" else "SHA-NI" if " sha_ni" in flags else "no SHA-NI"
-    title = f"Linux {version}, backend {backend}, SHA-256 with {code}"
+    code = "with SHA-NI" if " sha_ni" in flags else "without SHA-NI"
+    title = f"Linux {version}, backend {backend}, SHA-256 {'in C' if version == '6.12' else code}"
     print(f"{title}; the best of {ROUNDS} turns")
 
     speeds = {name: {who: BLOCK * 1000 / ns for who, ns in row.items()}

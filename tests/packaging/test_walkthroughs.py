@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 _, INSTALL, USE = readme()
 # Each page goes on with the files that those before it made.
-PAGES = ("dm-verity", "checksums", "tools", "streaming", "af-alg")
+PAGES = ("dm-verity", "verity-target", "checksums", "tools", "streaming", "af-alg")
 CONTENT = "hello, world"
 PROGRAM = """
 #include <crypto/blake3.h>

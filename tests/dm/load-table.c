@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * load-table N NAME START LENGTH TARGET WORD...
+ * load-table NAME START LENGTH TARGET WORD...
  *
- * Loads a read-only table, while the kernel's Nth allocation for that fails.
- * dmsetup would spend the failure on starting up.
+ * Loads a read-only table again and again.  The kernel's first allocation for
+ * that fails, then its second, and so on until a load has met no failure.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -26,26 +26,41 @@ static struct {
 	.head.flags		= DM_READONLY_FLAG,
 };
 
+/* Return how many more allocations were to pass before the last failure asked for. */
+static int fail_nth(int fault, int n)
+{
+	char left[16] = "";
+
+	if (pread(fault, left, sizeof(left) - 1, 0) < 0 || dprintf(fault, "%d", n) < 0)
+		err(1, "fail-nth");
+	return atoi(left);
+}
+
 int main(int argc, char **argv)
 {
 	int control = open("/dev/mapper/control", O_RDWR);
-	int fault = open("/proc/thread-self/fail-nth", O_WRONLY);
+	int fault = open("/proc/thread-self/fail-nth", O_RDWR);
 	char *end = request.words;
 
-	if (argc < 6)
-		errx(2, "usage: load-table N NAME START LENGTH TARGET WORD...");
+	if (argc < 5)
+		errx(2, "usage: load-table NAME START LENGTH TARGET WORD...");
 	if (control < 0 || fault < 0)
 		err(1, "no device-mapper, or no fault injection");
-	snprintf(request.head.name, sizeof(request.head.name), "%s", argv[2]);
-	request.target.sector_start = atoll(argv[3]);
-	request.target.length = atoll(argv[4]);
-	snprintf(request.target.target_type, sizeof(request.target.target_type), "%s", argv[5]);
-	for (int i = 6; i < argc; i++)
+	snprintf(request.head.name, sizeof(request.head.name), "%s", argv[1]);
+	request.target.sector_start = atoll(argv[2]);
+	request.target.length = atoll(argv[3]);
+	snprintf(request.target.target_type, sizeof(request.target.target_type), "%s", argv[4]);
+	for (int i = 5; i < argc; i++)
 		end += sprintf(end, "%s ", argv[i]);
 
-	if (write(fault, argv[1], strlen(argv[1])) < 0)
-		err(1, "fail-nth");
-	/* The test reads the outcome from the kernel's log. */
-	ioctl(control, DM_TABLE_LOAD, &request);
-	return write(fault, "0", 1) != 1;
+	for (int n = 1; ; n++) {
+		/* The kernel writes its answer over the request. */
+		__typeof__(request) copy = request;
+		int failed;
+
+		fail_nth(fault, n);
+		failed = ioctl(control, DM_TABLE_LOAD, &copy);
+		if (fail_nth(fault, 0))
+			return !!failed;
+	}
 }

@@ -45,7 +45,7 @@ BAD_WORDS = [
 ]
 ALL_OPTIONS = "restart_on_corruption panic_on_error ignore_zero_blocks check_at_most_once"
 FAIL_ALLOCATIONS = """
-    cd /sys/kernel/debug
+    cd /sys/kernel/debug; echo 0 >fail_page_alloc/min-order
     for fault in failslab fail_page_alloc; do
         echo 0 >$fault/verbose; echo N >$fault/ignore-gfp-wait
     done
@@ -138,10 +138,9 @@ def common_cases(disks):
 
 def debug_cases(disks):
     return {
-        # The nth allocation that loading the table makes fails, for each n in turn.
         "failed allocations": FAIL_ALLOCATIONS + f"""
             dmsetup create v --notable
-            for n in $(seq 150); do load-table $n v {disks.table(SALT_LAST)}; done
+            load-table v {disks.table(SALT_LAST)}
             dmsetup resume v; dmsetup mknodes; cmp /dev/mapper/v {disks.intact}""",
         "no memory": FAIL_ALLOCATIONS + f"""
             {disks.create("v", DEEP)}
@@ -215,9 +214,10 @@ def test_reads_stay_right(results, case, expected):
 @pytest.mark.slow
 @pytest.mark.parametrize("results", ["debug"], indirect=True)
 def test_failed_allocations_leak_nothing_and_stop_no_read(results):
-    results["failed allocations"].check()
-    assert set(re.findall(r"verity-blake3: Cannot (?:allocate|initialize) ([\w-]+)",
-                          results["failed allocations"].log)) == {
+    loads = results["failed allocations"]
+    # The allocator prints call traces of its own.
+    assert loads.status == 0 and not re.search("WARNING|BUG|UBSAN", loads.log), loads
+    assert set(re.findall(r"blake3: Cannot (?:allocate|initialize) ([\w-]+)", loads.log)) == {
         "verity", "salt", "dm-bufio", "bitmap", "mempool", "workqueue"}
     assert results["no memory"].check().split() == ["..", "E"]
     assert results["leaks"].check() == ""

@@ -4,7 +4,7 @@
 import random
 
 from rig import build
-from tests.dm.probing import LINE, probe
+from tests.dm.probing import LINE, POSITIONS, probe
 from tests.guest.verity import Volume, flip
 
 TARGETS = ("verity", "verity-blake3")
@@ -23,11 +23,13 @@ class Scenario:
         self.fault = FAULTS[number % len(FAULTS)]
         # Only small hash blocks give a tree of three levels, which has a middle.
         deep = self.fault == "middle"
+        # Options can hide a fault, so each is met once without any.
+        plain = number < len(FAULTS)
         self.volume = volume = Volume(
             rng.choice((0, 1, 1)), rng.choice((0, 1, 32, 32, 65, 256, 1100)),
             rng.choice((512, 1024, 2048, 4096, 4096)),
             512 if deep else rng.choice((512, 1024, 4096, 4096, 16384)),
-            " ".join(option for option in OPTIONS if rng.random() < 0.3))
+            " ".join(option for option in OPTIONS if rng.random() < 0.4 and not plain))
         sizes = (1, 2, 17) if self.fault == "none" else (129, 200) * (not deep) + (257, 300)
         self.blocks = rng.choice(sizes)
         self.sectors = volume.data_block // SECTOR
@@ -70,9 +72,12 @@ class Scenario:
         longest = self.rng.choice((1, 4, 20, 40, 250))
         return first, min(self.rng.randint(1, longest), self.blocks - first)
 
-    def direct_reads(self):
+    def direct_reads(self, changed):
+        """Each changed block is met at every position of a batch.  Then come random reads."""
         commands = [("sums", 0, 0)]
-        for _ in range(12):
+        commands += [("read", block - before, min(before + 2, self.blocks - block + before))
+                     for block in changed for before in reversed(POSITIONS) if before <= block]
+        for _ in range(8):
             first, count = self.span()
             if count > 1 and self.rng.random() < 0.25:
                 commands += [("ring", 1, self.rng.randint(1, count)), ("wrap", first, count)]
@@ -84,20 +89,21 @@ class Scenario:
         return "".join(probe(f"/dev/mapper/{target} /dev/mapper/good $data_disk {how}",
                              [*commands, LINE], block_size) for target in TARGETS)
 
-    def reads(self):
+    def reads(self, changed=()):
         """Direct and cached reads, and direct ones whose blocks cross pages in memory."""
         def in_sectors(commands):
             return [(name, at * self.sectors, n * self.sectors) for name, at, n in commands]
 
         skewed = [("skew", self.rng.randrange(1, 8), 0),
                   *in_sectors(("read", *self.span()) for _ in range(3))]
-        cached = [("sums", 0, 0), *(("read", *self.span()) for _ in range(4))]
-        return (self.on_both("direct", in_sectors(self.direct_reads()) + skewed, SECTOR)
+        cached = [("sums", 0, 0), *(("read", *self.span()) for _ in range(2))]
+        return (self.on_both("direct", in_sectors(self.direct_reads(changed)) + skewed, SECTOR)
                 + self.on_both("cached", cached, self.volume.data_block))
 
-    def change_data(self):
-        flips = [("flip", self.rng.randrange(self.blocks * self.sectors), 1) for _ in range(3)]
-        return probe("/dev/mapper/data /dev/mapper/good /dev/mapper/raw direct", flips, SECTOR)
+    def change_and_read(self):
+        flips = [("flip", self.rng.randrange(self.blocks * self.sectors), 1) for _ in range(2)]
+        return (probe("/dev/mapper/data /dev/mapper/good /dev/mapper/raw direct", flips, SECTOR)
+                + self.reads([flips[0][1] // self.sectors]))
 
     def write_script(self):
         volume, options = self.volume, self.volume.options.split()
@@ -115,7 +121,7 @@ class Scenario:
                     dmsetup create --concise "{";".join(upper)}"
                     """
                 + "".join(self.cut_off(name, size) for name, size in sizes.items())
-                + self.reads() + self.change_data() + self.reads()
+                + self.reads() + self.change_and_read()
                 + "".join(f"dmsetup {what} {' '.join(TARGETS)} | cut -d' ' -f5-\n"
                           for what in ("status", "table")))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BUILD, build, kernels
+from rig import BUILD, ROOT, build, kernels
 from rig.shell import run, which
 from tests.guest.matrix import new_guest, slow
 
@@ -34,12 +34,12 @@ def sign(folder, name, content, signer, *options):
     return folder / name
 
 
-def new_volume(kernel, folder, append):
-    """A guest with a volume that holds a program and a module, and a stranger's signature."""
+def new_volume(kernel, folder, append, *files):
+    """A guest with a volume that holds some files, and a stranger's signature."""
     guest = new_guest(kernel, append=append)
     (folder / "files").mkdir()
-    shutil.copy(which("busybox"), folder / "files")
-    shutil.copy(build.verity_target(guest.kernel), folder / "files/module.ko")
+    for file in files:
+        shutil.copy(file, folder / "files")
     run("mke2fs", "-q", "-t", "ext2", "-b", "4096", "-d", "files", "data", "16M", cwd=folder)
     run(VERITY, "format", "data", "hash", "--root-hash-file=root", cwd=folder)
     run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=A stranger",
@@ -95,7 +95,7 @@ def test_require_signatures_of_a_built_in_dm_verity(tmp_path):
 
 @pytest.mark.slow
 def test_ipe_sees_the_root_hash_and_only_a_real_signature(tmp_path):
-    guest, root = new_volume("debug", tmp_path, "lsm=ipe")
+    guest, root = new_volume("debug", tmp_path, "lsm=ipe", which("busybox"))
     guest.add_file("good", sign(tmp_path, "good", root, trusted_signer()))
     for name, rule in (("signed", "dmverity_signature=TRUE"),
                        ("this", f"dmverity_roothash=blake3:{root}"),
@@ -116,14 +116,15 @@ def test_ipe_sees_the_root_hash_and_only_a_real_signature(tmp_path):
 
 @pytest.mark.slow
 def test_loadpin_trusts_only_the_kernels_own_target(tmp_path):
-    """The module is loaded already, so it gets "File exists" once LoadPin has let it pass."""
-    guest, root = new_volume("debug", tmp_path, "lsm=loadpin loadpin.enforce=1")
+    kernel = kernels.get("debug")
+    example = shutil.copytree(ROOT / "examples/kernel-module", tmp_path / "example")
+    module = build.kbuild(kernel, example, f"BLAKE3_DIR={build.module(kernel).parent}")
+    guest, root = new_volume("debug", tmp_path, "lsm=loadpin loadpin.enforce=1", module)
     guest.add_file("digests", f"# LOADPIN_TRUSTED_VERITY_ROOT_DIGESTS\n{root}\n")
     guest.add_program(build.program(Path(__file__).with_name("trust-digests.c")))
     assert on_both(guest, """
-        open; mount -r -t ext2 /dev/mapper/v /mnt
-        insmod /mnt/module.ko 2>&1 | grep -oE 'exists|not permitted' | sed -n 1p || :
+        open; mounted insmod /mnt/blake3_example.ko; rmmod blake3_example 2>/dev/null || :
     """, first="""
         modprobe dm-verity-blake3; mount -t securityfs none /sys/kernel/security
         trust-digests </digests
-    """) == [["exists"], ["not", "permitted"]]
+    """) == [["allowed"], ["refused"]]

@@ -9,7 +9,7 @@ import pytest
 from rig import ROOT, build, kernels
 from rig.machines import Qemu
 from tests.dm.cases import CASES, add_disks, script
-from tests.dm.scenarios import Scenario, add_scenarios, sides
+from tests.dm.scenarios import FAULTS, Scenario, add_scenarios, sides
 from tests.guest.matrix import KERNELS, new_guest
 
 SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "24")))]
@@ -76,5 +76,5 @@ def test_a_planted_bug_is_caught(bug, tmp_path):
 
     guest = new_guest("6.12")
     guest.add_module(build.kbuild(kernel, copy), copy / "dm-verity-blake3.ko")
-    results = guest.run(scripts(guest, tmp_path, SCENARIOS, []))
+    results = guest.run(scripts(guest, tmp_path, SCENARIOS[:len(FAULTS)], []))
     assert any(theirs != ours for theirs, ours in map(sides, results.values()))

@@ -3,7 +3,8 @@
 
 import pytest
 
-from rig.patched import VERSIONS, bench, demo
+from bench import verity as bench
+from rig.patched import VERSIONS, demo
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", VERSIONS)]
 
@@ -17,7 +18,8 @@ def test_demo(version, tmp_path, capsys):
 def test_bench(version, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(bench, "MEBIBYTES", 4)
     monkeypatch.setattr(bench, "ROUNDS", 3)
-    bench.report(version, tmp_path)
-    rows = [row.rsplit(maxsplit=4) for row in capsys.readouterr().out.splitlines()[2:]]
-    assert [name for name, *_ in rows] == list(bench.WORKLOADS)
-    assert all(float(figure) >= 0 for _, *figures in rows for figure in figures)
+    bench.race(version, tmp_path)
+    lines = capsys.readouterr().out.splitlines()
+    for name, (_, _, contestants) in bench.WORKLOADS.items():
+        speeds, _, _ = (line.removeprefix(name).split() for line in lines if line.startswith(name))
+        assert sum(speed != "-" and float(speed) >= 0 for speed in speeds) == len(contestants)

@@ -30,8 +30,10 @@ class Scenario:
             rng.choice((512, 1024, 2048, 4096, 4096)),
             512 if deep else rng.choice((512, 1024, 4096, 4096, 16384)),
             " ".join(option for option in OPTIONS if rng.random() < 0.4 and not plain))
-        sizes = (1, 2, 17) if self.fault == "none" else (129, 200) * (not deep) + (257, 300)
-        self.blocks = rng.choice(sizes)
+        self.blocks = rng.choice((129, 200) * (not deep) + (257, 300))
+        if self.fault == "none":
+            # A volume of one block has no tree.
+            self.blocks = (self.blocks, 1, 2)[number // len(FAULTS) % 3]
         self.sectors = volume.data_block // SECTOR
         self.data = b"".join(bytes(volume.data_block) if rng.random() < 0.2
                              else rng.randbytes(volume.data_block) for _ in range(self.blocks))

@@ -82,8 +82,8 @@ CASES = {
     "batching target": """
         fresh; blake3-verity open $V --check-at-most-once; blake3-verity status v >stock
         blake3-verity close v; blake3-verity open $V --check-at-most-once --target=verity-blake3
-        dmsetup table v | grep -q ' verity-blake3 '; show
-        blake3-verity status v | grep -v device: >ours; grep -v device: stock | diff - ours
+        show; blake3-verity status v >log; grep -q 'target: *verity-blake3' log
+        grep -v -e device: -e target: log >ours; grep -v device: stock | diff - ours
         blake3-verity close v; rmmod dm-verity-blake3; losetup -a""",
     "stock status": """
         fresh --fec-device=f

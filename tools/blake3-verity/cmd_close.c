@@ -20,8 +20,8 @@ void cmd_close(struct verity *v)
 {
 	struct dm_task *task;
 	struct dm_info info;
-	u64 sectors;
-	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
+	struct mapping map;
+	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);
 	int err;
 
 	if (!info.exists)

@@ -106,7 +106,7 @@ void cmd_open(struct verity *v)
 {
 	char *data, *hash, *fec = NULL, *status;
 	struct dm_info info;
-	u64 sectors;
+	struct mapping map;
 
 	if (strchr(v->name, '/'))
 		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
@@ -114,7 +114,7 @@ void cmd_open(struct verity *v)
 	/* With either of these, a volume whose top block is damaged can still be read. */
 	if (!v->fec.path && !(v->flags & 1 << IGNORE_CORRUPTION))
 		check_root(v);
-	free(mapper_query(v, DM_DEVICE_STATUS, &info, &sectors));
+	free(mapper_query(v, DM_DEVICE_STATUS, &info, &map));
 	if (info.exists)
 		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);
 	if (!v->shared)
@@ -131,7 +131,7 @@ void cmd_open(struct verity *v)
 	activate(v, target_params(v, data, hash, fec, v->signature_file ? SIGNATURE_KEY : NULL));
 
 	/* udev has read from it by now. */
-	status = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
+	status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);
 	if (status && *status == 'C')
 		complain(0, "Verity device detected corruption after activation.");
 	free(status);

@@ -76,9 +76,9 @@ void cmd_status(struct verity *v)
 {
 	struct dm_info info;
 	struct table t;
-	u64 sectors;
-	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &sectors);
-	char *table = status ? mapper_query(v, DM_DEVICE_TABLE, &info, &sectors) : NULL;
+	struct mapping map;
+	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);
+	char *table = status ? mapper_query(v, DM_DEVICE_TABLE, &info, &map) : NULL;
 
 	if (!strchr(v->name, '/'))
 		printf("%s/", dm_dir());
@@ -92,6 +92,8 @@ void cmd_status(struct verity *v)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", v->name);
 
 	printf("  type:        VERITY\n");
+	if (map.batching)
+		printf("  target:      %s\n", BATCHING_TARGET);
 	printf("  status:      %s%s\n", *status == 'V' ? "verified" : "corrupted",
 	       find(&t, "root_hash_sig_key_desc") ? " (with signature)" : "");
 	printf("  hash type:   %s\n", t.word[TYPE]);
@@ -100,7 +102,7 @@ void cmd_status(struct verity *v)
 	printf("  hash name:   %s\n", t.word[ALGORITHM]);
 	printf("  salt:        %s\n", t.word[SALT]);
 	print_device("data device:", "data loop:", t.word[DATA]);
-	printf("  size:        %" PRIu64 " sectors\n", sectors);
+	printf("  size:        %" PRIu64 " sectors\n", map.sectors);
 	printf("  mode:        %s\n", info.read_only ? "readonly" : "read/write");
 	print_device("hash device:", "hash loop:", t.word[HASH]);
 	printf("  hash offset: %llu sectors\n", to_sectors(&t, t.word[HASH_START]));

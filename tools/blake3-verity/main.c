@@ -181,9 +181,11 @@ static void check_target(void)
 	const char *lacks = v.fec.path ? "--fec-device" : flag[USE_TASKLETS] ? "--use-tasklets" :
 			    v.boot_name ? "--dm-mod-create" : NULL;
 
-	if (!target_is_known(v.target))
+	if (!strcmp(v.target, STOCK_TARGET))
+		return;
+	if (strcmp(v.target, BATCHING_TARGET))
 		die_usage(EXIT_PARAMS, "--target is " STOCK_TARGET " or " BATCHING_TARGET);
-	if (lacks && strcmp(v.target, STOCK_TARGET))
+	if (lacks)
 		die_usage(EXIT_PARAMS, "%s works only with --target=" STOCK_TARGET, lacks);
 }
 

@@ -53,7 +53,7 @@ int mapper_change(struct dm_task *task)
 }
 
 /* Return the table or status of a verity device; NULL for any other, or none. */
-char *mapper_query(const struct verity *v, int type, struct dm_info *info, u64 *sectors)
+char *mapper_query(const struct verity *v, int type, struct dm_info *info, struct mapping *map)
 {
 	struct dm_task *task = mapper_task(v, type);
 	char *target = NULL, *params = NULL;
@@ -62,8 +62,10 @@ char *mapper_query(const struct verity *v, int type, struct dm_info *info, u64 *
 	if (!dm_task_run(task) || !dm_task_get_info(task, info))
 		die(EXIT_PARAMS, 0, "cannot ask the device-mapper about %s", v->name);
 	if (info->exists)
-		dm_get_next_target(task, NULL, &start, sectors, &target, &params);
-	params = target && target_is_known(target) ? xasprintf("%s", params) : NULL;
+		dm_get_next_target(task, NULL, &start, &map->sectors, &target, &params);
+	target = target ?: "";
+	map->batching = !strcmp(target, BATCHING_TARGET);
+	params = map->batching || !strcmp(target, STOCK_TARGET) ? xasprintf("%s", params) : NULL;
 	dm_task_destroy(task);
 	return params;
 }

@@ -18,11 +18,6 @@ const char *const flag_names[NR_FLAGS] = {
 	[PANIC_ON_ERROR]	= "panic_on_error",
 };
 
-bool target_is_known(const char *name)
-{
-	return !strcmp(name, STOCK_TARGET) || !strcmp(name, BATCHING_TARGET);
-}
-
 /* @fec and @signature_key may be NULL. */
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key)

@@ -146,7 +146,6 @@ void fec_repair(const struct verity *v, u64 index, u8 *block);
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];
 
-bool target_is_known(const char *name);
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key);
 char *target_uuid(const struct verity *v, const char *name);
@@ -155,8 +154,13 @@ char *target_uuid(const struct verity *v, const char *name);
 struct dm_task;
 struct dm_info;
 
+struct mapping {
+	u64 sectors;
+	bool batching;		/* its target is BATCHING_TARGET */
+};
+
 struct dm_task *mapper_task(const struct verity *v, int type);
 int mapper_change(struct dm_task *task);
-char *mapper_query(const struct verity *v, int type, struct dm_info *info, u64 *sectors);
+char *mapper_query(const struct verity *v, int type, struct dm_info *info, struct mapping *map);
 
 #endif /* VERITY_H */

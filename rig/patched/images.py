@@ -9,8 +9,9 @@ from ..shell import run
 
 def ext4(image: Path, megabytes: int, files: Path) -> Path:
     """A file system that allows fs-verity, holding a copy of a directory."""
-    run("mke2fs", "-q", "-t", "ext4", "-b", "4096", "-O", "verity,^has_journal", "-d", files,
-        image, f"{megabytes}M")
+    # With flex_bg, the first file would be scattered over the gaps between the bitmaps.
+    run("mke2fs", "-q", "-t", "ext4", "-b", "4096", "-O", "verity,^has_journal,^flex_bg",
+        "-d", files, image, f"{megabytes}M")
     return image
 
 

@@ -8,7 +8,7 @@
 #include <linux/module.h>
 #include <linux/string.h>
 
-static int failing_init(struct shash_desc *desc)
+static int failing_start(struct shash_desc *desc)
 {
 	__le32 *length = shash_desc_ctx(desc);
 
@@ -31,7 +31,7 @@ static int failing_final(struct shash_desc *desc, u8 *out)
 }
 
 static struct shash_alg failing = {
-	.init		= failing_init,
+	.init		= failing_start,
 	.update		= failing_update,
 	.final		= failing_final,
 	.descsize	= sizeof(__le32),

@@ -66,7 +66,10 @@ def step(folder):
     def step(name):
         if position := list(STEPS).index(name):
             before = list(STEPS)[position - 1]
-            step(before).check(None if before == "tampered" else 0)
+            result = step(before)
+            # That boot ends in a panic, as it should.
+            if before != "tampered":
+                result.check()
         verity = disk.protect("verity-blake3") if name in ("verity", "tampered") else {}
         if name == "tampered":
             disk.tamper()

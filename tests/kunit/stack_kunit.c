@@ -8,7 +8,7 @@
 
 #define PAINT		(ULONG_MAX / 0xff * 0xb3)
 #define VERITY_LIMIT	(3 * SZ_1K)
-#define ANY_LIMIT	(6 * SZ_1K)
+#define ANY_LIMIT	(IS_ENABLED(CONFIG_64BIT) ? 6 * SZ_1K : 5 * SZ_512)
 
 static struct blake3_ctx *ctx;
 static struct shash_desc *desc;

@@ -35,7 +35,7 @@ static const char help[] =
 "      --fec-roots=N            parity bytes in each 255, from 2 to 24 (2)\n"
 "      --root-hash-file=PATH    format writes the root hash there; others read it\n"
 "For open and table:\n"
-"      --target=verity|verity-blake3  the second is faster, but has no FEC (verity)\n"
+"      --target=NAME            verity-blake3 is faster, but has no FEC (verity)\n"
 "      --ignore-corruption, --restart-on-corruption, --panic-on-corruption\n"
 "      --error-as-corruption    restart or panic on I/O errors too\n"
 "      --ignore-zero-blocks, --check-at-most-once, --use-tasklets\n"

@@ -8,12 +8,13 @@ import pytest
 from rig import build
 from tests.core.planting import plant
 from tests.guest.client import Client
-from tests.guest.matrix import ALLOW_AF_ALG, exercise, new_guest, slow
+from tests.guest.matrix import ALLOW_AF_ALG, exercise, new_guest
 
 NOT_OFFERED = "! grep blake3 /proc/crypto /proc/modules"
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12", *slow("7.3")])
+# Debian builds Linux 7.3 without a FIPS mode.
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 def test_fips_mode_refuses_the_module(kernel):
     client = Client()
     client.open(error="ENOENT")
@@ -32,8 +33,13 @@ def test_fips_mode_keeps_a_library_that_other_modules_need():
     guest = new_guest("6.12", append="fips=1")
     guest.add_file("/library.ko", build.module(
         guest.kernel, ".", "KCFLAGS=-DCONFIG_CRYPTO_LIB_BLAKE3_MODULE=1"))
-    result = guest.run({"load": "insmod /library.ko; ! grep blake3 /proc/crypto && rmmod blake3"})
-    assert result["load"].check() == "" and "not a FIPS algorithm" in result["load"].log
+    results = guest.run({
+        "library": "insmod /library.ko; ! grep blake3 /proc/crypto",
+        "target": "modprobe dm-bufio; ! insmod /lib/modules/*/dm-verity-blake3.ko 2>/dev/null",
+        "unload": "rmmod blake3"})
+    assert [result.check() for result in results.values()] == 3 * [""]
+    assert "not a FIPS algorithm" in results["library"].log
+    assert "without fips=1 to use verity-blake3" in results["target"].log
 
 
 def test_the_self_test_refuses_a_faulty_backend(tmp_path):

@@ -61,7 +61,7 @@ TOOL_CFLAGS	:= -std=gnu11 -pthread -fPIC
 TOOL_WARNINGS	= $(WARNINGS) -Wno-unused-parameter
 TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 
-LIBS_blake3sum		:= -lkcapi
+LIBS_blake3sum		:= -lkcapi -ljson-c
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
 LIBS_blake3-run		:= -lcrypto
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec

@@ -40,9 +40,24 @@ def test_beside_b3sum(text, flags):
 @pytest.mark.parametrize("text", [
     f"{A.upper()}  a\n{B.upper()}  b c\n", f"{A} *a\n{B} *b c\n", f"{A} a\n{B}\tb c\n",
     f"\n# sums\n{A}  a\n  \n; more\n  {B}  b c\n\n", f"\ufeff{A}  a\r\n\ufeff{B}  b c",
-    f"\ufeff# sums\r\nBLAKE3 (a) = {A.upper()} \r\n{B}  b c\r\n"])
+    f"\ufeff# sums\r\nBLAKE3 (a) = {A.upper()} \r\n{B}  b c\r\n",
+    f"BLAKE3(a)= {A}\nBLAKE3(b c)= {B}\n", LIST.replace("\n", "\r"),
+    LIST.replace("\n", "\r\r\n")])
 def test_lists_as_people_save_them(text):
     assert ok(SUM, "-c", input=text.encode()) == b"a: OK\nb c: OK\n"
+
+
+@pytest.mark.parametrize("name,cause", [
+    ("a \t", "spaces before or after"), (" a", "spaces before or after"), ('"b c"', "quotes"),
+    (".\\a", "Windows paths"), ("B C", "only in case"), ("near", "--directory"),
+    ("e\u0301", "Unicode form")])
+def test_a_name_that_looks_right_gets_its_cause(name, cause):
+    Path("folder").mkdir()
+    Path("folder/near").touch()
+    Path("\xe9").touch()
+    Path("folder/list").write_bytes(f"{A}  {name}\n".encode())
+    refused(call(SUM, "-c", "folder/list"), 1, cause)
+    refused(call(SUM, "--audit", "folder/list"), 1, cause)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
@@ -79,7 +94,7 @@ def test_a_slow_reader_does_not_use_up_the_descriptors(check, threads, limit):
 
 
 def test_faults_are_located():
-    refused(call(SUM, "-c", input=f"{LIST}junk\n".encode()), 1, "line 3", "1 computed checksum")
+    refused(call(SUM, "-c", input=f"{LIST}junk\n".encode()), 1, "line 3", "1 line is improperly")
     refused(call(SUM, "-c", "/dev/zero"), 1, "128 KiB")
     refused(call(SUM, "-c", "."), 1, "Is a directory")
     assert b"holds the list" in call(SUM, "-c", input=f"{A}  -\n".encode()).stdout

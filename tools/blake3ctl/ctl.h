@@ -2,9 +2,8 @@
 #ifndef CTL_H
 #define CTL_H
 
-#include <json-c/json.h>
-
 #include "afalg.h"
+#include "json.h"
 
 enum { EXIT_NO_BLAKE3 = 1, EXIT_USAGE, EXIT_NO_AF_ALG };
 
@@ -18,10 +17,5 @@ int cmd_bench(bool json);
 const char *kernel_backend(void);
 struct finding module_probe(void);
 struct finding target_probe(void);
-
-/* json.c.  A NULL @text becomes null. */
-void json_add_text(struct json_object *object, const char *key, const char *text);
-/* Print and free @object. */
-void json_print(struct json_object *object);
 
 #endif /* CTL_H */

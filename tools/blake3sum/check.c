@@ -2,133 +2,71 @@
 /* Checking lists of sums. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "sum.h"
 
-#define MAX_LINE	(128 * KiB)
+static u64 malformed, unreadable, mismatched, verified;
+static const char *list_name;
 
-static struct list {
-	const char *name;
-	FILE *file;
-	u64 line, sums;
-	int err;
-	const char *fault;	/* why the rest of it cannot be read */
-} list;
-
-static u64 failures;
-
-/* Return the line's length without its ending, or -1 if there are no more. */
-static ssize_t read_line(char line[MAX_LINE + 1])
+static void report_unreadable(const struct item *item)
 {
-	size_t len = 0;
-	int c;
-
-	while ((c = getc_unlocked(list.file)) != EOF && c != '\n' && len < MAX_LINE)
-		line[len++] = c;
-
-	if (ferror(list.file)) {
-		list.err = errno;
-		list.fault = "cannot read it";
-	} else if (!list.line && is_utf16(line, len)) {
-		list.fault = "it is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'";
-	} else if (c != EOF && c != '\n') {
-		list.fault = "it has a line of over 128 KiB; is it a list of checksums?";
-	}
-	if (list.fault || (c == EOF && !len))
-		return -1;
-
-	while (len && line[len - 1] == '\r')
-		len--;
-	line[len] = '\0';
-	list.line++;
-	return len;
-}
-
-static struct item *next_entry(void)
-{
-	static char buf[MAX_LINE + 1];
-	ssize_t len;
-
-	while ((len = read_line(buf)) >= 0) {
-		bool binary = memchr(buf, '\0', len);
-		char *line = skip_bom(buf);
-		const char *fault;
-		struct item *item;
-
-		line += strspn(line, " \t");
-		if (!binary && (!*line || *line == '#' || *line == ';'))
-			continue;
-
-		item = xalloc(sizeof(*item));
-		fault = binary ? "it holds a NUL byte" : parse_line(line, item);
-		if (fault) {
-			free(item->label);
-			item->label = xasprintf("%s: line %" PRIu64 ": %s", list.name, list.line,
-						fault);
-		} else {
-			list.sums++;
-		}
-		return item;
-	}
-	return NULL;
-}
-
-/* In constant time, since a keyed hash is a MAC. */
-static bool matches(const struct item *item)
-{
-	u8 *actual = xalloc(item->expected_len), differences = 0;
-
-	item_output(item, 0, actual, item->expected_len);
-	for (size_t i = 0; i < item->expected_len; i++)
-		differences |= actual[i] ^ item->expected[i];
-	free(actual);
-	return !differences;
+	unreadable++;
+	if (opt.status)
+		complain_of_item(item);
+	else if (item->failure)
+		printf("%s: FAILED (%s)\n", item->label, item->failure);
+	else
+		printf("%s: FAILED (%s (os error %d))\n", item->label, strerror(item->err),
+		       item->err);
+	if (item->err == ENOENT)
+		explain_missing(item->name, list_name);
 }
 
 static void report_entry(const struct item *item)
 {
-	bool good = item->name && !item->err && !item->failure && matches(item);
+	bool good;
 
-	failures += !good;
-	if (!item->name)
-		complain(0, "%s", item->label);
-	else if (item->failure)
-		printf("%s: FAILED (%s)\n", item->label, item->failure);
-	else if (item->err)
-		printf("%s: FAILED (%s (os error %d))\n", item->label, strerror(item->err),
-		       item->err);
-	else if (!good || !opt.quiet)
+	if (!item->name) {
+		malformed++;
+		if (!opt.status)
+			complain(0, "%s", item->label);
+		return;
+	}
+	if (item->err || item->failure) {
+		if (!opt.ignore_missing || item->err != ENOENT || item->failure)
+			report_unreadable(item);
+		return;
+	}
+
+	good = item_matches(item, item->expected, item->expected_len);
+	verified += good;
+	mismatched += !good;
+	if (!opt.status && (!good || !opt.quiet))
 		printf("%s: %s\n", item->label, good ? "OK" : "FAILED");
 }
 
-/* Return whether it held any checksum. */
+/* Return false if it gave nothing to check. */
 static bool check_list(const char *name)
 {
-	const char *stdin_use = opt.stdin_use;
+	u64 before = verified;
 
-	list = (struct list){ .name = name };
-	if (strcmp(name, "-")) {
-		list.file = fopen(name, "r");
-	} else if (stdin_use) {
-		die(EXIT_FAILED, 0, "-: %s", stdin_use);
-	} else {
-		list.file = stdin;
-		opt.stdin_use = "standard input holds the list";
-	}
-	if (!list.file)
-		die(EXIT_FAILED, errno, "%s", name);
+	list_name = name;
+	list_open(name);
+	hash_items(list_next, report_entry);
+	if (!list_close())
+		return false;
+	if (!opt.ignore_missing || verified > before)
+		return true;
+	if (!opt.status)
+		complain(0, "%s: no file was verified", name);
+	return false;
+}
 
-	hash_items(next_entry, report_entry);
-	if (list.fault)
-		die(EXIT_FAILED, list.err, "%s: %s", name, list.fault);
-	if (!list.sums)
-		complain(0, "%s: no checksum found", name);
-	if (list.file != stdin)
-		fclose(list.file);
-	opt.stdin_use = stdin_use;
-	return list.sums;
+static void warn(u64 count, const char *one, const char *several)
+{
+	if (count && !opt.status)
+		complain(0, "WARNING: %" PRIu64 " %s", count, count == 1 ? one : several);
 }
 
 int check_lists(const char *const *names)
@@ -139,8 +77,9 @@ int check_lists(const char *const *names)
 	for (; *names; names++)
 		all_had_sums &= check_list(*names);
 	progress_stop();
-	if (failures)
-		complain(0, "WARNING: %" PRIu64 " computed checksum%s did NOT match", failures,
-			 failures == 1 ? "" : "s");
-	return failures || !all_had_sums ? EXIT_FAILED : 0;
+
+	warn(malformed, "line is improperly formatted", "lines are improperly formatted");
+	warn(unreadable, "listed file could not be read", "listed files could not be read");
+	warn(mismatched, "computed checksum did NOT match", "computed checksums did NOT match");
+	return malformed || unreadable || mismatched || !all_had_sums ? EXIT_FAILED : 0;
 }

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "afalg.h"
@@ -98,11 +99,28 @@ static void read_to_end(struct item *item, u8 *buf)
 	close_item(item);
 }
 
+/* Something else may have taken the file's name since the walk saw it. */
+static void open_walked(struct item *item)
+{
+	int fd = open(item->name, O_RDONLY | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
+	struct stat st;
+
+	if (fd < 0) {
+		item->err = errno;
+	} else if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
+		item->failure = "it is no longer a regular file";
+		close(fd);
+	} else {
+		item->fd = fd;
+		item->size = st.st_size;
+	}
+}
+
 static void open_item(struct item *item)
 {
 	item->ctx = opt.start;
 	item->fd = -1;
-	if (!item->name)
+	if (!item->name || item->err || item->left_out)
 		return;
 
 	/* Standard input is read from where it stands, whatever it is. */
@@ -111,6 +129,10 @@ static void open_item(struct item *item)
 		item->failure = opt.stdin_use;
 		if (!item->failure)
 			item->fd = STDIN_FILENO;
+		return;
+	}
+	if (item->walked) {
+		open_walked(item);
 		return;
 	}
 	item->fd = open(item->name, O_RDONLY | O_NOCTTY);
@@ -246,13 +268,4 @@ void hash_items(struct item *(*next)(void), void (*report)(const struct item *it
 	sem_init(&file_slots, 0, count_file_slots());
 	pipeline_run(&pipeline, &source);
 	sem_destroy(&file_slots);
-}
-
-/* With --kernel, the caller keeps within the digest. */
-void item_output(const struct item *item, u64 offset, u8 *out, size_t len)
-{
-	if (opt.kernel)
-		memcpy(out, item->digest + opt.seek + offset, len);
-	else
-		blake3_xof(&item->ctx, opt.seek + offset, out, len);
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* One line of a checksum list: "HEX  NAME", "HEX *NAME" or "BLAKE3 (NAME) = HEX". */
+/*
+ * One line of a checksum list: "HEX  NAME", "HEX *NAME", "BLAKE3 (NAME) = HEX", or
+ * OpenSSL's "BLAKE3(NAME)= HEX".
+ */
 #include <string.h>
 
 #include "sum.h"
 
-#define TAG_OPEN	"BLAKE3 ("
-#define TAG_CLOSE	") = "
+#define TAG		"BLAKE3"
 #define HEX_DIGITS	"0123456789abcdefABCDEF"
 
 static bool unescape(char *name)
@@ -29,12 +31,15 @@ static bool unescape(char *name)
 /* These two return the name, or NULL, and find the digits. */
 static char *split_tagged(char *line, char **hex, size_t *digits)
 {
-	char *name = line + strlen(TAG_OPEN), *end = strrchr(name, ')');
+	char *name = line + strspn(line, " "), *end = strrchr(name, ')');
 
-	if (!end || strncmp(end, TAG_CLOSE, strlen(TAG_CLOSE)))
+	if (*name++ != '(' || !end)
 		return NULL;
-	*end = '\0';
-	*hex = end + strlen(TAG_CLOSE);
+	*end++ = '\0';
+	end += strspn(end, " ");
+	if (*end++ != '=')
+		return NULL;
+	*hex = end + strspn(end, " ");
 	*digits = strspn(*hex, HEX_DIGITS);
 	end = *hex + *digits;
 	return end[strspn(end, " \t")] ? NULL : name;
@@ -57,10 +62,10 @@ const char *parse_line(char *line, struct item *item)
 	size_t digits;
 
 	line += escaped;
-	if (strncmp(line, TAG_OPEN, strlen(TAG_OPEN)))
+	if (strncmp(line, TAG, strlen(TAG)))
 		name = split_plain(line, &hex, &digits);
 	else
-		name = split_tagged(line, &hex, &digits);
+		name = split_tagged(line + strlen(TAG), &hex, &digits);
 	if (!name || !*name || !digits)
 		return "expected 'HASH  NAME' or 'BLAKE3 (NAME) = HASH'";
 	if (digits % 2)

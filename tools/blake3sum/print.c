@@ -6,22 +6,19 @@
 
 #include "sum.h"
 
-static const char *const *pending;
 static int status;
 
-static struct item *next_name(void)
+static bool needs_escapes(const char *name)
 {
-	struct item *item;
-
-	if (!*pending)
-		return NULL;
-	item = xalloc(sizeof(*item));
-	item->name = xasprintf("%s", *pending++);
-	return item;
+	return !opt.zero && strpbrk(name, "\\\n\r");
 }
 
 static void put_name(const char *name)
 {
+	if (!needs_escapes(name)) {
+		fputs(name, stdout);
+		return;
+	}
 	for (; *name; name++) {
 		if (strchr("\\\n\r", *name))
 			putchar('\\');
@@ -50,14 +47,17 @@ static void print_sum(const struct item *item)
 {
 	bool named = !opt.raw && !opt.no_names;
 
+	if (item->left_out) {
+		note_left_out(item);
+		return;
+	}
 	if (item->err || item->failure) {
-		complain(item->err, "%s%s%s", item->name, item->failure ? ": " : "",
-			 item->failure ?: "");
+		complain_of_item(item);
 		status = EXIT_FAILED;
 		return;
 	}
 
-	if (named && strpbrk(item->name, "\\\n\r"))
+	if (named && needs_escapes(item->name))
 		putchar('\\');
 	if (named && opt.tag) {
 		fputs("BLAKE3 (", stdout);
@@ -66,11 +66,11 @@ static void print_sum(const struct item *item)
 	}
 	put_digest(item);
 	if (named && !opt.tag) {
-		fputs("  ", stdout);
+		fputs(opt.binary ? " *" : "  ", stdout);
 		put_name(item->name);
 	}
 	if (!opt.raw)
-		putchar('\n');
+		putchar(opt.zero ? '\0' : '\n');
 }
 
 /* For the progress bar; 0 if it cannot be known. */
@@ -79,6 +79,8 @@ static u64 total_size(const char *const *names)
 	struct stat st;
 	u64 total = 0;
 
+	if (opt.recursive || opt.files_from)
+		return 0;
 	for (; *names; names++) {
 		if (stat(*names, &st) || S_ISDIR(st.st_mode))
 			continue;
@@ -91,9 +93,9 @@ static u64 total_size(const char *const *names)
 
 int print_sums(const char *const *names)
 {
-	pending = names;
+	names_start(names);
 	progress_start("hashing", isatty(STDERR_FILENO) ? total_size(names) : 0);
-	hash_items(next_name, print_sum);
+	hash_items(names_next, print_sum);
 	progress_stop();
 	return status;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* blake3sum: b3sum's command line. */
+/* blake3sum: b3sum's command line, with sha256sum's options and those for folders. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,10 +22,22 @@ static const char help[] =
 "      --no-names            print the hashes alone\n"
 "      --raw                 print bytes, not hex; one FILE only\n"
 "      --tag                 print 'BLAKE3 (FILE) = HASH'\n"
+"  -b, --binary              print 'HASH *FILE'; -t or --text undoes it\n"
+"  -z, --zero                end lines with NUL, and do not escape names\n"
 "  -c, --check               check the files that each FILE lists\n"
 "      --check-custom        the same for a list that was made with --keyed,\n"
 "                            --derive-key or --length, given here again\n"
 "      --quiet               when checking, print only the failures\n"
+"      --status              when checking, print nothing: see the exit status\n"
+"      --ignore-missing      when checking, pass over files that do not exist\n"
+"  -w, --warn, --strict      report and fail on malformed lines (the default)\n"
+"  -r, --recursive           hash all regular files in each folder (or in .)\n"
+"      --audit=LIST          report changed, missing, new and moved files there\n"
+"      --json                print the audit as JSON\n"
+"  -x, --one-file-system     do not enter other file systems\n"
+"      --exclude=GLOB        pass over what matches, in folders; may be repeated\n"
+"      --files-from=FILE     take more names from FILE, one a line\n"
+"  -C, --directory=DIR       find the files, but not the lists, from DIR\n"
 "      --kernel              let blake3.ko do the hashing, through AF_ALG\n"
 "  -h, --help\n"
 "  -V, --version\n"
@@ -31,18 +45,38 @@ static const char help[] =
 "Examples:\n"
 "  blake3sum *.iso >B3SUMS\n"
 "  blake3sum --check B3SUMS\n"
+"  blake3sum -r backup >B3SUMS\n"
+"  blake3sum --audit B3SUMS backup\n"
 "  blake3sum --keyed backup.tar <secret.key\n"
 "\n"
-"Exit status: 1 if anything failed, 2 for wrong usage.\n";
+"Exit status: 1 if anything failed or differs, 2 for wrong usage.\n";
 
 enum {
-	KEYED, DERIVE_KEY, LENGTH, SEEK, NUM_THREADS, NO_MMAP, NO_NAMES, RAW, TAG, CHECK,
-	CHECK_CUSTOM, QUIET, KERNEL, NR_OPTIONS
+	KEYED, DERIVE_KEY, LENGTH, SEEK, NUM_THREADS, NO_MMAP, NO_NAMES, RAW, TAG, BINARY, TEXT,
+	ZERO, CHECK, CHECK_CUSTOM, AUDIT, QUIET, STATUS, WARN, STRICT, IGNORE_MISSING, JSON,
+	RECURSIVE, ONE_FILE_SYSTEM, EXCLUDE, FILES_FROM, DIRECTORY, KERNEL, NR_OPTIONS
 };
 
-struct options opt;
-
 static const char *values[NR_OPTIONS];
+
+/* As in sha256sum, the last of --binary and --text counts. */
+static void choose_marker(const struct setting *setting)
+{
+	opt.binary = setting->letter == 'b';
+}
+
+/* So does the last of --quiet, --status and --warn. */
+static void choose_verbosity(const struct setting *setting)
+{
+	opt.quiet = setting->set == &opt.quiet;
+	opt.status = setting->set == &opt.status;
+}
+
+static void add_exclude(const struct setting *setting)
+{
+	opt.excludes = xresize(opt.excludes, opt.nr_excludes + 1, sizeof(*opt.excludes));
+	opt.excludes[opt.nr_excludes++] = tidy_path(*setting->text);
+}
 
 static struct setting options[NR_OPTIONS + 1] = {
 	[KEYED]		= { .name = "keyed" },
@@ -56,7 +90,21 @@ static struct setting options[NR_OPTIONS + 1] = {
 	[TAG]		= { "tag", .set = &opt.tag },
 	[CHECK]		= { "check", .letter = 'c' },
 	[CHECK_CUSTOM]	= { .name = "check-custom" },
-	[QUIET]		= { "quiet", .set = &opt.quiet },
+	[BINARY]	= { "binary", .letter = 'b', .each = choose_marker },
+	[TEXT]		= { "text", .letter = 't', .each = choose_marker },
+	[ZERO]		= { "zero", .set = &opt.zero, .letter = 'z' },
+	[AUDIT]		= { "audit", .text = &opt.audit },
+	[QUIET]		= { "quiet", .set = &opt.quiet, .each = choose_verbosity },
+	[STATUS]	= { "status", .set = &opt.status, .each = choose_verbosity },
+	[WARN]		= { "warn", .letter = 'w', .each = choose_verbosity },
+	[STRICT]	= { .name = "strict" },
+	[IGNORE_MISSING] = { "ignore-missing", .set = &opt.ignore_missing },
+	[JSON]		= { "json", .set = &opt.json },
+	[RECURSIVE]	= { "recursive", .letter = 'r' },
+	[ONE_FILE_SYSTEM] = { "one-file-system", .set = &opt.one_file_system, .letter = 'x' },
+	[EXCLUDE]	= { "exclude", .text = &values[EXCLUDE], .each = add_exclude },
+	[FILES_FROM]	= { "files-from", .text = &opt.files_from },
+	[DIRECTORY]	= { "directory", .text = &values[DIRECTORY], .letter = 'C' },
 	[KERNEL]	= { "kernel", .set = &opt.kernel },
 };
 
@@ -90,21 +138,49 @@ static void exclude(int a, int b, const char *advice)
 			  options[b].name, advice);
 }
 
-static void settle_options(int files)
+static void need(int option, bool met, const char *what)
+{
+	if (given(option) && !met)
+		die_usage(EXIT_USAGE, "--%s needs %s", options[option].name, what);
+}
+
+static void check_combinations(int files)
 {
 	int check = given(CHECK_CUSTOM) ? CHECK_CUSTOM : CHECK;
+
+	opt.check = given(check);
+	opt.recursive = given(RECURSIVE) || given(AUDIT);
 
 	exclude(KEYED, DERIVE_KEY, "");
 	for (int i = KEYED; i <= LENGTH; i++)
 		exclude(CHECK, i, ": use --check-custom");
-	for (int i = NO_NAMES; i <= TAG; i++)
+	for (int i = NO_NAMES; i <= ZERO; i++) {
 		exclude(check, i, "");
-	if (given(QUIET) && !given(check))
-		die_usage(EXIT_USAGE, "--quiet needs --check");
-	if (given(KEYED) && !files)
-		die_usage(EXIT_USAGE, "--keyed needs a FILE, since standard input holds the key");
+		exclude(AUDIT, i, "");
+	}
+	exclude(check, AUDIT, "");
+	exclude(check, RECURSIVE, ": use --audit");
+	exclude(check, FILES_FROM, "");
+	exclude(AUDIT, FILES_FROM, "");
+	exclude(RAW, RECURSIVE, "");
+	exclude(RAW, FILES_FROM, "");
+	exclude(TAG, TEXT, "");
+	exclude(JSON, STATUS, "");
 
-	opt.check = given(check);
+	need(QUIET, opt.check || opt.recursive, "--check, --audit or --recursive");
+	for (int i = STATUS; i <= STRICT; i++)
+		need(i, opt.check || opt.audit, "--check or --audit");
+	need(IGNORE_MISSING, opt.check, "--check");
+	need(JSON, opt.audit, "--audit");
+	need(ONE_FILE_SYSTEM, opt.recursive, "--recursive or --audit");
+	need(EXCLUDE, opt.recursive, "--recursive or --audit");
+	need(KEYED, files || opt.recursive || opt.files_from,
+	     "a FILE, since standard input holds the key");
+}
+
+static void settle_options(int files)
+{
+	check_combinations(files);
 	opt.length = read_u64(LENGTH, BLAKE3_HASH_SIZE);
 	opt.seek = read_u64(SEEK, 0);
 	opt.threads = read_u64(NUM_THREADS, 0);
@@ -117,6 +193,8 @@ static void settle_options(int files)
 		die_usage(EXIT_USAGE, "the output ends at 2^64 bytes: lower --seek or --length");
 	if (opt.kernel && (opt.seek > BLAKE3_HASH_SIZE || opt.length > BLAKE3_HASH_SIZE - opt.seek))
 		die_usage(EXIT_USAGE, "--kernel gives only the first 32 bytes of output");
+	if (opt.audit && (!opt.length || opt.length > OUTPUT_PIECE))
+		die_usage(EXIT_USAGE, "--audit takes a --length from 1 to 4096");
 	if (opt.raw && files > 1)
 		die(EXIT_FAILED, 0, "--raw takes only one FILE");
 }
@@ -150,11 +228,19 @@ static void choose_mode(void)
 	}
 }
 
+static void change_directory(const char *folder)
+{
+	opt.home = folder ? open(".", O_PATH) : AT_FDCWD;
+	if (folder && (opt.home < 0 || chdir(folder)))
+		die(EXIT_FAILED, errno, "cannot go to %s", folder);
+}
+
 char **read_settings(int argc, char **argv)
 {
 	char **words = read_options(&syntax, argc, argv);
 
 	settle_options(argv + argc - words);
 	choose_mode();
+	change_directory(values[DIRECTORY]);
 	return words;
 }

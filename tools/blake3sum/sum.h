@@ -15,12 +15,21 @@ extern struct options {
 	const void *key;
 	size_t key_len;
 	u64 length, seek, threads;
-	bool check, kernel, no_names, raw, tag, quiet;
+	bool check, kernel, no_names, raw, tag, zero, binary;
+	bool quiet, status, ignore_missing, json;
+	bool recursive, one_file_system;
+	const char *audit, *files_from;
+	char **excludes;
+	size_t nr_excludes;
+	int home;			/* the working directory before --directory */
 	const char *stdin_use;		/* what took standard input, if anything has */
 } opt;
 
 /* Fill in opt from the command line, and return the operands. */
 char **read_settings(int argc, char **argv);
+/* Open a list that the command line names, or exit.  "-" is standard input. */
+FILE *open_operand(const char *name);
+void close_operand(FILE *file);
 
 /* One file, from its name to its hash. */
 struct item {
@@ -28,6 +37,8 @@ struct item {
 	char *label;		/* --check: the name as the list has it, or the line's fault */
 	u8 *expected;
 	size_t expected_len;
+	bool walked;		/* it was found in a folder, and must be a regular file */
+	const char *left_out;	/* why it is not hashed, if that is no failure */
 
 	int err;
 	const char *failure;	/* with or without @err */
@@ -43,11 +54,49 @@ struct item {
 void hash_items(struct item *(*next)(void), void (*report)(const struct item *item));
 void item_output(const struct item *item, u64 offset, u8 *out, size_t len);
 
+/* In constant time, since a keyed hash is a MAC. */
+bool item_matches(const struct item *item, const u8 *expected, size_t len);
+void complain_of_item(const struct item *item);
+void note_left_out(const struct item *item);
+
 /* These take a NULL-terminated list of names, and return the exit status. */
 int print_sums(const char *const *names);
 int check_lists(const char *const *names);
+int audit_folders(const char *const *names);
+
+/* names.c */
+void names_start(const char *const *names);
+struct item *names_next(void);
+/* Keep one more open file out of the walk, as standard output is. */
+void names_leave_out(int fd);
+/* A copy of @path without "." components and needless slashes. */
+char *tidy_path(const char *path);
+/* Whether an --exclude pattern matches a tidy path, or a folder on the way to it. */
+bool is_excluded(const char *tidy);
+
+/* list.c.  One list is open at a time, and list_close() says whether it had any checksum. */
+FILE *list_open(const char *name);
+struct item *list_next(void);
+bool list_close(void);
 
 /* Fill in @item's name, label and expected digest; or return what is wrong. */
 const char *parse_line(char *line, struct item *item);
+
+/* Complain if there is a likely reason why @name, from the list @list, does not exist. */
+void explain_missing(const char *name, const char *list);
+
+/* verdicts.c */
+enum audit_verdict {
+	AUDIT_CHANGED, AUDIT_MISSING, AUDIT_NEW, AUDIT_MOVED, AUDIT_UNREADABLE, NR_AUDIT_VERDICTS
+};
+
+struct audit_counts {
+	u64 unchanged, elsewhere, malformed;
+};
+
+/* @detail is the new name of a moved file, the error of an unreadable one, or else NULL. */
+void audit_note(enum audit_verdict verdict, const char *name, const char *detail);
+/* Print the summary, and return the exit status. */
+int audit_conclude(const struct audit_counts *counts);
 
 #endif /* SUM_H */

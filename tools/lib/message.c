@@ -107,6 +107,14 @@ void *xalloc(size_t size)
 	return p;
 }
 
+void *xresize(void *array, size_t count, size_t size)
+{
+	array = reallocarray(array, count, size);
+	if (!array)
+		die(status_no_memory, 0, "out of memory");
+	return array;
+}
+
 char *xasprintf(const char *fmt, ...)
 {
 	va_list args;

@@ -11,7 +11,7 @@
 
 static void store(const struct syntax *syntax, struct setting *setting, const char *value)
 {
-	if (setting->given && syntax->twice)
+	if (setting->given && syntax->twice && !setting->each)
 		die_usage(syntax->status, "--%s is given twice%s", setting->name, syntax->twice);
 	setting->given = true;
 	if (setting->set)
@@ -21,6 +21,8 @@ static void store(const struct syntax *syntax, struct setting *setting, const ch
 	if (setting->number && !parse_u64(value, setting->number))
 		die_usage(syntax->status, "--%s takes a whole number below 2^64, not '%s'",
 			  setting->name, value);
+	if (setting->each)
+		setting->each(setting);
 }
 
 /* Return the table for getopt_long(), in the order of @syntax->options. */

@@ -14,6 +14,7 @@
  * @letter: the short option, if there is one
  * @only: the commands that take the option, with spaces between; NULL for all
  * @needed_by: likewise, the commands that cannot do without it; NULL for none
+ * @each: called each time that the option is given, which may then be often
  * @given: whether the command line has it
  *
  * A list of settings ends with an empty one.
@@ -25,6 +26,7 @@ struct setting {
 	const char **text;
 	char letter;
 	const char *only, *needed_by;
+	void (*each)(const struct setting *setting);
 	bool given;
 };
 

@@ -44,6 +44,7 @@ int finish(int status);
 
 /* These exit if memory runs out.  xalloc() gives zeroed memory, for free(). */
 void *xalloc(size_t size);
+void *xresize(void *array, size_t count, size_t size);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);
 
 /* text.c */

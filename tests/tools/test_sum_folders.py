@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""blake3sum -r agrees with find and b3sum, and --audit with a plain model."""
+
+import fcntl
+import json
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from blake3 import blake3
+
+from tests.tools.programs import SUM, MiB, b3sum, call, noise, ok, refused
+
+# Around the slash in byte order, and whatever else could upset a list.
+NAMES = ["a", "a.b", "a-", "a0", "A", "b c", " d ", "-", "*e", "f\\g", "h\ni", "j\rk", "é", "(l)"]
+# Root can read anything, unless it gives up the right to.
+AS_OWNER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+
+
+def grow(rng, folder, depth=0):
+    folder.mkdir()
+    for name in rng.sample(NAMES, rng.randrange(1 if depth else 6, 8)):
+        path, kind = folder / name, rng.random()
+        if kind < 0.25 and depth < 4:
+            grow(rng, path, depth + 1)
+        elif kind < 0.35:
+            path.symlink_to(rng.choice([".", "..", "a", "nowhere", "/dev/zero"]))
+        elif kind < 0.4:
+            os.mkfifo(path)
+        else:
+            path.write_bytes(rng.randbytes(8) + noise(rng.choice([0, 3000, 3000, MiB + 1])))
+
+
+def find(*tests):
+    return [os.fsdecode(name) for name in sorted(ok("find", "t", *tests, "-print0").split(b"\0"))
+            if name]
+
+
+def listed(*arguments, **options):
+    return [line[66:] for line in ok(SUM, "-z", *arguments, **options).decode().split("\0")[:-1]]
+
+
+def audit(*arguments, prefix=()):
+    done = call(*prefix, SUM, "--json", "--audit", "list", *arguments)
+    report = json.loads(done.stdout.decode())
+    assert report.pop("ok") == (done.returncode == 0)
+    return done.returncode, {key: value for key, value in report.items()
+                             if value and key != "summary"}
+
+
+@pytest.fixture
+def tree(in_scratch_folder):
+    write({"t/a": b"1", "t/b.tmp": b"2", "t/sub/c": b"3", "t/sub/deep/d.tmp": b"4"})
+    Path("list").write_bytes(ok(SUM, "-r", "t"))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_tree(seed, in_scratch_folder):
+    rng = random.Random(seed)
+    grow(rng, Path("t"))
+    files = find("-type", "f")
+    done = call(SUM, "-r", f"--num-threads={1 + seed}", "t")
+    assert (done.returncode, done.stdout) == (0, ok(b3sum(), *files))
+    assert done.stderr.count(b"left out t/") == len(find("-type", "l,p"))
+    Path("list").write_bytes(done.stdout)
+    ok(b3sum(), "-c", "list")
+    assert audit("t") == (0, {})
+
+    expected = {"changed": [], "missing": [], "new": [], "moved": []}
+    for number, name in enumerate(files):
+        fate = rng.choice([*expected, "same"])
+        if fate == "changed":
+            Path(name).write_bytes(b"other")
+        elif fate == "missing":
+            os.unlink(name)
+        elif fate == "new":
+            name = shutil.copy(name, f"t/new{number:03}")
+            Path(name).write_bytes(b"new")
+        elif fate == "moved":
+            os.rename(name, f"t/moved{number}")
+            name = {"from": name, "to": f"t/moved{number}"}
+        expected.get(fate, []).append(name)
+    status, report = audit("t")
+    assert status == 1
+    for fate, names in expected.items():
+        assert sorted(report.pop(fate, []), key=str) == sorted(names, key=str)
+    assert report == {}
+
+
+def test_the_text_of_an_audit(tree):
+    write({"t/a": b"changed", "t/n\x1bew": b"new"})
+    os.rename("t/sub/c", "t/c")
+    os.unlink("t/b.tmp")
+    assert call(SUM, "--audit", "list", "t").stdout.decode().splitlines() == [
+        "changed: t/a", "moved: t/sub/c -> t/c", "missing: t/b.tmp", "new: t/n\\x1bew",
+        "1 unchanged, 1 changed, 1 missing, 1 new, 1 moved, 0 unreadable"]
+    done = call(SUM, "--audit", "list", "--status", "t")
+    assert (done.returncode, done.stdout, done.stderr) == (1, b"", b"")
+
+
+@pytest.mark.parametrize("folder", ["t", "t/", "./t", "t//.", "t/sub", "."])
+def test_any_spelling_of_the_folder(tree, folder):
+    assert audit(folder) == (0, {})
+
+
+def test_a_list_inside_its_folder(tree):
+    with open("t/list", "wb") as output:
+        ok(SUM, "-r", cwd="t", stdout=output)
+    assert b"list" not in Path("t/list").read_bytes()
+    assert ok(SUM, "--audit", "list", "--quiet", cwd="t") == b""
+
+
+def test_a_copy_in_another_folder(tree):
+    Path("list").write_bytes(ok(SUM, "-r", "-C", "t"))
+    os.rename("t", "copy")
+    assert audit("-C", "copy") == (0, {})
+    assert ok(SUM, "-c", "--quiet", "list", "--directory=copy") == b""
+    refused(call(SUM, "-r", "-C", "t"), 1, "cannot go to t")
+
+
+def test_an_audit_that_compares_nothing_fails(tree):
+    Path("empty").mkdir()
+    refused(call(SUM, "--audit", "list", "empty"), 1, "outside these folders")
+    refused(call(SUM, "--audit", "/dev/null", "t"), 1, "no checksum")
+
+
+def test_a_link_does_not_stand_in_for_a_file_or_a_folder(tree):
+    for name in ("a", "sub"):
+        os.rename(f"t/{name}", name)
+        Path("t", name).symlink_to(f"../{name}")
+    assert audit("t") == (1, {"missing": ["t/a", "t/sub/c", "t/sub/deep/d.tmp"]})
+
+
+def test_every_line_of_the_list_counts(tree):
+    good = Path("list").read_text()
+    Path("list").write_text(f"{good}{64 * '0'}  ./t/a\n{good}")
+    assert audit("t") == (1, {"changed": ["t/a"]})
+    Path("list").write_text(f"{good}junk\n")
+    assert audit("t") == (1, {})
+
+
+def test_what_cannot_be_read_is_reported_and_the_rest_is_done(tree):
+    os.chmod("t/a", 0)
+    os.chmod("t/sub/deep", 0)
+    done = call(*AS_OWNER, SUM, "-r", "t")
+    refused(done, 1, "t/a: Permission denied", "t/sub/deep: Permission denied")
+    assert done.stdout == ok(SUM, "t/b.tmp", "t/sub/c")
+    assert audit("t", prefix=AS_OWNER) == (1, {"unreadable": [
+        {"name": name, "error": "Permission denied"}
+        for name in ("t/a", "t/sub/deep", "t/sub/deep/d.tmp")]})
+    os.chmod("t/sub/deep", 0o700)
+
+
+def test_files_that_change_after_the_walk_has_seen_them(in_scratch_folder):
+    write({f"t/{number:03}": b"" for number in range(200)} | {"secret": b"secret"})
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    with subprocess.Popen([SUM, "-r", "--num-threads=1", "t"], stdout=writer,
+                          stderr=subprocess.PIPE) as process, open(reader, "rb", 0) as output:
+        os.close(writer)
+        # The folder has been read by now, and the full pipe keeps the last files waiting.
+        first = output.read(1)
+        for name in ("t/196", "t/197", "t/198"):
+            os.unlink(name)
+        os.mkfifo("t/197")
+        os.symlink("../secret", "t/198")
+        lines = (first + output.read()).decode().splitlines()
+        errors = process.stderr.read().decode().splitlines()
+    assert process.returncode == 1
+    assert lines == [f"{blake3().hexdigest()}  t/{n:03}" for n in (*range(196), 199)]
+    assert [error.split(": ")[1] for error in errors] == ["t/196", "t/197", "t/198"]
+
+
+@pytest.mark.parametrize("globs,names", [
+    (["*.tmp"], ["t/a", "t/sub/c"]), (["sub"], ["t/a", "t/b.tmp"]),
+    (["sub/deep/", "a"], ["t/b.tmp", "t/sub/c"]),
+    (["./t/*.tmp"], ["t/a", "t/sub/c", "t/sub/deep/d.tmp"])])
+def test_exclude(tree, globs, names):
+    options = [f"--exclude={glob}" for glob in globs]
+    assert listed("-r", *options, "t") == names
+    assert audit(*options, "t") == (0, {})
+
+
+def test_one_file_system():
+    assert os.stat("/dev/pts").st_dev != os.stat("/dev").st_dev
+    assert b"left out /dev/pts: it is on another" in call(SUM, "-rx", "/dev").stderr
+
+
+def test_files_from(tree):
+    Path("names").write_bytes("\ufefft/sub/c\r\n\nt/sub/deep".encode())
+    assert listed("-r", "t/a", "--files-from=-", input=b"t/sub/c\0t/sub/deep\0") == [
+        "t/a", "t/sub/c", "t/sub/deep/d.tmp"]
+    assert ok(SUM, "-r", "--files-from=names") == ok(SUM, "-r", "t/sub")
+    refused(call(SUM, "--files-from=-", input=b"t/a\0t/a\0"), 1, "--zero")
+
+
+def test_a_name_that_is_not_utf8(tree):
+    write({os.fsdecode(b"t/\xe9"): b"5"})
+    assert audit("t") == (1, {"new": ["t/\\xe9"]})
+    Path("list").write_bytes(ok(SUM, "-r", "t"))
+    assert audit("t") == (0, {})
+
+
+def test_a_keyed_audit(tree):
+    Path("list").write_bytes(ok(SUM, "--keyed", "-r", "t", input=bytes(32)))
+    ok(SUM, "--keyed", "--audit", "list", "t", input=bytes(32))
+    assert b"4 changed" in call(SUM, "--audit", "list", "t").stdout

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The result of hashing one file. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "sum.h"
+
+/* With --kernel, the caller keeps within the digest. */
+void item_output(const struct item *item, u64 offset, u8 *out, size_t len)
+{
+	if (opt.kernel)
+		memcpy(out, item->digest + opt.seek + offset, len);
+	else
+		blake3_xof(&item->ctx, opt.seek + offset, out, len);
+}
+
+bool item_matches(const struct item *item, const u8 *expected, size_t len)
+{
+	u8 *actual = xalloc(len), differences = 0;
+
+	item_output(item, 0, actual, len);
+	for (size_t i = 0; i < len; i++)
+		differences |= actual[i] ^ expected[i];
+	free(actual);
+	return !differences;
+}
+
+void complain_of_item(const struct item *item)
+{
+	complain(item->err, "%s%s%s", item->name, item->failure ? ": " : "", item->failure ?: "");
+}
+
+void note_left_out(const struct item *item)
+{
+	if (!opt.quiet && !opt.status)
+		complain(0, "left out %s: %s", item->name, item->left_out);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What the programs share for --json. */
+#include <iconv.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "json.h"
+#include "tool.h"
+
+static bool is_utf8(const char *text)
+{
+	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+	size_t left = strlen(text), room = left * sizeof(wchar_t);
+	char *wide = xalloc(room), *in = (char *)text, *out = wide;
+
+	iconv(decoder, &in, &left, &out, &room);
+	iconv_close(decoder);
+	free(wide);
+	return !left;
+}
+
+struct json_object *json_text(const char *text)
+{
+	struct json_object *string;
+	char *escaped, *end;
+
+	if (!text || is_utf8(text))
+		return text ? json_object_new_string(text) : NULL;
+
+	escaped = xalloc(4 * strlen(text) + 1);
+	for (end = escaped; *text; text++)
+		end += sprintf(end, *text & 0x80 ? "\\x%02x" : "%c", (u8)*text);
+	string = json_object_new_string(escaped);
+	free(escaped);
+	return string;
+}
+
+void json_add_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, json_text(text));
+}
+
+void json_print(struct json_object *object)
+{
+	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
+					    JSON_C_TO_STRING_SPACED |
+					    JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(object);
+}

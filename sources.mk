@@ -15,8 +15,8 @@ blake3-compact	:= lib/compact.c
 blake3-shash	:= module/shash.c module/slots.c
 blake3-dm	:= $(addprefix dm/,policy.c read.c report.c table.c target.c tree.c)
 
-# Only libkblake3 has this.
-blake3-user	:= compat/user/init.c
+# Only libkblake3 has these.
+blake3-user	:= compat/user/init.c lib/unequal.c
 
 # An architecture is one line: the first word of its compiler's target, its kernel
 # option, and its sources.  The last of them lies beside its blake3_routines.h.

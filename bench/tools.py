@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Times blake3sum and blake3-verity beside b3sum and veritysetup, on cached files."""
+"""Times blake3sum and blake3-verity beside b3sum, rhash, hashdeep and veritysetup."""
 
 import argparse
 import os
@@ -13,10 +13,12 @@ from pathlib import Path
 
 from rig import BUILD, RigError
 from rig.archive import Archive
+from rig.install import require
 from rig.shell import run, which
 
 MiB, GiB = 1 << 20, 1 << 30
 FILES, FILES_SIZE = 244, 88_000_000
+SMALL_FILES, SMALL_SIZE = 20_000, 3072
 SUM, VERITY = BUILD / "bin/blake3sum", BUILD / "bin/blake3-verity"
 
 Command = Sequence[str | Path]
@@ -40,15 +42,32 @@ def many_files(folder: Path) -> list[Path]:
             for number, weight in enumerate(weights)]
 
 
-def timed(command: Command) -> tuple[float, bytes]:
+def small_files(top: Path, count: int, size: int) -> Path:
+    """A tree that has 100 files in each folder."""
+    rng = random.Random(0)
+    for number in range(count):
+        folder = top / f"folder{number // 100}"
+        if number % 100 == 0:
+            folder.mkdir(parents=True)
+        (folder / f"file{number}").write_bytes(rng.randbytes(size))
+    os.sync()
+    return top
+
+
+def timed(command: Command, uncached: Path | None = None) -> tuple[float, list[bytes]]:
+    """Return the seconds and the sorted lines of output."""
+    if uncached:
+        with uncached.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     start = time.perf_counter()
     output = subprocess.run(command, capture_output=True, check=True).stdout
-    return time.perf_counter() - start, output
+    return time.perf_counter() - start, sorted(output.splitlines())
 
 
-def race(work: str, ours: Command, peer: Command, rounds: int, same_output: bool = False) -> None:
+def race(work: str, ours: Command, peer: Command, rounds: int, same_output: bool = False,
+         uncached: Path | None = None) -> None:
     """The two take turns.  The first round only warms the caches."""
-    results = [(timed(ours), timed(peer)) for _ in range(rounds + 1)][1:]
+    results = [(timed(ours, uncached), timed(peer, uncached)) for _ in range(rounds + 1)][1:]
     if same_output and any(mine[1] != theirs[1] for mine, theirs in results):
         raise RigError(f"{work}: {ours[0]} and {peer[0]} disagree")
     mine, theirs = (statistics.median(result[side][0] for result in results) for side in (0, 1))
@@ -57,6 +76,7 @@ def race(work: str, ours: Command, peer: Command, rounds: int, same_output: bool
 
 
 def speeds(folder: Path, rounds: int) -> None:
+    require("slow/folders")
     b3sum = Archive("trixie").unpack("b3sum") / "usr/bin/b3sum"
     stock = which("veritysetup")
     big, files = fill(folder / "big", GiB), many_files(folder)
@@ -71,6 +91,14 @@ def speeds(folder: Path, rounds: int) -> None:
     for work, args in sums.items():
         race(f"blake3sum: {work}", [SUM, *args], [b3sum, *args], rounds, same_output=True)
 
+    tree = small_files(folder / "tree", SMALL_FILES, SMALL_SIZE)
+    walkers: list[Command] = [["find", tree, "-type", "f", "-exec", b3sum, "{}", "+"],
+                              ["rhash", "--sha256", "-r", tree],
+                              ["hashdeep", "-c", "sha256", "-r", tree]]
+    for walker in walkers:
+        race(f"blake3sum: {SMALL_FILES} files of {SMALL_SIZE >> 10} KiB", [SUM, "-r", tree], walker,
+             rounds, same_output=b3sum in walker)
+
     def verity(work: str, action: str, rounds: int, *options: str) -> None:
         def command(program: Path, stem: Path) -> Command:
             return [program, action, big, f"{stem}.hash", f"--root-hash-file={stem}.root",
@@ -82,6 +110,15 @@ def speeds(folder: Path, rounds: int) -> None:
     verity("1 GiB", "format", rounds)
     verity("1 GiB", "verify", rounds)
     verity("64 MiB, FEC", "format", rounds, "--fec-device={}.fec", "--data-blocks=16384")
+    # This comes last, because it changes the size of the file's pages in the cache.
+    race("blake3sum: 1 GiB, not cached", [SUM, big], [b3sum, big], rounds, same_output=True,
+         uncached=big)
+
+
+def cost(work: str, amount: str, command: Command, folder: Path) -> None:
+    seconds, _ = timed(["time", "-o", folder / "peak", "-f", "%M", *command])
+    peak = int((folder / "peak").read_text()) / 1024
+    print(f"{work:<24}{amount:>16}{seconds:>9.2f}{peak:>10.1f}", flush=True)
 
 
 def scale(folder: Path) -> None:
@@ -89,21 +126,24 @@ def scale(folder: Path) -> None:
     commands: dict[str, Command] = {"blake3sum": [SUM, volume[0]],
                                     "blake3-verity format": [VERITY, "format", *volume],
                                     "blake3-verity verify": [VERITY, "verify", *volume]}
-    print(f"{'Work':<24}{'GiB':>4}{'Seconds':>9}{'Peak MiB':>10}")
+    print(f"{'Work':<24}{'Input':>16}{'Seconds':>9}{'Peak MiB':>10}")
     for gib in (1, 10):
         run("truncate", "-s", f"{gib}G", volume[0])
         timed(commands["blake3sum"])
         for work, command in commands.items():
-            seconds, _ = timed(["time", "-o", folder / "peak", "-f", "%M", *command])
-            peak = int((folder / "peak").read_text()) / 1024
-            print(f"{work:<24}{gib:>4}{seconds:>9.2f}{peak:>10.1f}", flush=True)
+            cost(work, f"{gib} GiB", command, folder)
+    for count in (100_000, 1_000_000):
+        tree, listing = small_files(folder / str(count), count, 0), folder / "list"
+        listing.write_text(run(SUM, "-r", "-C", tree))
+        cost("blake3sum -r", f"{count} files", [SUM, "-r", "-C", tree], folder)
+        cost("blake3sum --audit", f"{count} files", [SUM, "--audit", listing, "-C", tree], folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scale", action="store_true",
-                        help="instead, compare time and memory on sparse files of 1 and 10 GiB")
+                        help="instead, compare time and memory on ten times the bytes or files")
     args = parser.parse_args()
     # The targets are for two cores, and more would flatter us against veritysetup.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])

@@ -165,6 +165,23 @@ void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE]);
 void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
 		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE]);
 
+#ifndef __KERNEL__
+/**
+ * blake3_finup_unequal() - hash many messages whose lengths differ
+ * @prefix: the mode, or NULL for a plain hash.  It is not changed.  Any input
+ *	    that it has comes before each message, and they then go one by one.
+ * @in: the messages; one whose length is 0 may be NULL
+ * @len: length of each message in bytes
+ * @n: number of messages
+ * @out: receives one digest for each message; must not overlap the messages
+ *
+ * Messages of up to 16 KiB share the vector lanes, and a longer one fills them
+ * by itself.  Give it 32 or more where you can.  Only libkblake3 has this call.
+ */
+void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
+			  const size_t len[], size_t n, u8 out[][BLAKE3_HASH_SIZE]);
+#endif
+
 /**
  * blake3_backend() - name the code in use
  *

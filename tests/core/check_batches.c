@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * blake3_finup_many() for any count, length and prefix.
+ * blake3_finup_many() and blake3_finup_unequal(), for any count, length and prefix.
  */
 #include <stdlib.h>
 
@@ -70,4 +70,62 @@ CHECK(batch_with_deep_stacks)
 		}
 	}
 	try_batch(-(u64)(8 * KIB), 1, 8 * KIB - 2, 3);
+}
+
+static void try_unequal(size_t salt, const size_t len[], size_t n)
+{
+	u8 (*want)[32] = malloc(32 * n + 1), (*got)[32] = malloc(32 * n + 32);
+	u8 **in = malloc(sizeof(*in) * n + 1);
+	bool no_prefix = !salt && below(2);
+	struct blake3_ctx prefix, before;
+	struct ref_hash ref = start_hash(&prefix);
+
+	describe("%zu unequal messages after %zu bytes", n, salt);
+	if (no_prefix)
+		ref = ref_plain();
+	blake3_update(&prefix, noise, salt);
+	before = prefix;
+
+	/* Each message has an allocation of its own, so that AddressSanitizer guards it. */
+	for (size_t i = 0; i < n; i++) {
+		u8 *whole = malloc(salt + len[i] + 1);
+
+		memcpy(whole, noise, salt);
+		memcpy(whole + salt, random_input(len[i]), len[i]);
+		ref_output(&ref, whole, salt + len[i], 0, want[i], 32);
+		in[i] = len[i] ? memcpy(malloc(len[i]), whole + salt, len[i]) : NULL;
+		free(whole);
+	}
+	for_each_backend() {
+		memset(got, 0xa5, 32 * n + 32);
+		blake3_finup_unequal(no_prefix ? NULL : &prefix, (void *)in, len, n, got);
+		expect_bytes(got, want, 32 * n);
+		expect_filled(got + n, 0xa5, 32);
+		expect(!memcmp(&before, &prefix, sizeof(prefix)));
+	}
+	while (n--)
+		free(in[n]);
+	free(in);
+	free(got);
+	free(want);
+}
+
+CHECK(unequal_batches)
+{
+	static const size_t longest[] = { 130, KIB + 1, 4 * KIB, 18 * KIB };
+	size_t len[80];
+
+	/* Around the end of every chunk, up to where a message is hashed alone. */
+	for (size_t i = 0; i < 54; i++)
+		len[i] = (i / 3 + 1) * KIB + i % 3 - 1;
+	try_unequal(0, len, 54);
+	try_unequal(0, len, 0);
+
+	for (unsigned int round = rounds(80); round; round--) {
+		size_t n = below(ARRAY_SIZE(len) + 1);
+
+		for (size_t i = 0; i < n; i++)
+			len[i] = random_len(longest[round % ARRAY_SIZE(longest)]);
+		try_unequal(round % 7 ? 0 : random_len(2 * KIB), len, n);
+	}
 }

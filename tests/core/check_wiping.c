@@ -91,6 +91,15 @@ static void batch(void)
 	blake3_finup_many(&ctx, in, secret_len, ARRAY_SIZE(in), (void *)output);
 }
 
+static void unequal(void)
+{
+	const u8 *in[] = { secret, secret + 1, secret + 2 };
+	const size_t len[] = { secret_len, secret_len / 2, 63 };
+
+	blake3_init_key(&ctx, secret);
+	blake3_finup_unequal(&ctx, in, len, ARRAY_SIZE(in), (void *)output);
+}
+
 static void subtree(void)
 {
 	expect(!blake3_hash_subtree(&ctx, 0, secret, 8 * KIB, (void *)output));
@@ -102,7 +111,7 @@ static const struct call {
 } calls[] = {
 	{ "blake3", one_call }, { "init_derive_key", derive_key }, { "update", update },
 	{ "final", final }, { "xof", expand }, { "finup", finup }, { "batch", batch },
-	{ "hash_subtree", subtree },
+	{ "unequal", unequal }, { "hash_subtree", subtree },
 };
 
 #define RESIDUE_SIZE	(16 * KIB)

@@ -27,9 +27,10 @@ static void use_secrets(size_t len)
 	blake3_buffered_final(&hash, out);
 
 	blake3_init_key(&ctx, secret);
-	blake3_update(&ctx, secret, 32);
 	for (size_t i = 0; i < 19; i++)
 		in[i] = secret + i;
+	blake3_finup_unequal(&ctx, in, (size_t []){ len % 9000, len / 7, 65 }, 3, (void *)out);
+	blake3_update(&ctx, secret, 32);
 	blake3_finup_many(&ctx, in, len % 4097, 1 + len % 19, (void *)out);
 	blake3_update(&ctx, secret, len);
 	blake3_xof(&ctx, len, out, len % sizeof(out));

@@ -118,6 +118,7 @@ def after_final(library, calls):
     "lib.blake3_final(ctx, out)",
     "lib.blake3_xof(ctx, n(0), out, n(32))",
     "lib.blake3_finup_many(ctx, (ctypes.c_char_p * 1)(b'abc'), n(3), n(1), out)",
+    "lib.blake3_finup_unequal(ctx, (ctypes.c_char_p * 1)(b'abc'), (n * 1)(3), n(1), out)",
     "lib.blake3_hash_subtree(ctx, n(0), out, n(2048), other)",
     "lib.blake3_append_subtree(ctx, other)",
     "lib.blake3_buffered_init(other, ctx, None, n(0)); lib.blake3_buffered_final(other, out)",

@@ -45,7 +45,8 @@ def test_the_top_has_only_its_two_sources():
 def test_sources_mk_lists_every_file_of_the_module():
     found = project_files("lib", "module", "dm", "asm", "arm64", "compat/kernel",
                           ":(glob)blake3_*")
-    assert {ROOT / path for path in found} <= set(build.listed("blake3-files"))
+    assert {ROOT / path for path in found} <= {*build.listed("blake3-files"),
+                                               *build.listed("blake3-user")}
 
 
 def test_includes_only_go_down():

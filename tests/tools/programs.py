@@ -46,6 +46,14 @@ def b3sum():
     return Archive("trixie").unpack("b3sum") / "usr/bin/b3sum"
 
 
+def meddling(**commands):
+    """The environment in which meddle.c runs these shell commands."""
+    library = Path("meddle.so").resolve()
+    ok("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+       Path(__file__).with_name("meddle.c"))
+    return {"LD_PRELOAD": str(library), **commands}
+
+
 def system_modules():
     return Path(re.search('"(.*)"', ok("openssl", "version", "-m").decode())[1])
 

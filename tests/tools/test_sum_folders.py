@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """blake3sum -r agrees with find and b3sum, and --audit with a plain model."""
 
-import fcntl
 import json
 import os
 import random
+import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from blake3 import blake3
 
-from tests.tools.programs import SUM, MiB, b3sum, call, noise, ok, refused
+from tests.tools.programs import SUM, MiB, b3sum, call, meddling, noise, ok, refused
 
 # Around the slash in byte order, and whatever else could upset a list.
 NAMES = ["a", "a.b", "a-", "a0", "A", "b c", " d ", "-", "*e", "f\\g", "h\ni", "j\rk", "é", "(l)"]
@@ -161,23 +159,24 @@ def test_what_cannot_be_read_is_reported_and_the_rest_is_done(tree):
 
 
 def test_files_that_change_after_the_walk_has_seen_them(in_scratch_folder):
-    write({f"t/{number:03}": b"" for number in range(200)} | {"secret": b"secret"})
-    reader, writer = os.pipe()
-    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
-    with subprocess.Popen([SUM, "-r", "--num-threads=1", "t"], stdout=writer,
-                          stderr=subprocess.PIPE) as process, open(reader, "rb", 0) as output:
-        os.close(writer)
-        # The folder has been read by now, and the full pipe keeps the last files waiting.
-        first = output.read(1)
-        for name in ("t/196", "t/197", "t/198"):
-            os.unlink(name)
-        os.mkfifo("t/197")
-        os.symlink("../secret", "t/198")
-        lines = (first + output.read()).decode().splitlines()
-        errors = process.stderr.read().decode().splitlines()
-    assert process.returncode == 1
-    assert lines == [f"{blake3().hexdigest()}  t/{n:03}" for n in (*range(196), 199)]
-    assert [error.split(": ")[1] for error in errors] == ["t/196", "t/197", "t/198"]
+    write({f"t/{name}": b"old" for name in "abcdef"} | {"secret": b"secret", "long": noise(MiB)})
+    done = call(SUM, "-r", "--num-threads=1", "t", env=meddling(
+        BEFORE_OPEN="rm t/[bcd]; mkfifo t/c; ln -s ../secret t/d; cp long t/e"))
+    assert (done.returncode, done.stdout) == (1, ok(b3sum(), "t/a", "t/e", "t/f"))
+    assert re.findall(rb": (t/.): ", done.stderr) == [b"t/b", b"t/c", b"t/d"]
+
+
+def test_a_file_that_vanishes_after_its_folder_was_read(in_scratch_folder):
+    write({f"t/{number:03}": b"" for number in range(200)})
+    done = call(SUM, "-r", "--num-threads=1", "t", env=meddling(BEFORE_OPEN="rm t/198"))
+    refused(done, 1, "t/198: No such file")
+    assert done.stdout == ok(b3sum(), *find("-type", "f"))
+
+
+def test_an_audit_of_a_list_with_longer_hashes(tree):
+    Path("list").write_bytes(ok(SUM, "-r", "--length=70", "t"))
+    assert audit("t") == (0, {})
+    ok(SUM, "-c", "list")
 
 
 @pytest.mark.parametrize("globs,names", [

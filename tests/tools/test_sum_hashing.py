@@ -2,7 +2,9 @@
 """blake3sum prints what b3sum prints."""
 
 import os
+import random
 import resource
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 from blake3 import blake3
 
-from tests.tools.programs import SUM, KiB, MiB, b3sum, call, noise, ok, refused
+from tests.tools.programs import SUM, KiB, MiB, b3sum, call, meddling, noise, ok, refused
 
 KEY = bytes(range(32))
 # Around a chunk, a piece, a job, and the ring of jobs.
@@ -39,6 +41,53 @@ def sized(tmp_path_factory):
                                    "--num-threads=7", "--num-threads=1000", "-l 131 --seek 63"])
 def test_sizes(sized, flags):
     assert same(*flags.split(), *sized, input=KEY).stdout.count(b"\n") == len(sized)
+
+
+@pytest.mark.parametrize("flags", ["", "--keyed", "--derive-key=context", "-l 20", "-l 33",
+                                   "--seek 1", "--num-threads=5"])
+def test_batches_of_short_files(flags):
+    rng = random.Random(flags)
+    sizes = [16 * KiB - 1] * 20 + [16 * KiB] + [rng.randrange(rng.choice([70, 4000, 20000]))
+                                                for _ in range(300)]
+    for number, size in enumerate(sizes):
+        Path(str(number)).write_bytes(rng.randbytes(size))
+    same(*flags.split(), *map(str, range(len(sizes))), input=KEY)
+
+
+@pytest.mark.parametrize("size", [0, 1, 16 * KiB, MiB])
+def test_a_short_file_that_changes_its_size(size):
+    Path("f").write_bytes(b"old")
+    Path("new").write_bytes(noise(size))
+    digest = ok(SUM, "--raw", "f", env=meddling(BEFORE_OPEN="cp new f"))
+    assert digest == blake3(noise(size)).digest()
+
+
+# The first 2 MiB of this file are mapped.  Cutting into their last page causes no fault.
+@pytest.mark.parametrize("size", [0, MiB + 1, 2 * MiB - 100, 5 * MiB])
+@pytest.mark.parametrize("blocked", [[], [signal.SIGBUS]])
+def test_a_file_that_shrinks_while_it_is_mapped(size, blocked):
+    Path("f").write_bytes(noise(8 * MiB))
+    digest = ok(SUM, "--raw", "--num-threads=1", "f",
+                env=meddling(AFTER_MAP=f"truncate -s {size} f"),
+                preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, blocked))
+    assert digest == blake3(noise(8 * MiB)[:size]).digest()
+
+
+def test_a_file_that_shrinks_and_grows_back_while_it_is_mapped():
+    for name in ("f", "copy"):
+        Path(name).write_bytes(noise(8 * MiB))
+    digest = ok(SUM, "--raw", "--num-threads=1", "f", env=meddling(
+        AFTER_MAP=f"sleep 0.1; truncate -s {2 * MiB - 100} f", BEFORE_UNMAP="cp copy f; rm copy"))
+    assert digest == blake3(noise(8 * MiB)).digest()
+    assert not Path("copy").exists()
+
+
+@pytest.mark.parametrize("flags,hole", [(["--no-mmap"], 0), ([], MiB)])
+def test_what_is_never_mapped(flags, hole):
+    Path("f").write_bytes(noise(8 * MiB))
+    os.truncate("f", 8 * MiB + hole)
+    digest = ok(SUM, "--raw", *flags, "f", env=meddling(AFTER_MAP="false"))
+    assert digest == blake3(noise(8 * MiB) + bytes(hole)).digest()
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -137,6 +186,18 @@ def test_a_result_is_printed_before_later_input_arrives():
                           stdout=subprocess.PIPE) as process:
         assert process.stdout.readline().endswith(b"  /dev/null\n")
         assert process.communicate()[0].endswith(b"  -\n")
+
+
+@pytest.mark.parametrize("flag", ["--check", "--files-from=-"])
+def test_a_result_is_printed_before_the_next_name_arrives(flag):
+    Path("f").write_bytes(b"x")
+    line = ok(SUM, "f")
+    question, answer = (line, b"f: OK\n") if flag == "--check" else (b"f\n", line)
+    with subprocess.Popen([SUM, flag], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as process:
+        for _ in range(3):
+            process.stdin.write(question)
+            assert process.stdout.readline() == answer
 
 
 def test_limits():

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Memory stays flat, time stays in proportion, and reads stay in order."""
 
+import os
 import re
 import resource
 from pathlib import Path
 
 import pytest
+from blake3 import blake3
 
-from tests.tools.programs import SUM, VERITY, GiB, MiB, b3sum, ok, sparse
+from tests.tools.programs import SUM, VERITY, GiB, MiB, b3sum, noise, ok, sparse
 
 VOLUME = ["big", "hash", "--root-hash-file=root"]
 COMMANDS = [[SUM, "big"], [VERITY, "format", *VOLUME], [VERITY, "verify", *VOLUME]]
@@ -58,3 +60,32 @@ def test_reads_stay_close_to_sequential(argv, threads, window):
     offsets = list(map(int, re.findall(r", (\d+)\) += 131072", Path("log").read_text())))
     assert sorted(offsets) == list(range(0, 96 * MiB, 131072))
     assert max(abs(offset - turn * 131072) for turn, offset in enumerate(offsets)) <= window
+
+
+@pytest.mark.parametrize("fault", [[], ["-e", "inject=pread64:error=EIO:when=9"]])
+def test_an_uncached_file_is_read_strictly_in_order(fault):
+    data = noise(12 * MiB + 1)
+    Path("big").write_bytes(data)
+    digest = ok("strace", "-f", "-o", "log", "-s0", "-P", Path("big").resolve(), "-e",
+                "pread64,preadv2", "-e", "inject=preadv2:error=EAGAIN", *fault, SUM, "--raw",
+                "--num-threads=4", "big")
+    assert digest == blake3(data).digest()
+    offsets = list(map(int, re.findall(r"131072, (\d+)\)", Path("log").read_text())))
+    assert offsets == list(range(0, len(offsets) * 131072 if fault else 12 * MiB, 131072))
+
+
+def test_only_an_audit_needs_memory_for_each_file():
+    peaks = []
+    Path("big").touch()
+    for folders in (range(4), range(4, 40)):
+        for folder in folders:
+            os.makedirs(f"t/{folder}")
+            for number in range(1000):
+                os.link("big", f"t/{folder}/{number}")
+        listing, listing_peak, _ = measure([SUM, "-r", "--num-threads=2", "t"])
+        Path("list").write_bytes(listing)
+        report, audit_peak, _ = measure([SUM, "--audit", "list", "--num-threads=2", "t"])
+        assert report.startswith(b"%d unchanged" % (folders.stop * 1000))
+        peaks.append((listing_peak, audit_peak))
+    assert peaks[1][0] - peaks[0][0] < 2 * MiB
+    assert peaks[1][1] - peaks[0][1] < 36_000 * 300

@@ -65,6 +65,7 @@ static void load_list(void)
 	names_leave_out(fileno(list_open(opt.audit)));
 	while ((item = list_next())) {
 		if (item->name) {
+			opt.longest = MAX(opt.longest, item->expected_len);
 			append(&listed, (struct entry){
 				.name = item->name, .key = tidy_path(item->name),
 				.hash = item->expected, .hash_len = item->expected_len,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Files become jobs in one pipeline: a small file is one job, and a large one
- * many, each a run of subtrees.  A file's size only guides the split.  Its last
- * job reads on from whatever was hashed until the file really ends.
+ * Files become jobs in one pipeline.  Small files go several to a job, which is
+ * called a batch.  A large file or a stream is many jobs, each a run of pieces.
+ * A file's size only guides the split: its last job reads on from whatever was
+ * hashed until the file really ends.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -11,14 +12,13 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-#include "afalg.h"
 #include "sum.h"
 
-/* A piece stays in the CPU's cache between the read and the hash. */
-#define PIECE		(128 * KiB)
-#define JOB_PIECES	8
+#define FEWEST_PIECES	8
+#define SMALL_FILE	(FEWEST_PIECES * PIECE)
 /* Two for each of the most threads that a pipeline has. */
 #define MAX_OPEN_FILES	128
 /* libkcapi opens up to this many sockets for one hash. */
@@ -27,15 +27,19 @@
 struct source {
 	struct item *(*next)(void);
 	void (*report)(const struct item *item);
-	struct item *open;
+	struct item *ahead;	/* it has come from @next, and is in no job yet */
+	struct item *open;	/* some of its jobs have been planned */
+	bool drained;
 };
 
 struct job {
-	struct item *item;
-	bool whole, last;
-	u64 offset;
-	size_t pieces;
-	struct blake3_subtree subtrees[JOB_PIECES];
+	struct item *batch[BATCH_FILES];
+	size_t count;
+
+	struct item *item;	/* if this is not a batch */
+	bool last;
+	bool loaded;		/* its one piece has been read into the buffer already */
+	struct run run;
 	u8 *tail;		/* the end of a stream, which cannot be read again */
 	size_t tail_len;
 };
@@ -44,6 +48,7 @@ struct job {
  * A large file stays open until it is reported, so a slow reader of our output makes open
  * files pile up.  This counts how many more may be opened.  Waiting for it cannot deadlock,
  * because all the jobs of the earlier files have been taken, and their last ones close them.
+ * A batch counts as one file.
  */
 static sem_t file_slots;
 
@@ -59,87 +64,40 @@ static unsigned int count_file_slots(void)
 	return MAX(unused / each, 1);
 }
 
-static void close_item(struct item *item)
+/* Whether @item can go in a batch.  A stream cannot, since two names may lead to it. */
+static bool fits_a_batch(struct item *item)
 {
-	if (item->fd > STDIN_FILENO)
-		close(item->fd);
-	if (item->fd >= 0)
-		sem_post(&file_slots);
-	item->fd = -1;
-}
-
-static void read_to_end(struct item *item, u8 *buf)
-{
-	struct kcapi_handle *kernel = NULL;
-	ssize_t got = PIECE;
-	int err = 0;
-
-	if (opt.kernel)
-		err = afalg_open(&kernel, opt.algorithm, opt.key, opt.key_len);
-	while (!err && got == PIECE) {
-		got = read_full(item->fd, buf, PIECE);
-		if (got < 0) {
-			item->err = -got;
-			break;
-		}
-		if (kernel)
-			err = afalg_update(kernel, buf, got);
-		else
-			blake3_update(&item->ctx, buf, got);
-		progress_add(got);
-	}
-	if (kernel && !err)
-		err = afalg_final(kernel, item->digest);
-	if (kernel)
-		kcapi_md_destroy(kernel);
-	if (err) {
-		item->err = -err;
-		item->failure = "the kernel's hash failed";
-	}
-	close_item(item);
-}
-
-/* Something else may have taken the file's name since the walk saw it. */
-static void open_walked(struct item *item)
-{
-	int fd = open(item->name, O_RDONLY | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
 	struct stat st;
 
-	if (fd < 0) {
-		item->err = errno;
-	} else if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
-		item->failure = "it is no longer a regular file";
-		close(fd);
-	} else {
-		item->fd = fd;
+	if (!item->name)
+		return true;
+	if (!item->walked) {
+		if (!strcmp(item->name, "-") || stat(item->name, &st) || !S_ISREG(st.st_mode))
+			return false;
 		item->size = st.st_size;
 	}
+	return opt.kernel || item->size <= SMALL_FILE;
 }
 
-static void open_item(struct item *item)
+/* Take small files into @job, and leave the first other one in source->ahead. */
+static void plan_batch(struct source *source, struct job *job)
 {
-	item->ctx = opt.start;
-	item->fd = -1;
-	if (!item->name || item->err || item->left_out)
-		return;
+	/* A result must not be held back while we wait for the next name. */
+	size_t most = opt.names_may_wait ? 1 : BATCH_FILES;
+	u64 bytes = 0;
 
-	/* Standard input is read from where it stands, whatever it is. */
-	if (!strcmp(item->name, "-")) {
-		item->stream = true;
-		item->failure = opt.stdin_use;
-		if (!item->failure)
-			item->fd = STDIN_FILENO;
-		return;
+	while (!source->ahead && !source->drained && job->count < most && bytes < SMALL_FILE / 2) {
+		struct item *item = source->next();
+
+		if (!item) {
+			source->drained = true;
+		} else if (fits_a_batch(item)) {
+			job->batch[job->count++] = item;
+			bytes += item->size;
+		} else {
+			source->ahead = item;
+		}
 	}
-	if (item->walked) {
-		open_walked(item);
-		return;
-	}
-	item->fd = open(item->name, O_RDONLY | O_NOCTTY);
-	if (item->fd < 0)
-		item->err = errno;
-	else
-		item->stream = file_size(item->fd, &item->size);
 }
 
 static void plan_stream(struct job *job, u8 *buf)
@@ -147,13 +105,53 @@ static void plan_stream(struct job *job, u8 *buf)
 	ssize_t got = read_full(job->item->fd, buf, PIECE);
 
 	job->last = got != PIECE;
-	job->pieces = !job->last;
+	job->run.count = !job->last;
+	job->loaded = true;
 	if (got < 0) {
 		job->item->err = -got;
 	} else if (job->last) {
 		job->tail = memcpy(xalloc(got), buf, got);
 		job->tail_len = got;
 	}
+}
+
+static bool is_uncached(int fd, u64 offset)
+{
+	u8 byte;
+
+	return preadv2(fd, &(struct iovec){ &byte, 1 }, 1, offset, RWF_NOWAIT) < 0 &&
+	       errno == EAGAIN;
+}
+
+/* Jobs halve toward the end of a file, so that the threads finish together. */
+static size_t count_pieces(u64 left)
+{
+	size_t count = MOST_PIECES;
+
+	while (count > FEWEST_PIECES && 4 * count > left)
+		count /= 2;
+	return MIN(count, left);
+}
+
+/*
+ * Threads that read side by side defeat the kernel's read-ahead, and make a disk seek.  So once
+ * a file has to come from its device, its pieces are read here, in order, and only hashed apart.
+ */
+static void plan_pieces(struct job *job, u8 *buf)
+{
+	struct item *item = job->item;
+	u64 left = (item->size - item->planned) / PIECE;
+
+	if (left && !item->uncached && is_uncached(item->fd, job->run.offset)) {
+		item->uncached = true;
+		posix_fadvise(item->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	}
+	job->loaded = item->uncached;
+	if (job->loaded)
+		job->run.count = pread_full(item->fd, buf, PIECE, job->run.offset) == PIECE;
+	else
+		job->run.count = count_pieces(left);
+	job->last = !job->run.count || job->run.count >= left;
 }
 
 static bool next_job(void *arg, void *slot, void *buf)
@@ -163,34 +161,33 @@ static bool next_job(void *arg, void *slot, void *buf)
 	struct job *job = slot;
 
 	if (!item) {
-		item = source->next();
-		if (!item)
+		plan_batch(source, job);
+		if (!job->count && !source->ahead)
 			return false;
 		TEMP_FAILURE_RETRY(sem_wait(&file_slots));
+		if (job->count)
+			return true;
+		item = source->ahead;
+		source->ahead = NULL;
 		open_item(item);
-		if (item->fd < 0)
-			sem_post(&file_slots);
+		start_context(item);
 	}
 	/* Here, so that two names for one stream cannot be read at once. */
-	if (opt.kernel && item->stream && item->fd >= 0)
+	if (opt.kernel && item->fd >= 0) {
 		read_to_end(item, buf);
+		close_item(item);
+	}
 
 	job->item = item;
-	job->offset = item->planned;
-	if (item->fd < 0) {
+	job->run.offset = item->planned;
+	job->run.each = PIECE;
+	if (item->fd < 0)
 		job->last = true;
-	} else if (item->stream) {
+	else if (item->stream)
 		plan_stream(job, buf);
-	} else if (opt.kernel || item->size <= JOB_PIECES * PIECE) {
-		job->whole = true;
-		job->last = true;
-	} else {
-		u64 left = (item->size - item->planned) / PIECE;
-
-		job->pieces = MIN(left, JOB_PIECES);
-		job->last = left == job->pieces;
-	}
-	item->planned += job->pieces * PIECE;
+	else
+		plan_pieces(job, buf);
+	item->planned += job->run.count * PIECE;
 	source->open = job->last ? NULL : item;
 	return true;
 }
@@ -198,58 +195,63 @@ static bool next_job(void *arg, void *slot, void *buf)
 static void hash_job(void *arg, void *slot, void *buf)
 {
 	struct job *job = slot;
-	struct item *item = job->item;
 
-	if (job->whole)
-		read_to_end(item, buf);
-	for (size_t i = 0; i < job->pieces; i++) {
-		u64 offset = job->offset + i * PIECE;
-
-		/* The last job will read this piece again, and meet the end or the error. */
-		if (!item->stream && pread_full(item->fd, buf, PIECE, offset) != PIECE)
-			job->pieces = i;
-		else
-			blake3_hash_subtree(&item->ctx, offset, buf, PIECE, &job->subtrees[i]);
+	if (job->count) {
+		hash_batch(job->batch, job->count, buf);
+		sem_post(&file_slots);
+	} else if (job->run.count && job->loaded) {
+		blake3_hash_subtree(job->item->ctx, job->run.offset, buf, PIECE, job->run.subtrees);
+	} else if (job->run.count) {
+		hash_pieces(job->item, &job->run, buf);
 	}
+}
+
+static void report_items(const struct source *source, struct item *const items[], size_t count)
+{
+	progress_pause();
+	for (size_t i = 0; i < count; i++) {
+		source->report(items[i]);
+		free(items[i]->name);
+		free(items[i]->label);
+		free(items[i]->expected);
+		free(items[i]->ctx);
+		free(items[i]);
+	}
+	fflush(stdout);
+	check_stdout();
+	progress_resume();
 }
 
 static int end_job(void *arg, void *slot, void *buf)
 {
-	const struct source *source = arg;
 	struct job *job = slot;
 	struct item *item = job->item;
 
+	if (job->count)
+		report_items(arg, job->batch, job->count);
+
 	/* After a missing piece, all later ones are refused. */
-	for (size_t i = 0; i < job->pieces; i++) {
-		if (blake3_append_subtree(&item->ctx, &job->subtrees[i]))
+	for (size_t i = 0; i < job->run.count; i++) {
+		if (blake3_append_subtree(item->ctx, &job->run.subtrees[i]))
 			break;
-		item->hashed += PIECE;
-		progress_add(PIECE);
+		item->hashed += job->run.each;
+		progress_add(job->run.each);
 	}
 	if (!job->last)
 		return 0;
 
-	if (item->stream) {
-		blake3_update(&item->ctx, job->tail, job->tail_len);
-	} else if (item->fd >= 0) {
+	if (job->tail) {
+		blake3_update(item->ctx, job->tail, job->tail_len);
+		free(job->tail);
+	} else if (item->fd >= 0 && !item->stream) {
 		if (lseek(item->fd, item->hashed, SEEK_SET) < 0)
 			item->err = errno;
 		else
 			read_to_end(item, buf);
 	}
 	close_item(item);
-
-	progress_pause();
-	source->report(item);
-	fflush(stdout);
-	check_stdout();
-	progress_resume();
-
-	free(job->tail);
-	free(item->name);
-	free(item->label);
-	free(item->expected);
-	free(item);
+	sem_post(&file_slots);
+	report_items(arg, &item, 1);
 	return 0;
 }
 
@@ -261,10 +263,11 @@ void hash_items(struct item *(*next)(void), void (*report)(const struct item *it
 		.work = hash_job,
 		.done = end_job,
 		.job_size = sizeof(struct job),
-		.buf_size = PIECE,
+		.buf_size = BUFFER_SIZE,
 		.threads = MIN(opt.threads, UINT_MAX),
 	};
 
+	pieces_init();
 	sem_init(&file_slots, 0, count_file_slots());
 	pipeline_run(&pipeline, &source);
 	sem_destroy(&file_slots);

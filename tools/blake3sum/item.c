@@ -5,13 +5,13 @@
 
 #include "sum.h"
 
-/* With --kernel, the caller keeps within the digest. */
+/* An item has a context if anything beyond its digest can be asked for. */
 void item_output(const struct item *item, u64 offset, u8 *out, size_t len)
 {
-	if (opt.kernel)
-		memcpy(out, item->digest + opt.seek + offset, len);
+	if (item->ctx)
+		blake3_xof(item->ctx, opt.seek + offset, out, len);
 	else
-		blake3_xof(&item->ctx, opt.seek + offset, out, len);
+		memcpy(out, item->digest + opt.seek + offset, len);
 }
 
 bool item_matches(const struct item *item, const u8 *expected, size_t len)

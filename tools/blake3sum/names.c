@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The files to hash: the operands, then those of --files-from, and all that is in their folders. */
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <fts.h>
 #include <stdlib.h>
@@ -90,10 +91,8 @@ static bool entry_is_excluded(const FTSENT *entry)
 }
 
 /* Why the walk does not hash or enter @entry, or NULL. */
-static const char *reason_to_leave_out(const FTSENT *entry)
+static const char *reason_to_leave_out(const FTSENT *entry, const struct stat *st)
 {
-	const struct stat *st = entry->fts_statp;
-
 	if (entry->fts_info == FTS_DC)
 		return "it is a folder that contains itself";
 	if (S_ISLNK(st->st_mode))
@@ -111,10 +110,12 @@ static struct item *next_in_walk(void)
 	const char *reason;
 	struct item *item;
 	FTSENT *entry;
+	struct stat st;
 
 	while (errno = 0, (entry = fts_read(walk))) {
 		int kind = entry->fts_info;
 		bool failed = kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS;
+		int err = failed ? entry->fts_errno : 0;
 
 		if (kind == FTS_DP)
 			continue;
@@ -122,14 +123,20 @@ static struct item *next_in_walk(void)
 			fts_set(walk, entry, FTS_SKIP);
 			continue;
 		}
-		reason = failed ? NULL : reason_to_leave_out(entry);
-		if (reason)
-			fts_set(walk, entry, FTS_SKIP);
-		else if (kind == FTS_D)
+		if (!err && fstatat(AT_FDCWD, entry->fts_path, &st,
+				    entry->fts_level == FTS_ROOTLEVEL ? 0 : AT_SYMLINK_NOFOLLOW))
+			err = errno;
+		reason = err ? NULL : reason_to_leave_out(entry, &st);
+		if (!err && !reason && kind == FTS_D) {
+			/* Or fts would trust the link count to say how many folders are in it. */
+			entry->fts_nlink = 1;
 			continue;
+		}
+		fts_set(walk, entry, FTS_SKIP);
 
 		item = new_item(entry->fts_path);
-		item->err = failed ? entry->fts_errno : 0;
+		item->err = err;
+		item->size = err || reason ? 0 : st.st_size;
 		item->left_out = reason;
 		item->walked = true;
 		return item;
@@ -149,8 +156,12 @@ static bool start_walk(const char *name)
 	if (!opt.recursive || !strcmp(name, "-") || stat(name, &st) || !S_ISDIR(st.st_mode))
 		return false;
 	walk_device = st.st_dev;
-	/* Other threads open files meanwhile, so the working directory must stay. */
-	walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries);
+	/*
+	 * Other threads open files meanwhile, so the working directory must stay.  Without
+	 * FTS_NOSTAT, they would have nothing to do until a whole folder had been examined.
+	 */
+	walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
+			compare_entries);
 	if (!walk)
 		die(EXIT_FAILED, errno, "%s", name);
 	return true;

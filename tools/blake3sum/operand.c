@@ -8,7 +8,7 @@
 
 struct options opt;
 
-FILE *open_operand(const char *name)
+static FILE *open_stream(const char *name)
 {
 	FILE *file;
 	int fd;
@@ -27,8 +27,18 @@ FILE *open_operand(const char *name)
 	return file;
 }
 
+FILE *open_operand(const char *name)
+{
+	FILE *file = open_stream(name);
+	u64 size;
+
+	opt.names_may_wait = file_size(fileno(file), &size);
+	return file;
+}
+
 void close_operand(FILE *file)
 {
+	opt.names_may_wait = false;
 	if (file == stdin)
 		opt.stdin_use = NULL;
 	else

@@ -18,7 +18,7 @@ static const char help[] =
 "  -l, --length=LEN          bytes of output, before hex encoding (32)\n"
 "      --seek=OFFSET         where in the output to start (0)\n"
 "      --num-threads=NUM     at most NUM threads (one for each CPU)\n"
-"      --no-mmap             one thread, reading in order: for spinning disks\n"
+"      --no-mmap             use one thread, read in order, and map nothing\n"
 "      --no-names            print the hashes alone\n"
 "      --raw                 print bytes, not hex; one FILE only\n"
 "      --tag                 print 'BLAKE3 (FILE) = HASH'\n"
@@ -84,7 +84,7 @@ static struct setting options[NR_OPTIONS + 1] = {
 	[LENGTH]	= { "length", .text = &values[LENGTH], .letter = 'l' },
 	[SEEK]		= { "seek", .text = &values[SEEK] },
 	[NUM_THREADS]	= { "num-threads", .text = &values[NUM_THREADS] },
-	[NO_MMAP]	= { .name = "no-mmap" },
+	[NO_MMAP]	= { "no-mmap", .set = &opt.no_mmap },
 	[NO_NAMES]	= { "no-names", .set = &opt.no_names },
 	[RAW]		= { "raw", .set = &opt.raw },
 	[TAG]		= { "tag", .set = &opt.tag },
@@ -186,7 +186,7 @@ static void settle_options(int files)
 	opt.threads = read_u64(NUM_THREADS, 0);
 	if (!opt.threads && !parse_u64(getenv("RAYON_NUM_THREADS") ?: "", &opt.threads))
 		opt.threads = 0;
-	if (given(NO_MMAP))
+	if (opt.no_mmap)
 		opt.threads = 1;
 
 	if (opt.length > OUTPUT_PIECE && opt.length - 1 > UINT64_MAX - opt.seek)

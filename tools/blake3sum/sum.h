@@ -15,7 +15,8 @@ extern struct options {
 	const void *key;
 	size_t key_len;
 	u64 length, seek, threads;
-	bool check, kernel, no_names, raw, tag, zero, binary;
+	size_t longest;			/* the longest hash in the list that is audited */
+	bool check, kernel, no_mmap, no_names, raw, tag, zero, binary;
 	bool quiet, status, ignore_missing, json;
 	bool recursive, one_file_system;
 	const char *audit, *files_from;
@@ -23,6 +24,7 @@ extern struct options {
 	size_t nr_excludes;
 	int home;			/* the working directory before --directory */
 	const char *stdin_use;		/* what took standard input, if anything has */
+	bool names_may_wait;		/* they come from a pipe or a terminal */
 } opt;
 
 /* Fill in opt from the command line, and return the operands. */
@@ -42,11 +44,12 @@ struct item {
 
 	int err;
 	const char *failure;	/* with or without @err */
-	struct blake3_ctx ctx;
-	u8 digest[BLAKE3_HASH_SIZE];	/* in place of @ctx, with --kernel */
+	struct blake3_ctx *ctx;
+	u8 digest[BLAKE3_HASH_SIZE];	/* the result, if there is no @ctx */
 
 	int fd;
 	bool stream;
+	bool uncached;		/* some of it had to come from the device */
 	u64 size, planned, hashed;
 };
 
@@ -63,6 +66,34 @@ void note_left_out(const struct item *item);
 int print_sums(const char *const *names);
 int check_lists(const char *const *names);
 int audit_folders(const char *const *names);
+
+/* file.c.  A piece is as much as stays in the CPU's cache between the read and the hash. */
+#define PIECE		(128 * KiB)
+#define BATCH_FILES	64
+#define BUFFER_SIZE	(2 * PIECE)
+
+/* Set item->fd, which is -1 if there is nothing to read. */
+void open_item(struct item *item);
+void start_context(struct item *item);
+/* Hash from the file's position to its end. */
+void read_to_end(struct item *item, u8 *buf);
+void close_item(struct item *item);
+/* All of that for up to BATCH_FILES files, with one open at a time. */
+void hash_batch(struct item *const items[], size_t count, u8 buf[BUFFER_SIZE]);
+
+/* pieces.c */
+#define MOST_PIECES	32
+
+/* A part of a file, as @count subtrees of @each bytes. */
+struct run {
+	u64 offset;
+	size_t count, each;
+	struct blake3_subtree subtrees[MOST_PIECES];
+};
+
+void pieces_init(void);
+/* Hash a run of pieces.  It may come back as one subtree, or shorter if the file ended. */
+void hash_pieces(const struct item *item, struct run *run, u8 *buf);
 
 /* names.c */
 void names_start(const char *const *names);

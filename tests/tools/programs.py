@@ -54,6 +54,12 @@ def meddling(**commands):
     return {"LD_PRELOAD": str(library), **commands}
 
 
+def key_pair(name, algorithm="rsa:2048"):
+    """Make NAME.key and its certificate NAME.pem."""
+    ok("openssl", "req", "-x509", "-newkey", *algorithm.split(), "-nodes", "-subj",
+       f"/CN={Path(name).name}", "-keyout", f"{name}.key", "-out", f"{name}.pem")
+
+
 def system_modules():
     return Path(re.search('"(.*)"', ok("openssl", "version", "-m").decode())[1])
 

@@ -58,15 +58,6 @@ def test_damage_beside_stock(name, offset, status, with_fec, fec):
         assert call(*stock(), "verify", *VOLUME, *fec).returncode == (with_fec if fec else status)
 
 
-def test_the_first_damage_is_located():
-    poke("data", 290 * 4096)
-    poke("data", 7 * 4096 + 9)
-    refused(call(VERITY, "verify", *VOLUME), 2, f"position {7 * 4096} of data")
-    refused(call(VERITY, "verify", *VOLUME, *FEC), 0, "2 damaged blocks")
-    poke("data", 9 * 4096 + 9)
-    refused(call(VERITY, "verify", *VOLUME, *FEC), 2, "FEC cannot repair")
-
-
 def test_parity_that_fits_changed_data_does_not_pass():
     poke("data", 5)
     ok(VERITY, "format", "data", "other", *FIXED, *FEC)

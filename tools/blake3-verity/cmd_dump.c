@@ -2,6 +2,7 @@
 /* dump: show a superblock.  Scripts parse this, so every space is as in veritysetup 2.6. */
 #include <fcntl.h>
 
+#include "json.h"
 #include "verity.h"
 
 void print_header(const struct verity *v, bool with_root)
@@ -10,6 +11,10 @@ void print_header(const struct verity *v, bool with_root)
 	bool fec_with_hash = device_same(&v->fec, &v->hash);
 	char text[2 * MAX_SALT_SIZE + 1] = "";
 
+	if (v->json) {
+		json_print(describe_volume(v, with_root));
+		return;
+	}
 	fputs("VERITY header information for ", stdout);
 	put_printable(v->hash.path, stdout);
 	if (!v->no_superblock)
@@ -40,10 +45,12 @@ void cmd_dump(struct verity *v)
 {
 	if (v->no_superblock)
 		die_usage(EXIT_PARAMS, "with --no-superblock there is nothing to dump");
+	if (v->data.path)
+		device_open(&v->data, O_RDONLY);
 	device_open(&v->hash, O_RDONLY);
 	if (v->fec.path)
 		device_open(&v->fec, O_RDONLY);
 	volume_read_superblock(v);
 	volume_plan(v);
-	print_header(v, false);
+	print_header(v, v->manifest);
 }

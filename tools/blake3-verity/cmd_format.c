@@ -50,7 +50,7 @@ static void store_digests(void *arg, u64 first, const u8 *digests, size_t n)
 {
 	const struct extent *out = arg;
 
-	output_pwrite(out->dev->out, digests, n * DIGEST_SIZE, out->offset + first * DIGEST_SIZE);
+	device_write(out->dev, digests, n * DIGEST_SIZE, out->offset + first * DIGEST_SIZE);
 }
 
 static void store_root(void *root, u64 first, const u8 *digest, size_t n)
@@ -66,8 +66,8 @@ static void write_tree(struct verity *v)
 	for (int level = 0; level < v->tree.levels; level++) {
 		struct extent out = level_extent(v, level);
 
-		output_pwrite(v->hash.out, zeros, out.block_size,
-			      out.offset + (out.blocks - 1) * out.block_size);
+		device_write(&v->hash, zeros, out.block_size,
+			     out.offset + (out.blocks - 1) * out.block_size);
 		hash_level(v, level - 1, store_digests, &out);
 	}
 	hash_level(v, v->tree.levels - 1, store_root, v->root);
@@ -75,7 +75,7 @@ static void write_tree(struct verity *v)
 	free(zeros);
 }
 
-static void choose_defaults(struct verity *v)
+void choose_defaults(struct verity *v)
 {
 	struct params *p = &v->params;
 
@@ -88,23 +88,23 @@ static void choose_defaults(struct verity *v)
 		uuid_generate_random(p->uuid);
 }
 
-static void write_areas(struct verity *v)
+void write_areas(struct verity *v)
 {
 	/* The superblock, and the rest of its hash block, which keeps what it held. */
 	size_t size = v->tree.start * v->params.hash_block_size - v->hash_offset;
 	u8 *head = xalloc(MAX(size, SUPERBLOCK_SIZE));
-	ssize_t got = pread_full(v->hash.fd, head, size, v->hash_offset);
+	ssize_t got = pread_full(v->hash.fd, head, size, v->hash.part.offset + v->hash_offset);
 
 	if (got < 0)
 		die(EXIT_PARAMS, got, "cannot read %s", v->hash.path);
 	/* On a block device, no superblock may stand before an unfinished tree. */
 	memset(head, 0, SUPERBLOCK_SIZE);
-	output_pwrite(v->hash.out, head, size, v->hash_offset);
+	device_write(&v->hash, head, size, v->hash_offset);
 	write_tree(v);
 	if (v->fec.path)
 		fec_encode(v);
 	superblock_build(head, &v->params);
-	output_pwrite(v->hash.out, head, size, v->hash_offset);
+	device_write(&v->hash, head, size, v->hash_offset);
 	free(head);
 }
 

@@ -10,17 +10,12 @@
 #include "verity.h"
 
 #define SIGNATURE_KEY	"blake3-verity:signature"
-#define MAX_USER_KEY	32767
 
 /* The thread's keyring ends with this program; the kernel has checked it by then. */
-static void add_signature(const char *path)
+static void add_signature(const struct signature *signature)
 {
-	static u8 signature[MAX_USER_KEY + 1];
-	ssize_t len = read_small_file(path, signature, sizeof(signature));
-
-	if (len <= 0)
-		die(EXIT_PARAMS, len ?: ENODATA, "cannot read a signature from %s", path);
-	if (add_key("user", SIGNATURE_KEY, signature, len, KEY_SPEC_THREAD_KEYRING) < 0)
+	if (add_key("user", SIGNATURE_KEY, signature->der, signature->size,
+		    KEY_SPEC_THREAD_KEYRING) < 0)
 		die(EXIT_PARAMS, errno, "cannot pass the signature to the kernel's keyring");
 }
 
@@ -53,6 +48,9 @@ static char *attach(const struct device *dev)
 
 static _Noreturn void explain_refusal(const struct verity *v, int err)
 {
+	if (v->manifest && v->signature.size && !v->without_signature)
+		complain(0, "the manifest has a signature; --unsigned keeps it from the kernel");
+
 	switch (-err) {
 	case ENOENT:
 		die(EXIT_PARAMS, 0,
@@ -107,10 +105,12 @@ void cmd_open(struct verity *v)
 	char *data, *hash, *fec = NULL, *status;
 	struct dm_info info;
 	struct mapping map;
+	bool signed_table;
 
 	if (strchr(v->name, '/'))
 		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
 	volume_load(v);
+	signed_table = v->signature.size && !v->without_signature;
 	/* With either of these, a volume whose top block is damaged can still be read. */
 	if (!v->fec.path && !(v->flags & 1 << IGNORE_CORRUPTION))
 		check_root(v);
@@ -119,8 +119,8 @@ void cmd_open(struct verity *v)
 		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);
 	if (!v->shared)
 		device_require_unused(&v->data);
-	if (v->signature_file)
-		add_signature(v->signature_file);
+	if (signed_table)
+		add_signature(&v->signature);
 
 	data = attach(&v->data);
 	hash = device_same(&v->hash, &v->data) ? data : attach(&v->hash);
@@ -128,7 +128,7 @@ void cmd_open(struct verity *v)
 		fec = device_same(&v->fec, &v->hash) ? hash :
 		      device_same(&v->fec, &v->data) ? data : attach(&v->fec);
 
-	activate(v, target_params(v, data, hash, fec, v->signature_file ? SIGNATURE_KEY : NULL));
+	activate(v, target_params(v, data, hash, fec, signed_table ? SIGNATURE_KEY : NULL));
 
 	/* udev has read from it by now. */
 	status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);

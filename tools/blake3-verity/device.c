@@ -20,6 +20,10 @@ static void examine(struct device *dev, int err)
 		    dev->path);
 	if (file_size(dev->fd, &dev->size))
 		die(EXIT_DEVICE, 0, "%s is neither a block device nor a regular file", dev->path);
+	if (dev->part.size) {
+		device_require(dev, dev->part.offset + dev->part.size, "manifest's partitions");
+		dev->size = dev->part.size;
+	}
 }
 
 void device_open(struct device *dev, int flags)
@@ -42,7 +46,7 @@ void device_create(struct device *dev)
 
 bool device_same(const struct device *a, const struct device *b)
 {
-	if (!a->st.st_mode || !b->st.st_mode)
+	if (!a->st.st_mode || !b->st.st_mode || a->part.offset != b->part.offset)
 		return false;
 	if (S_ISBLK(a->st.st_mode) && S_ISBLK(b->st.st_mode))
 		return a->st.st_rdev == b->st.st_rdev;
@@ -70,6 +74,7 @@ void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
 {
 	ssize_t got;
 
+	offset += dev->part.offset;
 	if (dev->out) {
 		output_pread(dev->out, buf, len, offset);
 		return;
@@ -81,16 +86,25 @@ void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
 		die(EXIT_PARAMS, 0, "%s shrank while it was being read", dev->path);
 }
 
+void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)
+{
+	const struct output in_place = { .name = dev->path, .fd = dev->fd };
+
+	output_pwrite(dev->out ?: &in_place, buf, len, dev->part.offset + offset);
+}
+
 /* Return the number of a block device for @dev.  A loop device goes with its last user. */
 dev_t device_attach(const struct device *dev)
 {
 	struct loop_config config = {
 		.fd = dev->fd,
+		.info.lo_offset = dev->part.offset,
+		.info.lo_sizelimit = dev->part.size,
 		.info.lo_flags = LO_FLAGS_READ_ONLY | LO_FLAGS_AUTOCLEAR,
 	};
 	int control;
 
-	if (S_ISBLK(dev->st.st_mode))
+	if (S_ISBLK(dev->st.st_mode) && !dev->part.size)
 		return dev->st.st_rdev;
 
 	control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);

@@ -13,8 +13,6 @@
 
 #define RS_LENGTH	255
 #define RS_POLYNOMIAL	0x11d
-#define MIN_ROOTS	2
-#define MAX_ROOTS	24
 #define JOB_COLUMNS	(16 * KiB)
 
 struct encoder {
@@ -34,14 +32,20 @@ static size_t rows(const struct verity *v)
 	return RS_LENGTH - v->fec_roots;
 }
 
-static u64 row_length(const struct verity *v)
+/* The length of a row in blocks. */
+u64 fec_columns(const struct verity *v)
 {
-	return howmany(v->fec_covered, rows(v)) * v->params.data_block_size;
+	return howmany(v->fec_covered, rows(v));
 }
 
-void fec_plan(struct verity *v)
+static u64 row_length(const struct verity *v)
 {
-	u64 size = v->params.data_block_size, end;
+	return fec_columns(v) * v->params.data_block_size;
+}
+
+void fec_check(const struct verity *v)
+{
+	u64 size = v->params.data_block_size;
 
 	if (v->fec_roots < MIN_ROOTS || v->fec_roots > MAX_ROOTS)
 		die(EXIT_PARAMS, 0, "--fec-roots must be from %d to %d", MIN_ROOTS, MAX_ROOTS);
@@ -49,10 +53,16 @@ void fec_plan(struct verity *v)
 		die(EXIT_PARAMS, 0, "FEC needs the data and hash block sizes to be equal");
 	if (v->fec_offset % size)
 		die(EXIT_PARAMS, 0, "--fec-offset must be a multiple of the block size");
+}
 
+void fec_plan(struct verity *v)
+{
+	u64 size = v->params.data_block_size, end;
+
+	fec_check(v);
 	end = device_same(&v->fec, &v->hash) ? v->fec_offset : MAX(v->hash.size, tree_end(v));
 	v->fec_covered = v->params.data_blocks + end / size - v->tree.start;
-	v->fec_blocks = howmany(v->fec_covered, rows(v)) * v->fec_roots;
+	v->fec_blocks = fec_columns(v) * v->fec_roots;
 	if (MAX(v->fec_covered, v->fec_offset / size + v->fec_blocks) > INT64_MAX / size)
 		die(EXIT_PARAMS, 0, "the FEC area must end below 2^63 bytes");
 }
@@ -144,7 +154,7 @@ static void encode_job(void *arg, void *slot, void *buf)
 	}
 	for (size_t i = 0; i < job->count; i++)
 		memmove(parity + i * roots, &sums[i * words], roots);
-	output_pwrite(v->fec.out, parity, job->count * roots, v->fec_offset + job->column * roots);
+	device_write(&v->fec, parity, job->count * roots, v->fec_offset + job->column * roots);
 }
 
 static int end_job(void *arg, void *slot, void *buf)
@@ -175,8 +185,11 @@ void fec_encode(const struct verity *v)
 	free(enc.shares);
 }
 
-/* Decode covered block @index into @block.  Only its digest can tell if that worked. */
-void fec_repair(const struct verity *v, u64 index, u8 *block)
+/*
+ * Decode covered block @index into @block, given @count rows that are known to be @erased.
+ * Only its digest can tell if that worked.
+ */
+void fec_decode(const struct verity *v, u64 index, const int *erased, size_t count, u8 *block)
 {
 	size_t size = v->params.data_block_size, roots = v->fec_roots;
 	size_t width = MIN(size, JOB_COLUMNS), wanted = index * size / row_length(v);
@@ -191,12 +204,14 @@ void fec_repair(const struct verity *v, u64 index, u8 *block)
 		device_read(&v->fec, parity, width * roots, v->fec_offset + column * roots);
 
 		for (size_t i = 0; i < width; i++) {
+			int positions[MAX_ROOTS];
 			u8 word[RS_LENGTH];
 
 			for (size_t row = 0; row < rows(v); row++)
 				word[row] = bytes[row * width + i];
 			memcpy(word + rows(v), parity + i * roots, roots);
-			decode_rs_char(code, word, NULL, 0);
+			memcpy(positions, erased, count * sizeof(*erased));
+			decode_rs_char(code, word, positions, count);
 			block[at + i] = word[wanted];
 		}
 	}

@@ -9,8 +9,10 @@ static const char help[] =
 "Usage: blake3-verity [OPTION]... ACTION ARGUMENT...\n"
 "Make, check and open dm-verity volumes that use BLAKE3.\n"
 "\n"
+"  build DIR IMAGE             make a protected image of a folder, and IMAGE.json\n"
 "  format DATA HASH            write the hash tree and print the root hash\n"
 "  verify DATA HASH [ROOT]     check every block, in userspace\n"
+"  repair DATA HASH [ROOT]     mend the damaged blocks that FEC can\n"
 "  open DATA NAME HASH [ROOT]  map the volume as /dev/mapper/NAME\n"
 "  close NAME                  remove the mapping\n"
 "  status NAME                 describe the mapping\n"
@@ -19,6 +21,18 @@ static const char help[] =
 "\n"
 "DATA and HASH are block devices or image files, and may be the same one.\n"
 "\n"
+"For build, whose DIR may also be an image of a file system:\n"
+"      --fs=TYPE                erofs, squashfs or ext4 (erofs)\n"
+"      --all-root               make root the owner of all files\n"
+"      --mkfs-option=WORD       pass WORD on to mkfs; may be repeated\n"
+"      --fec                    append error correction data\n"
+"      --sign-key=KEY, --sign-cert=CERT  sign the root hash\n"
+"      --gpt                    make a disk with partitions that systemd finds\n"
+"      --usr, --arch=NAME       the partitions are for /usr; for that CPU\n"
+"For an image that build made:\n"
+"      --manifest=IMAGE.json    stands for DATA, HASH, ROOT and all offsets\n"
+"      --cert=CERT              require a signature by this certificate\n"
+"      --unsigned               open it without giving the kernel its signature\n"
 "Stored in the superblock:\n"
 "  -h, --hash=blake3            the only hash, and the default\n"
 "  -s, --salt=HEX               up to 256 bytes, or - for none (32 random bytes)\n"
@@ -40,7 +54,7 @@ static const char help[] =
 "      --error-as-corruption    restart or panic on I/O errors too\n"
 "      --ignore-zero-blocks, --check-at-most-once, --use-tasklets\n"
 "For open:\n"
-"      --root-hash-signature=PATH  a PKCS#7 signature for the kernel to check\n"
+"      --root-hash-signature=PATH  a PKCS#7 signature, or base64:TEXT\n"
 "      --shared                 allow DATA to be in another mapping as well\n"
 "For table:\n"
 "      --dm-mod-create=NAME     print a dm-mod.create= kernel parameter instead\n"
@@ -50,11 +64,14 @@ static const char help[] =
 "      --deferred               remove it when its last user is done\n"
 "      --cancel-deferred        take that back\n"
 "Others:\n"
+"      --json                   print JSON, from build, format and dump\n"
 "      --num-threads=N          at most N threads (one for each CPU)\n"
 "  -v, --verbose, --debug       confirm success; show device-mapper requests\n"
 "      --help, -V, --version\n"
 "\n"
 "Examples:\n"
+"  blake3-verity build folder root.img\n"
+"  blake3-verity verify --manifest=root.img.json\n"
 "  blake3-verity format disk.img disk.hash --root-hash-file=disk.root\n"
 "  blake3-verity open disk.img vroot disk.hash --root-hash-file=disk.root\n"
 "  mount -o ro /dev/mapper/vroot /mnt\n"
@@ -65,37 +82,52 @@ static const char help[] =
 static struct verity v = {
 	.params = { .hash_type = 1, .data_block_size = 4096, .hash_block_size = 4096 },
 	.fec_roots = 2,
-	.target = STOCK_TARGET,
 };
 
-static const char *hash_name = "blake3", *salt, *uuid;
+static const char *hash_name = "blake3", *salt, *uuid, *mkfs_option;
 static bool flag[NR_FLAGS], error_as_corruption, want_help, want_version;
 
-static const struct action {
+static struct action {
 	struct command command;
 	void (*run)(struct verity *v);
+	const char *usage_with_manifest;
 } actions[] = {
-	{ { "format", "DATA HASH" }, cmd_format },
-	{ { "verify", "DATA HASH [ROOT]" }, cmd_verify },
-	{ { "open", "DATA NAME HASH [ROOT]" }, cmd_open },
-	{ { "close", "NAME" }, cmd_close },
-	{ { "status", "NAME" }, cmd_status },
-	{ { "dump", "HASH" }, cmd_dump },
-	{ { "table", "DATA HASH [ROOT]" }, cmd_table },
+	{ { "build", "DIR IMAGE" }, cmd_build, NULL },
+	{ { "format", "DATA HASH" }, cmd_format, NULL },
+	{ { "verify", "DATA HASH [ROOT]" }, cmd_verify, "[DATA] [HASH] [ROOT]" },
+	{ { "repair", "DATA HASH [ROOT]" }, cmd_repair, "[DATA] [HASH] [ROOT]" },
+	{ { "open", "DATA NAME HASH [ROOT]" }, cmd_open, "DATA NAME [HASH] [ROOT]" },
+	{ { "close", "NAME" }, cmd_close, NULL },
+	{ { "status", "NAME" }, cmd_status, NULL },
+	{ { "dump", "HASH" }, cmd_dump, "[HASH]" },
+	{ { "table", "DATA HASH [ROOT]" }, cmd_table, "[DATA] [HASH] [ROOT]" },
 	/* veritysetup's older spellings */
-	{ { "create", "NAME DATA HASH [ROOT]" }, cmd_open },
-	{ { "remove", "NAME" }, cmd_close },
+	{ { "create", "NAME DATA HASH [ROOT]" }, cmd_open, NULL },
+	{ { "remove", "NAME" }, cmd_close, NULL },
 };
 
 static struct setting operands[] = {
 	{ "DATA", .text = &v.data.path },
 	{ "HASH", .text = &v.hash.path },
+	{ "DIR", .text = &v.recipe.source },
+	{ "IMAGE", .text = &v.recipe.image },
 	{ "NAME", .text = &v.name },
 	{ "ROOT", .text = &v.root_hex },
 	{}
 };
 
-#define MAPPING	"open create table"
+#define MAPPING		"open create table"
+#define BOOTING		"build " MAPPING
+#define CHECKING	"verify repair open create"
+#define NOT_BUILD	"format dump status close remove table " CHECKING
+
+static void add_mkfs_option(const struct setting *setting)
+{
+	struct recipe *r = &v.recipe;
+
+	r->mkfs_options = xresize(r->mkfs_options, r->nr_mkfs_options + 1, sizeof(char *));
+	r->mkfs_options[r->nr_mkfs_options++] = mkfs_option;
+}
 
 static struct setting options[] = {
 	{ "hash", .text = &hash_name, .letter = 'h' },
@@ -104,25 +136,38 @@ static struct setting options[] = {
 	{ "format", .number = &v.params.hash_type },
 	{ "data-block-size", .number = &v.params.data_block_size },
 	{ "hash-block-size", .number = &v.params.hash_block_size },
-	{ "data-blocks", .number = &v.params.data_blocks },
-	{ "hash-offset", .number = &v.hash_offset },
-	{ "no-superblock", .set = &v.no_superblock },
-	{ "fec-device", .text = &v.fec.path },
-	{ "fec-offset", .number = &v.fec_offset },
+	{ "data-blocks", .number = &v.params.data_blocks, .only = NOT_BUILD },
+	{ "hash-offset", .number = &v.hash_offset, .only = NOT_BUILD },
+	{ "no-superblock", .set = &v.no_superblock, .only = NOT_BUILD },
+	{ "fec-device", .text = &v.fec.path, .only = NOT_BUILD },
+	{ "fec-offset", .number = &v.fec_offset, .only = NOT_BUILD },
 	{ "fec-roots", .number = &v.fec_roots },
-	{ "root-hash-file", .text = &v.root_file, .only = "format verify " MAPPING },
-	{ "target", .text = &v.target, .only = MAPPING },
-	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = MAPPING },
-	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = MAPPING },
-	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = MAPPING },
+	{ "root-hash-file", .text = &v.root_file, .only = "format verify repair " MAPPING },
+	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump" },
+	{ "cert", .text = &v.cert, .only = "table " CHECKING },
+	{ "unsigned", .set = &v.without_signature, .only = "open" },
+	{ "fs", .text = &v.recipe.fs, .only = "build" },
+	{ "all-root", .set = &v.recipe.all_root, .only = "build" },
+	{ "mkfs-option", .text = &mkfs_option, .only = "build", .each = add_mkfs_option },
+	{ "fec", .set = &v.recipe.fec, .only = "build" },
+	{ "sign-key", .text = &v.recipe.key, .only = "build" },
+	{ "sign-cert", .text = &v.recipe.cert, .only = "build" },
+	{ "gpt", .set = &v.recipe.gpt, .only = "build" },
+	{ "usr", .set = &v.recipe.usr, .only = "build" },
+	{ "arch", .text = &v.recipe.arch, .only = "build" },
+	{ "json", .set = &v.json, .only = "build format dump" },
+	{ "target", .text = &v.target, .only = BOOTING },
+	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = BOOTING },
+	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = BOOTING },
+	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = BOOTING },
 	{ "error-as-corruption", .set = &error_as_corruption, .only = MAPPING },
-	{ "ignore-zero-blocks", .set = &flag[IGNORE_ZERO_BLOCKS], .only = MAPPING },
-	{ "check-at-most-once", .set = &flag[CHECK_AT_MOST_ONCE], .only = MAPPING },
+	{ "ignore-zero-blocks", .set = &flag[IGNORE_ZERO_BLOCKS], .only = BOOTING },
+	{ "check-at-most-once", .set = &flag[CHECK_AT_MOST_ONCE], .only = BOOTING },
 	{ "use-tasklets", .set = &flag[USE_TASKLETS], .only = MAPPING },
-	{ "root-hash-signature", .text = &v.signature_file, .only = "open create" },
+	{ "root-hash-signature", .text = &v.signature_file, .only = CHECKING },
 	{ "shared", .set = &v.shared, .only = "open create" },
 	{ "dm-mod-create", .text = &v.boot_name, .only = "table" },
-	{ "data-as", .text = &v.data_as, .only = "table" },
+	{ "data-as", .text = &v.data_as, .only = "build table" },
 	{ "hash-as", .text = &v.hash_as, .only = "table" },
 	{ "fec-as", .text = &v.fec_as, .only = "table" },
 	{ "deferred", .set = &v.deferred, .only = "close remove" },
@@ -176,11 +221,35 @@ static void read_flags(void)
 		v.flags |= flag[i] << i;
 }
 
-static void check_target(void)
+/* With a manifest, the devices and the root hash may be left out. */
+static void shorten_usage(char **words)
 {
-	const char *lacks = v.fec.path ? "--fec-device" : flag[USE_TASKLETS] ? "--use-tasklets" :
+	for (struct action *a = actions; a < actions + countof(actions); a++) {
+		if (!a->usage_with_manifest)
+			continue;
+		a->command.usage = a->usage_with_manifest;
+		if (a->run == cmd_open && (!words[0] || !words[1] || !words[2]))
+			a->command.usage = "NAME";
+	}
+}
+
+static void read_manifest(void)
+{
+	/* The options from --salt to --fec-roots describe the volume. */
+	for (const struct setting *s = options + 1; s->text != &v.root_file; s++)
+		if (s->given)
+			die_usage(EXIT_PARAMS, "leave out --%s, which the manifest gives", s->name);
+	volume_read_manifest(&v);
+}
+
+static void choose_target(bool building)
+{
+	const char *lacks = v.fec.path && !v.manifest ? "--fec-device" :
+			    v.fec.path || v.recipe.fec ? "an image with FEC" :
+			    flag[USE_TASKLETS] ? "--use-tasklets" :
 			    v.boot_name ? "--dm-mod-create" : NULL;
 
+	v.target = v.target ?: building && !lacks ? BATCHING_TARGET : STOCK_TARGET;
 	if (!strcmp(v.target, STOCK_TARGET))
 		return;
 	if (strcmp(v.target, BATCHING_TARGET))
@@ -201,13 +270,19 @@ int main(int argc, char **argv)
 		exit_with_help(help);
 	if (want_version)
 		exit_with_version();
+	if (v.manifest)
+		shorten_usage(words);
 	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
 	read_params();
 	read_flags();
-	check_target();
+	if (v.manifest)
+		read_manifest();
+	choose_target(action->run == cmd_build);
+	if (v.signature_file && !v.cert && action->run != cmd_open)
+		die_usage(EXIT_PARAMS, "give --cert, against which to check the signature");
 
 	action->run(&v);
-	if (v.verbose)
+	if (v.verbose && !v.json)
 		puts("Command successful.");
 	return finish(0);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A volume as the kernel's verity target wants it described. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,21 @@ char *target_params(const struct verity *v, const char *data, const char *hash,
 	if (fclose(out))
 		die(EXIT_MEMORY, 0, "out of memory");
 	return text;
+}
+
+/* Nothing in a name may be taken for the end of a field. */
+const char *table_field(const char *name, const char *option)
+{
+	bool plain = *name && !strpbrk(name, " ,;\"\\");
+
+	/* The kernel takes the byte 0xa0 for a space. */
+	for (const char *c = name; *c; c++)
+		plain &= !iscntrl((u8)*c) && (u8)*c != 0xa0;
+	if (!plain)
+		die(EXIT_PARAMS, 0,
+		    "'%s' cannot stand in a table: give %s a name with no spaces, quotes, commas, semicolons or backslashes",
+		    name, option);
+	return name;
 }
 
 /* The form by which veritysetup and systemd know a device for one of theirs. */

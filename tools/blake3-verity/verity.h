@@ -7,6 +7,7 @@
 #define VERITY_H
 
 #include <inttypes.h>
+#include <string.h>
 #include <uuid/uuid.h>
 
 #include "output.h"
@@ -23,6 +24,12 @@ enum { EXIT_PARAMS = 1, EXIT_CORRUPT, EXIT_MEMORY, EXIT_DEVICE, EXIT_BUSY };
 #define MAX_SALT_SIZE	256
 /* The smallest hash block holds 16 digests, and there are under 2^64 blocks. */
 #define MAX_LEVELS	16
+#define MIN_ROOTS	2
+#define MAX_ROOTS	24
+/* The most that the kernel's keyring takes. */
+#define MAX_SIGNATURE	32767
+#define MAX_MANIFEST	(256 * KiB)
+#define MANIFEST_VERSION 1
 
 /* What a superblock stores. */
 struct params {
@@ -44,13 +51,35 @@ struct tree {
 	} level[MAX_LEVELS];
 };
 
-/* A block device or an image file.  Several may be the same one. */
+/* A partition of an image, in bytes.  A size of 0 means that there is none. */
+struct partition {
+	u64 offset, size;
+};
+
+/* A block device or an image file, or one partition of it.  Several may be the same one. */
 struct device {
 	const char *path;
+	struct partition part;
 	int fd;
 	u64 size;
 	struct stat st;
-	struct output *out;	/* if format is writing to it */
+	struct output *out;	/* if format or build is writing to it */
+};
+
+/* PKCS#7 in DER.  A size of 0 means that there is none. */
+struct signature {
+	size_t size;
+	u8 der[MAX_SIGNATURE + 1];
+};
+
+/* The options of build. */
+struct recipe {
+	const char *source, *image, *fs, *key, *cert, *arch;
+	const char **mkfs_options;
+	size_t nr_mkfs_options;
+	bool fec, gpt, usr, all_root;
+	bool reproducible;	/* SOURCE_DATE_EPOCH is set */
+	u64 epoch;
 };
 
 /* The kernel's switches for a verity target, as bits of verity.flags. */
@@ -69,23 +98,33 @@ struct verity {
 	u64 fec_covered;	/* blocks that the parity protects */
 	u64 fec_blocks;		/* blocks of parity */
 	u8 root[DIGEST_SIZE];
+	struct signature signature;
+	struct recipe recipe;
 	u64 threads;
 	unsigned int flags;
 	bool no_superblock, have_salt, have_uuid;
-	bool shared, deferred, cancel_deferred, verbose, debug;
-	const char *name, *target, *root_hex, *root_file, *signature_file;
+	bool shared, deferred, cancel_deferred, verbose, debug, json, without_signature;
+	bool writable;		/* repair may write to the data and the tree */
+	const char *name, *target, *root_hex, *root_file, *signature_file, *cert, *manifest;
 	const char *boot_name, *data_as, *hash_as, *fec_as;
 };
 
 void cmd_format(struct verity *v);
+void cmd_build(struct verity *v);
 void cmd_verify(struct verity *v);
+void cmd_repair(struct verity *v);
 void cmd_dump(struct verity *v);
 void cmd_table(struct verity *v);
 void cmd_open(struct verity *v);
 void cmd_close(struct verity *v);
 void cmd_status(struct verity *v);
 
+/* cmd_dump.c */
 void print_header(const struct verity *v, bool with_root);
+
+/* cmd_format.c */
+void choose_defaults(struct verity *v);
+void write_areas(struct verity *v);
 
 /* superblock.c: no I/O.  These return NULL, or what is wrong. */
 const char *superblock_parse(struct params *p, const u8 raw[SUPERBLOCK_SIZE]);
@@ -100,13 +139,27 @@ bool device_same(const struct device *a, const struct device *b);
 void device_require(const struct device *dev, u64 size, const char *what);
 void device_require_unused(const struct device *dev);
 void device_read(const struct device *dev, void *buf, size_t len, u64 offset);
+void device_write(const struct device *dev, const void *buf, size_t len, u64 offset);
 dev_t device_attach(const struct device *dev);
 
 /* volume.c */
 void volume_size_data(struct verity *v);
 void volume_plan(struct verity *v);
 void volume_read_superblock(struct verity *v);
+void volume_read_manifest(struct verity *v);
 void volume_load(struct verity *v);
+
+/* Make a UUID of the random kind from @seed, and another for each @purpose. */
+static inline void derive_uuid(uuid_t uuid, const char *purpose, const u8 seed[DIGEST_SIZE])
+{
+	struct blake3_ctx ctx;
+
+	blake3_init_key(&ctx, seed);
+	blake3_update(&ctx, purpose, strlen(purpose));
+	blake3_xof(&ctx, 0, uuid, sizeof(uuid_t));
+	uuid[6] = (uuid[6] & 0x0f) | 0x40;
+	uuid[8] = (uuid[8] & 0x3f) | 0x80;
+}
 
 static inline u64 data_end(const struct verity *v)
 {
@@ -139,15 +192,66 @@ bool block_matches(const struct params *p, const u8 *block, size_t size, const u
 void hash_level(const struct verity *v, int level, digests_fn *take, void *arg);
 
 /* fec.c */
+void fec_check(const struct verity *v);
 void fec_plan(struct verity *v);
 void fec_encode(const struct verity *v);
-void fec_repair(const struct verity *v, u64 index, u8 *block);
+u64 fec_columns(const struct verity *v);
+void fec_decode(const struct verity *v, u64 index, const int *erased, size_t count, u8 *block);
+
+/* mend.c */
+bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block);
+
+/* manifest.c: no I/O.  The parser returns NULL, or what is wrong. */
+struct manifest {
+	struct params params;
+	u8 root[DIGEST_SIZE];
+	u64 hash_offset, fec_offset;
+	u64 fec_roots;		/* 0 without FEC */
+	struct partition data, hash;
+	struct signature signature;
+};
+
+const char *manifest_parse(struct manifest *m, char *text, size_t len);
+bool signature_decode(struct signature *signature, const char *base64, size_t len);
+
+/* describe.c */
+struct json_object;
+
+struct json_object *describe_volume(const struct verity *v, bool with_root);
+struct json_object *describe_image(const struct verity *v);
+char *signature_encode(const struct signature *signature);
+
+/* cmdline.c.  These return NULL if the image cannot be booted in that way. */
+char *own_cmdline(const struct verity *v);
+char *systemd_cmdline(const struct verity *v);
+
+/* signature.c */
+void signer_load(const char *key, const char *cert);
+void signer_sign(struct signature *signature, const u8 root[DIGEST_SIZE]);
+char *signer_fingerprint(void);
+void signature_read(struct signature *signature, const char *source);
+void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
+		     const char *cert);
+
+/* mkfs.c and ext4.c */
+void make_filesystem(const struct recipe *recipe, const struct output *out);
+void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat *top);
+
+/* gpt.c */
+#define GPT_ALIGNMENT	MiB
+
+enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION };
+
+void gpt_check(const struct recipe *recipe);
+char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
+void gpt_write(const struct verity *v);
 
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];
 
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key);
+const char *table_field(const char *name, const char *option);
 char *target_uuid(const struct verity *v, const char *name);
 
 /* mapper.c */

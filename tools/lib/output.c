@@ -25,6 +25,7 @@
 #define SMALL_DRAFT	(32 * MiB)
 #define UNKNOWN_SIZE	UINT64_MAX
 
+const char *interruption_message;
 static struct output *volatile outputs;
 
 static void check(const struct output *out, int err)
@@ -49,6 +50,8 @@ static void undo_outputs(void)
 static void undo_and_stop(int number)
 {
 	undo_outputs();
+	if (outputs && interruption_message)
+		write_full(STDERR_FILENO, interruption_message, strlen(interruption_message));
 	signal(number, SIG_DFL);
 	raise(number);
 }

@@ -51,6 +51,9 @@ struct output {
 	struct output *next;
 };
 
+/* If it is set, this line goes to stderr when a signal ends the program before the commit. */
+extern const char *interruption_message;
+
 /* A NULL @path is standard output.  A new file gets @mode.  @out must last until the commit. */
 int output_open(struct output *out, const char *path, enum output_kind kind, mode_t mode);
 /* Claim the disk space for the bytes from @start to @end, all of which must then be written. */

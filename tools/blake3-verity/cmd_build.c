@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* build: from a folder or a file system to a protected image and its manifest. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "json.h"
+#include "verity.h"
+
+#define COPY_SIZE	MiB
+/* On x86, arm64 and most others, the kernel drops the rest of a longer one. */
+#define MAX_CMDLINE	2047
+
+static void check_recipe(struct verity *v, bool from_folder)
+{
+	const char *problem = params_check(&v->params), *epoch = getenv("SOURCE_DATE_EPOCH");
+	struct recipe *r = &v->recipe;
+
+	if (problem)
+		die(EXIT_PARAMS, 0, "%s", problem);
+	if (!r->key != !r->cert)
+		die_usage(EXIT_PARAMS, "give both --sign-key and --sign-cert");
+	if (!r->gpt && (r->usr || r->arch))
+		die_usage(EXIT_PARAMS, "--usr and --arch need --gpt");
+	if (r->gpt && v->data_as)
+		die_usage(EXIT_PARAMS, "leave out --data-as: with --gpt, the root hash names the data");
+	if (!from_folder && (r->fs || r->all_root || r->nr_mkfs_options))
+		die_usage(EXIT_PARAMS, "%s is no folder, so leave out --fs, --all-root and --mkfs-option",
+			  r->source);
+	r->reproducible = epoch && *epoch;
+	if (r->reproducible && (!parse_u64(epoch, &r->epoch) || r->epoch > UINT32_MAX))
+		die(EXIT_PARAMS, 0,
+		    "SOURCE_DATE_EPOCH must be seconds since 1970, below 2^32, not '%s'", epoch);
+
+	if (v->data_as)
+		table_field(v->data_as, "--data-as");
+	if (r->fec)
+		fec_check(v);
+	if (r->gpt)
+		gpt_check(r);
+	if (r->key)
+		signer_load(r->key, r->cert);
+}
+
+/* Whether the folder that would hold @path is @top, or lies below it. */
+static bool lies_in(const char *path, const struct stat *top)
+{
+	char *copy = xasprintf("%s", path), *folder = realpath(dirname(copy), NULL), *slash;
+	struct stat st;
+	bool inside;
+
+	do {
+		inside = folder && !stat(*folder ? folder : "/", &st) && same_inode(&st, top);
+		slash = folder ? strrchr(folder, '/') : NULL;
+		if (slash)
+			*slash = '\0';
+	} while (slash && !inside);
+	free(folder);
+	free(copy);
+	return inside;
+}
+
+static void open_output(struct output *out, const char *path, const struct stat *source)
+{
+	struct stat old;
+	int err;
+
+	if (!stat(path, &old) && (!S_ISREG(old.st_mode) || is_open_on(STDOUT_FILENO, &old)))
+		die(EXIT_PARAMS, 0, "%s must be a regular file: build one, and copy it there", path);
+	/* The next build would pack this one. */
+	if ((!stat(path, &old) && same_inode(&old, source)) || lies_in(path, source))
+		die(EXIT_PARAMS, 0, "%s would be part of its own input: put it elsewhere", path);
+	err = output_open(out, path, OUTPUT_REPLACE, 0666);
+	if (err)
+		die(EXIT_PARAMS, err, "cannot create %s", path);
+}
+
+/* From the end, so that the data can move up within one file. */
+static void copy_data(const struct device *from, const struct device *to)
+{
+	u8 *buf = xalloc(COPY_SIZE);
+
+	progress_start("copy", from->size);
+	for (u64 end = from->size, start; end; end = start) {
+		start = (end - 1) / COPY_SIZE * COPY_SIZE;
+		device_read(from, buf, end - start, start);
+		device_write(to, buf, end - start, start);
+		progress_add(end - start);
+	}
+	progress_stop();
+	output_pwrite(to->out, memset(buf, 0, COPY_SIZE), to->part.offset, 0);
+	free(buf);
+}
+
+static void write_data(struct verity *v, struct output *image, bool from_folder)
+{
+	struct device source = { .path = v->recipe.source };
+	u64 block = v->params.data_block_size;
+
+	v->data = (struct device){ .path = image->name, .fd = image->fd, .out = image };
+	if (from_folder) {
+		make_filesystem(&v->recipe, image);
+		source = v->data;
+	} else {
+		device_open(&source, O_RDONLY);
+	}
+	if (fstat(image->fd, &v->data.st) || file_size(source.fd, &source.size) || !source.size)
+		die(EXIT_PARAMS, 0, "%s is empty", source.path);
+
+	v->params.data_blocks = howmany(source.size, block);
+	v->data.size = data_end(v);
+	if (v->recipe.gpt)
+		v->data.part = (struct partition){ GPT_ALIGNMENT, data_end(v) };
+	if (!from_folder || v->recipe.gpt)
+		copy_data(&source, &v->data);
+}
+
+static void add_digests(void *ctx, u64 first, const u8 *digests, size_t n)
+{
+	blake3_update(ctx, digests, n * DIGEST_SIZE);
+}
+
+/* Take from the data what would otherwise be random. */
+static void derive_defaults(struct verity *v)
+{
+	struct params *p = &v->params;
+	size_t salt_size = p->salt_size;
+	struct blake3_ctx ctx;
+	u8 seed[DIGEST_SIZE];
+
+	blake3_init(&ctx);
+	p->salt_size = v->have_salt ? salt_size : 0;
+	progress_start("salt", data_end(v));
+	hash_level(v, DATA_LEVEL, add_digests, &ctx);
+	progress_stop();
+	p->salt_size = salt_size;
+
+	blake3_final(&ctx, seed);
+	if (!v->have_salt)
+		memcpy(p->salt, seed, DIGEST_SIZE);
+	if (!v->have_uuid)
+		derive_uuid(p->uuid, "verity superblock", seed);
+}
+
+/* The tree follows the data, or has a partition of its own.  The parity follows the tree. */
+static void lay_out(struct verity *v)
+{
+	u64 end;
+	int err;
+
+	v->hash = v->data;
+	if (v->recipe.gpt)
+		v->hash.part.offset += roundup(data_end(v), GPT_ALIGNMENT);
+	else
+		v->hash_offset = roundup(data_end(v), v->params.hash_block_size);
+	volume_plan(v);
+	end = tree_end(v);
+	if (v->recipe.fec) {
+		v->fec = v->hash;
+		v->fec_offset = end;
+		fec_plan(v);
+		end = fec_end(v);
+	}
+	v->hash.part.size = v->recipe.gpt ? end : 0;
+
+	err = posix_fallocate(v->hash.fd, v->hash.part.offset + v->hash_offset, end - v->hash_offset);
+	if (err)
+		die(EXIT_PARAMS, err, "cannot make room for the hash tree in %s", v->hash.path);
+}
+
+static void print_cmdline(const char *label, char *line)
+{
+	if (line)
+		printf("%s\t%s\n", label, line);
+	if (line && strlen(line) > MAX_CMDLINE)
+		complain(0, "warning: the command line is over %d bytes: sign with a shorter key",
+			 MAX_CMDLINE);
+	free(line);
+}
+
+void cmd_build(struct verity *v)
+{
+	static struct output image, manifest;
+	const struct recipe *r = &v->recipe;
+	struct json_object *description;
+	struct stat source;
+	char *text;
+
+	if (stat(r->source, &source))
+		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
+	check_recipe(v, S_ISDIR(source.st_mode));
+	interruption_message = "blake3-verity: interrupted; no file was changed\n";
+	open_output(&image, r->image, &source);
+	open_output(&manifest, xasprintf("%s.json", r->image), &source);
+
+	write_data(v, &image, S_ISDIR(source.st_mode));
+	choose_defaults(v);
+	if (r->reproducible)
+		derive_defaults(v);
+	lay_out(v);
+	write_areas(v);
+	if (r->key)
+		signer_sign(&v->signature, v->root);
+	if (r->gpt)
+		gpt_write(v);
+
+	description = describe_image(v);
+	text = xasprintf("%s\n", json_format(description));
+	json_object_put(description);
+	output_write(&manifest, text, strlen(text));
+	if (v->json) {
+		fputs(text, stdout);
+	} else {
+		print_header(v, true);
+		print_cmdline("Command line:   ", own_cmdline(v));
+		print_cmdline("With systemd:   ", systemd_cmdline(v));
+	}
+	free(text);
+	fflush(stdout);
+	check_stdout();
+	outputs_commit();
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A volume as JSON, for --json and for the manifest. */
+#include <openssl/evp.h>
+#include <stdlib.h>
+
+#include "json.h"
+#include "verity.h"
+
+char *signature_encode(const struct signature *signature)
+{
+	u8 *base64 = xalloc(4 * howmany(signature->size, 3) + 1);
+
+	EVP_EncodeBlock(base64, signature->der, signature->size);
+	return (char *)base64;
+}
+
+static void add_volume(struct json_object *top, const struct verity *v, bool with_root)
+{
+	const struct params *p = &v->params;
+	char text[2 * MAX_SALT_SIZE + 1];
+
+	json_add_text(top, "hash", "blake3");
+	if (with_root)
+		json_add_text(top, "root_hash", hex_encode(text, v->root, DIGEST_SIZE));
+	json_add_text(top, "salt", hex_encode(text, p->salt, p->salt_size));
+	uuid_unparse_lower(p->uuid, text);
+	json_add_text(top, "uuid", v->no_superblock ? NULL : text);
+	json_add_number(top, "hash_type", p->hash_type);
+	json_add_number(top, "data_blocks", p->data_blocks);
+	json_add_number(top, "data_block_size", p->data_block_size);
+	json_add_number(top, "hash_blocks", v->tree.end - v->tree.start);
+	json_add_number(top, "hash_block_size", p->hash_block_size);
+	json_add_number(top, "hash_offset", v->hash_offset);
+	if (v->fec.path) {
+		json_add_number(top, "fec_roots", v->fec_roots);
+		json_add_number(top, "fec_blocks", v->fec_blocks);
+		json_add_number(top, "fec_offset", v->fec_offset);
+	}
+}
+
+struct json_object *describe_volume(const struct verity *v, bool with_root)
+{
+	struct json_object *top = json_object_new_object();
+
+	add_volume(top, v, with_root);
+	return top;
+}
+
+/* Add @text unless it is NULL, and free it. */
+static void add_made_text(struct json_object *object, const char *key, char *text)
+{
+	if (text)
+		json_add_text(object, key, text);
+	free(text);
+}
+
+static void add_partition(struct json_object *partitions, const char *key,
+			  const struct partition *part, char *uuid)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_add_number(object, "offset", part->offset);
+	json_add_number(object, "size", part->size);
+	add_made_text(object, "uuid", uuid);
+	json_object_object_add(partitions, key, object);
+}
+
+/* It names no path, so that it is the same wherever the image was built. */
+struct json_object *describe_image(const struct verity *v)
+{
+	struct json_object *top = json_object_new_object();
+
+	json_add_number(top, "version", MANIFEST_VERSION);
+	add_volume(top, v, true);
+	if (v->recipe.gpt) {
+		struct json_object *partitions = json_object_new_object();
+
+		add_partition(partitions, "data", &v->data.part,
+			      partition_uuid(v->root, DATA_PARTITION));
+		add_partition(partitions, "hash", &v->hash.part,
+			      partition_uuid(v->root, HASH_PARTITION));
+		json_object_object_add(top, "partitions", partitions);
+	}
+	if (v->signature.size)
+		add_made_text(top, "signature", signature_encode(&v->signature));
+	add_made_text(top, "cmdline", own_cmdline(v) ?: systemd_cmdline(v));
+	add_made_text(top, "systemd_cmdline", systemd_cmdline(v));
+	return top;
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The partition table of an image, as the Discoverable Partitions Specification lays it out. */
+#include <errno.h>
+#include <libfdisk/libfdisk.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "json.h"
+#include "verity.h"
+
+#define READ_ONLY_ATTRIBUTE	"GUID:60"
+#define SIGNATURE_ALIGNMENT	4096
+
+static const struct {
+	const char *type, *label;
+} suffixes[] = {
+	[DATA_PARTITION]	= { "", "" },
+	[HASH_PARTITION]	= { " verity", "-verity" },
+	[SIGNATURE_PARTITION]	= { " verity sign.", "-verity-sig" },
+};
+
+/* The words of uname, Debian and systemd for a CPU, where they are not libfdisk's. */
+static const char *const arch_aliases[][2] = {
+	{ "amd64", "x86-64" }, { "aarch64", "arm64" }, { "i386", "x86" }, { "i686", "x86" },
+	{ "armhf", "arm" }, { "armv7l", "arm" }, { "ppc64el", "ppc64le" },
+};
+
+/* libfdisk knows the types by name, and ignores case and punctuation in those. */
+static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct recipe *recipe,
+					enum role role)
+{
+	struct fdisk_parttype *type;
+	struct utsname machine;
+	const char *arch;
+	char *name;
+
+	uname(&machine);
+	arch = recipe->arch ?: machine.machine;
+	for (size_t i = 0; i < countof(arch_aliases); i++)
+		if (!strcmp(arch, arch_aliases[i][0]))
+			arch = arch_aliases[i][1];
+	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type, arch);
+	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
+					     FDISK_PARTTYPE_PARSE_NAME);
+	if (!type || !fdisk_parttype_get_string(type))
+		die(EXIT_PARAMS, 0,
+		    "there is no partition type for %s: give --arch a name such as x86-64, arm64, arm or riscv64",
+		    arch);
+	free(name);
+	return type;
+}
+
+static struct fdisk_context *new_disk(void)
+{
+	struct fdisk_context *disk = fdisk_new_context();
+
+	if (!disk)
+		die(EXIT_MEMORY, 0, "out of memory");
+	fdisk_disable_dialogs(disk, 1);
+	return disk;
+}
+
+void gpt_check(const struct recipe *recipe)
+{
+	struct fdisk_context *disk = new_disk();
+
+	find_type(disk, recipe, recipe->key ? SIGNATURE_PARTITION : HASH_PARTITION);
+	fdisk_unref_context(disk);
+}
+
+static char *uuid_text(const uuid_t uuid)
+{
+	char *text = xalloc(UUID_STR_LEN);
+
+	uuid_unparse_lower(uuid, text);
+	return text;
+}
+
+/* The two halves of the root hash name the data and the tree, which is how systemd finds them. */
+char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role)
+{
+	uuid_t uuid;
+
+	if (role == SIGNATURE_PARTITION)
+		derive_uuid(uuid, "signature partition", root);
+	else
+		memcpy(uuid, root + role * sizeof(uuid), sizeof(uuid));
+	return uuid_text(uuid);
+}
+
+/* The partition holds JSON, padded with zeros. */
+static struct partition write_signature(const struct verity *v, u64 offset)
+{
+	char *base64 = signature_encode(&v->signature), *fingerprint = signer_fingerprint();
+	struct json_object *object = json_object_new_object();
+	char hex[2 * DIGEST_SIZE + 1];
+	const char *text;
+	size_t len;
+
+	json_add_text(object, "rootHash", hex_encode(hex, v->root, DIGEST_SIZE));
+	json_add_text(object, "certificateFingerprint", fingerprint);
+	json_add_text(object, "signature", base64);
+	text = json_format(object);
+	len = strlen(text);
+	output_pwrite(v->data.out, text, len, offset);
+	json_object_put(object);
+	free(fingerprint);
+	free(base64);
+	return (struct partition){ offset, roundup(len, SIGNATURE_ALIGNMENT) };
+}
+
+static int add_partition(struct fdisk_context *disk, const struct verity *v, enum role role,
+			 struct partition part)
+{
+	char *label = xasprintf("%s%s", v->recipe.usr ? "usr" : "root", suffixes[role].label);
+	struct fdisk_partition *entry = fdisk_new_partition();
+	char *uuid = partition_uuid(v->root, role);
+	int err;
+
+	err = fdisk_partition_set_partno(entry, role) ?:
+	      fdisk_partition_set_start(entry, part.offset / SECTOR_SIZE) ?:
+	      fdisk_partition_set_size(entry, part.size / SECTOR_SIZE) ?:
+	      fdisk_partition_size_explicit(entry, 1) ?:
+	      fdisk_partition_set_type(entry, find_type(disk, &v->recipe, role)) ?:
+	      fdisk_partition_set_uuid(entry, uuid) ?:
+	      fdisk_partition_set_name(entry, label) ?:
+	      fdisk_partition_set_attrs(entry, READ_ONLY_ATTRIBUTE) ?:
+	      fdisk_add_partition(disk, entry, NULL);
+	fdisk_unref_partition(entry);
+	free(uuid);
+	free(label);
+	return err;
+}
+
+static u64 aligned_end(struct partition part)
+{
+	return roundup(part.offset + part.size, GPT_ALIGNMENT);
+}
+
+/* The data and the tree are in place, and the first GPT_ALIGNMENT bytes are zeros. */
+void gpt_write(const struct verity *v)
+{
+	struct partition parts[] = { v->data.part, v->hash.part, {} };
+	enum role last = v->signature.size ? SIGNATURE_PARTITION : HASH_PARTITION;
+	const struct output *out = v->data.out;
+	struct fdisk_context *disk = new_disk();
+	char *disk_uuid;
+	uuid_t uuid;
+	int err;
+
+	if (v->signature.size)
+		parts[SIGNATURE_PARTITION] = write_signature(v, aligned_end(v->hash.part));
+	derive_uuid(uuid, "disk", v->root);
+	disk_uuid = uuid_text(uuid);
+
+	/* The backup of the table goes at the end. */
+	err = ftruncate(out->fd, aligned_end(parts[last]) + GPT_ALIGNMENT) ? errno :
+	      fdisk_assign_device_by_fd(disk, out->fd, out->name, 0) ?:
+	      fdisk_create_disklabel(disk, "gpt") ?:
+	      fdisk_set_disklabel_id_from_string(disk, disk_uuid);
+	for (enum role role = DATA_PARTITION; role <= last; role++)
+		err = err ?: add_partition(disk, v, role, parts[role]);
+	err = err ?: fdisk_write_disklabel(disk) ?: fdisk_deassign_device(disk, 1);
+	if (err)
+		die(EXIT_PARAMS, err, "cannot write the partition table of %s", out->name);
+	fdisk_unref_context(disk);
+	free(disk_uuid);
+}

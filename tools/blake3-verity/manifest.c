@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Parsing the manifest that build writes.  Nothing in it is trusted. */
+#include <json-c/json_tokener.h>
+#include <openssl/evp.h>
+
+#include "verity.h"
+
+#define MAX_DEPTH	8
+
+/* The first thing that was found wrong.  Later steps may go on, but their results are unused. */
+static const char *problem;
+
+static void require(bool met, const char *key, const char *what)
+{
+	static char text[128];
+
+	if (met || problem)
+		return;
+	snprintf(text, sizeof(text), "\"%s\" must be %s", key, what);
+	problem = text;
+}
+
+static struct json_object *member(struct json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+/* json-c turns any larger number into INT64_MAX. */
+static u64 get_number(struct json_object *object, const char *key)
+{
+	struct json_object *value = member(object, key);
+	int64_t number = json_object_get_int64(value);
+
+	require(json_object_is_type(value, json_type_int) && number >= 0 && number < INT64_MAX, key,
+		"a whole number below 2^63");
+	return number;
+}
+
+static const char *get_text(struct json_object *object, const char *key)
+{
+	struct json_object *value = member(object, key);
+	bool is_text = json_object_is_type(value, json_type_string);
+	const char *text = is_text ? json_object_get_string(value) : "";
+
+	require(is_text && strlen(text) == (size_t)json_object_get_string_len(value), key, "text");
+	return text;
+}
+
+static size_t get_hex(struct json_object *object, const char *key, u8 *out, size_t least,
+		      size_t most)
+{
+	const char *text = get_text(object, key);
+	size_t size = strlen(text) / 2;
+
+	require(!text[2 * size] && size >= least && size <= most && hex_decode(out, text, size), key,
+		least ? "64 hex digits" : "up to 256 pairs of hex digits");
+	return size;
+}
+
+static struct partition get_partition(struct json_object *partitions, const char *key)
+{
+	struct json_object *object = member(partitions, key);
+	struct partition part = { get_number(object, "offset"), get_number(object, "size") };
+
+	require(part.size && !((part.offset | part.size) % SECTOR_SIZE), key,
+		"a partition of whole sectors");
+	return part;
+}
+
+bool signature_decode(struct signature *signature, const char *base64, size_t len)
+{
+	int size;
+
+	if (len < 4 || len / 4 * 3 > MAX_SIGNATURE || len % 4)
+		return false;
+	size = EVP_DecodeBlock(signature->der, (const u8 *)base64, len);
+	if (size < 3)
+		return false;
+	signature->size = size - (base64[len - 1] == '=') - (base64[len - 2] == '=');
+	return true;
+}
+
+static void get_volume(struct manifest *m, struct json_object *top)
+{
+	struct params *p = &m->params;
+
+	require(!strcmp(get_text(top, "hash"), "blake3"), "hash", "blake3");
+	require(!uuid_parse(get_text(top, "uuid"), p->uuid), "uuid", "a UUID");
+	get_hex(top, "root_hash", m->root, DIGEST_SIZE, DIGEST_SIZE);
+	p->salt_size = get_hex(top, "salt", p->salt, 0, MAX_SALT_SIZE);
+	p->hash_type = get_number(top, "hash_type");
+	p->data_block_size = get_number(top, "data_block_size");
+	p->hash_block_size = get_number(top, "hash_block_size");
+	p->data_blocks = get_number(top, "data_blocks");
+	require(p->data_blocks, "data_blocks", "more than 0");
+	m->hash_offset = get_number(top, "hash_offset");
+	if (member(top, "fec_roots")) {
+		m->fec_offset = get_number(top, "fec_offset");
+		m->fec_roots = get_number(top, "fec_roots");
+		require(m->fec_roots >= MIN_ROOTS && m->fec_roots <= MAX_ROOTS, "fec_roots",
+			"from 2 to 24");
+	}
+	problem = problem ?: params_check(p);
+}
+
+static void get_manifest(struct manifest *m, struct json_object *top)
+{
+	struct json_object *partitions = member(top, "partitions");
+
+	require(get_number(top, "version") == MANIFEST_VERSION, "version",
+		"1; a later one needs a later blake3-verity");
+	get_volume(m, top);
+	if (partitions) {
+		m->data = get_partition(partitions, "data");
+		m->hash = get_partition(partitions, "hash");
+		require(m->hash.offset >= m->data.offset + m->data.size, "hash", "after \"data\"");
+	}
+	if (member(top, "signature")) {
+		const char *base64 = get_text(top, "signature");
+
+		require(signature_decode(&m->signature, base64, strlen(base64)), "signature",
+			"under 32 KiB, in base64");
+	}
+}
+
+/* A NUL follows the @len bytes of @text. */
+const char *manifest_parse(struct manifest *m, char *text, size_t len)
+{
+	struct json_tokener *tokener;
+	struct json_object *top;
+	char *start = skip_bom(text);
+
+	if (is_utf16(text, len))
+		return "it is UTF-16; save it as UTF-8";
+	if (strlen(text) != len)
+		return "it is not text";
+
+	tokener = json_tokener_new_ex(MAX_DEPTH);
+	if (!tokener)
+		return "there is no memory to read it";
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	top = json_tokener_parse_ex(tokener, start, strlen(start) + 1);
+	*m = (struct manifest){};
+	problem = top ? NULL : json_tokener_error_desc(json_tokener_get_error(tokener));
+	get_manifest(m, top);
+	json_object_put(top);
+	json_tokener_free(tokener);
+	return problem;
+}

@@ -9,6 +9,10 @@ INCLUDEDIR	?= $(PREFIX)/include
 DATADIR		?= $(PREFIX)/share
 MANDIR		?= $(DATADIR)/man
 PROVIDERDIR	?= $(LIBDIR)/ossl-modules
+DROP_IN_DIR	?= $(PREFIX)/lib/systemd/system/systemd-veritysetup@.service.d
+
+# The drop-in hides OpenSSL's folder, where a machine in FIPS mode finds this provider.
+FIPS_PROVIDER	= $(shell openssl info -modulesdir)/fips.so
 
 # Their readers look nowhere else, whatever PREFIX is.
 DKMS_DIR	:= /usr/src/blake3-$(VERSION)
@@ -31,7 +35,7 @@ put-program	= install -D -m 755 $(1) $(2)
 put-link	= ln -sf $(1) $(2)
 put-template	= $(put-data) && $(fill-in) $(2)
 put-script	= $(put-program) && $(fill-in) $(2)
-fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR VERSION, \
+fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR DROP_IN_DIR VERSION, \
 			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|')
 
 # The headers get a folder of their own, since include/crypto is not ours to take.
@@ -45,6 +49,8 @@ $(foreach f,$(blake3-headers), \
 $(foreach f,$(TOOL_PROGRAMS),$(call $(1),program,$(f),$(BINDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER),$(call $(1),program,$(f),$(PROVIDERDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER_SHIM),$(call $(1),program,$(f),$(LIBDIR)/blake3-kmod/$(notdir $(f))))
+$(call $(1),link,$(FIPS_PROVIDER),$(LIBDIR)/blake3-kmod/fips.so)
+$(call $(1),template,packaging/systemd/veritysetup.conf,$(DROP_IN_DIR)/50-blake3.conf)
 $(foreach f,$(TOOL_MANPAGES), \
 	$(call $(1),data,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
 $(foreach f,$(TOOL_COMPLETIONS), \
@@ -104,6 +110,7 @@ uninstall: uninstall-dkms uninstall-tools ## remove all that install put there
 uninstall-tools:
 	$(call tools-files,drop)
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/kblake3' '$(DESTDIR)$(LIBDIR)/blake3-kmod'
+	rmdir '$(DESTDIR)$(DROP_IN_DIR)' 2>/dev/null || :
 	$(run-ldconfig)
 
 # make expands a whole recipe first, so both calls see DKMS as it was before.

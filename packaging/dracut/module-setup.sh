@@ -1,16 +1,26 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# Puts the module in the initramfs, and blake3-verity if that is installed.
+# Puts the module in the initramfs, and the tools for a verity root if they are installed.
 
 verity='@BINDIR@/blake3-verity'
+drop_in='@DROP_IN_DIR@/50-blake3.conf'
 
 check() {
 	return 0
 }
 
+# Whether the user has put systemd-veritysetup in one of these lists of modules.
+listed() {
+	[[ " $* " == *" systemd-veritysetup "* ]]
+}
+
 depends() {
 	[[ ! -x $verity ]] || echo dm
+	if [[ -e $drop_in && -x ${systemdutildir-}/systemd-veritysetup ]] &&
+	   dracut_module_included systemd && ! listed "${omit_dracutmodules-}"; then
+		echo systemd-veritysetup
+	fi
 	# The initqueue is a module of its own from dracut 108 on.
 	[[ ! -d $(echo "${dracutbasedir:?}"/modules.d/[0-9][0-9]initqueue) ]] || echo initqueue
 }
@@ -21,7 +31,19 @@ installkernel() {
 		      "or run 'dkms autoinstall -k $kernel'"
 	# A host-only image would leave out modules that are not loaded just now.
 	hostonly='' instmods blake3
-	[[ ! -x $verity ]] || hostonly='' instmods dm-verity dm-verity-blake3
+	[[ ! -x $verity ]] || hostonly='' instmods dm-verity dm-verity-blake3 erofs squashfs
+}
+
+install_for_systemd_veritysetup() {
+	local table=${initdir:?}/etc/veritytab
+
+	inst_simple "$drop_in" \
+		"${systemdsystemunitdir:?}/systemd-veritysetup@.service.d/${drop_in##*/}"
+	inst_library '@LIBDIR@/blake3-kmod/legacy.so'
+	[[ ! -e '@LIBDIR@/blake3-kmod/fips.so' ]] || inst_library '@LIBDIR@/blake3-kmod/fips.so'
+	# If that module is here only for our sake, other volumes must not open any earlier.
+	listed "${dracutmodules-} ${add_dracutmodules-} ${force_add_dracutmodules-}" ||
+		[[ ! -e $table ]] || sed -i '/x-initrd\.attach/!d' "$table"
 }
 
 install() {
@@ -29,6 +51,9 @@ install() {
 
 	inst_script '@DATADIR@/blake3-kmod/open-verity-root'
 	[[ ! -x $verity ]] || inst_multiple "$verity" blkid stat
+	if [[ -e $drop_in ]] && dracut_module_included systemd-veritysetup; then
+		install_for_systemd_veritysetup
+	fi
 
 	inst_hook initqueue/settled 90 "${moddir:?}/blake3-verity.sh"
 	dracut_need_initqueue

@@ -8,11 +8,19 @@ from pathlib import Path
 from debian_root import Root, bootstrap
 
 from rig import build
-from rig.shell import run
+from rig.shell import run, which
 
 PACKAGES = ("initramfs-tools-core", "dracut-core", "systemd-sysv", "udev", "lvm2", "zstd",
-            "libfec0", "libkeyutils1")
-MODULES = ("virtio_pci", "virtio_blk", "ext4", "crc32c", "dm-verity")
+            "libfec0", "libjson-c5", "e2fsprogs", "fdisk", "keyutils")
+MORE_PACKAGES = {
+    # For the commands in the guide to images.
+    "bookworm": ("binutils", "erofs-utils", "genimage", "jq", "mokutil", "openssl", "sbsigntool",
+                 "systemd-boot-efi"),
+    # switch_root and systemd-veritysetup have moved to these.
+    "sid": ("util-linux-extra", "systemd-cryptsetup"),
+}
+MODULES = ("virtio_pci", "virtio_blk", "ext4", "erofs", "squashfs", "crc32c", "dm-verity", "loop",
+           "efivarfs")
 DRACUT = ("dracut --no-hostonly --no-compress --nostrip --no-early-microcode "
           "-d 'virtio_pci virtio_blk ext4 crc32c_generic' -m 'base rootfs-block lvm swap blake3")
 COMMANDS = {
@@ -23,7 +31,7 @@ COMMANDS = {
 # This stands for a disk that takes the name at the last moment, after our own hooks.
 SWAP = "if grep -q swap-root /proc/cmdline; then ln -sf /dev/vdc /dev/mapper/root; fi"
 FILES = {
-    "etc/initramfs-tools/modules": "ext4\ncrc32c_generic\n",
+    "etc/initramfs-tools/modules": "ext4\ncrc32c_generic\nefivarfs\n",
     "usr/share/initramfs-tools/scripts/local-premount/swap":
         f'#!/bin/sh\n[ "$1" != prereqs ] || exec echo blake3\n{SWAP}\n',
     "usr/share/initramfs-tools/hooks/swap":
@@ -33,12 +41,17 @@ FILES = {
     "usr/lib/dracut/modules.d/50swap/module-setup.sh":
         'install() { inst_multiple grep; inst_hook pre-mount 99 "$moddir/swap.sh"; }\n',
 }
+INIT = """#!/bin/busybox sh
+exec >/dev/console
+echo '@@ booted {}'
+/bin/busybox stty -F /dev/console onlcr
+/bin/busybox reboot -f
+"""
+NO_SUDO = 'sudo() { "$@"; }'
 
 
 def base(suite):
-    # dracut needs switch_root, which has moved to this package.
-    more = ("util-linux-extra",) if suite == "sid" else ()
-    return bootstrap(f"generators-{suite}", suite, "essential", (*PACKAGES, *more))
+    return bootstrap(f"generators-{suite}", suite, "essential", (*PACKAGES, *MORE_PACKAGES[suite]))
 
 
 def add_kernel(root, kernel):
@@ -64,6 +77,17 @@ def new_root(path, suite, kernel):
     for name, text in FILES.items():
         root.write(name, text)
     return root
+
+
+def tiny_root(tree, name):
+    """A root file system that says its name and reboots."""
+    for part in ("bin", "dev", "etc", "proc", "run", "sbin", "sys", "usr"):
+        (tree / part).mkdir(parents=True)
+    shutil.copy(which("busybox"), tree / "bin")
+    (tree / "etc/os-release").write_text(f"ID={name}\n")
+    (tree / "sbin/init").write_text(INIT.format(name))
+    (tree / "sbin/init").chmod(0o755)
+    return tree
 
 
 def generate(root, generator, kernel):

@@ -11,16 +11,10 @@ import pytest
 from rig import BUILD, kernels
 from rig.guest import boot
 from rig.machines import Qemu
-from rig.shell import run, which
+from rig.shell import run
 
 pytestmark = pytest.mark.slow
 
-INIT = """#!/bin/busybox sh
-exec >/dev/console
-echo '@@ booted {}'
-/bin/busybox stty -F /dev/console onlcr
-/bin/busybox reboot -f
-"""
 APPEND = ("loglevel=4 mitigations=off root=/dev/mapper/root ro rd.shell=0 rd.emergency=reboot "
           "systemd.show_status=0 SYSTEMD_COLORS=0")
 # With no device-mapper loaded there is no /dev/mapper, so LVM allows the name.
@@ -39,13 +33,7 @@ def kernel():
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generators")
     for name in ("verified", "impostor"):
-        tree = folder / f"{name}.d"
-        for part in ("bin", "dev", "etc", "proc", "run", "sbin", "sys", "usr"):
-            (tree / part).mkdir(parents=True)
-        shutil.copy(which("busybox"), tree / "bin")
-        (tree / "etc/os-release").write_text(f"ID={name}\n")
-        (tree / "sbin/init").write_text(INIT.format(name))
-        (tree / "sbin/init").chmod(0o755)
+        tree = generators.tiny_root(folder / f"{name}.d", name)
         run("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-b", "4096", "-L", name,
             "-d", tree, folder / name, "8M")
     run(BUILD / "bin/blake3-verity", "format", "verified", "hash", "--root-hash-file=root",

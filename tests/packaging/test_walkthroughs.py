@@ -43,7 +43,7 @@ def root(tmp_path_factory):
     root = Root.new(tmp_path_factory.mktemp("walk") / "root")
     root.add_user_with_clone()
     root.type(INSTALL)
-    root.sh("apt-get install --no-install-recommends cryptsetup-bin e2fsprogs python3")
+    root.sh("apt-get install --no-install-recommends cryptsetup-bin e2fsprogs erofs-utils python3")
     yield root
     shutil.rmtree(root.path.parent)
 

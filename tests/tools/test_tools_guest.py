@@ -116,6 +116,17 @@ CASES = {
         blake3-verity open $L w $L "$@" --shared; blake3-verity close w; blake3-verity close v
         blake3-verity table $L $L "$@" | dmsetup create -r v; show; blake3-verity close v
         losetup -d $L""",
+    "manifest": """
+        for options in '' '--gpt --fec'; do
+            quiet blake3-verity build /data/fs i $options
+            blake3-verity open --manifest=i.json v; show; blake3-verity close v
+        done
+        losetup /dev/loop7 i
+        blake3-verity open --manifest=i.json /dev/loop7 v; show; blake3-verity close v
+        losetup -d /dev/loop7
+        quiet blake3-verity build /data/fs i --sign-key=/data/signer --sign-cert=/data/certificate
+        blake3-verity open --manifest=i.json --unsigned --cert=/data/certificate v
+        show; blake3-verity close v; losetup -a""",
     "wrong root": f"""
         trap 'dmsetup remove_all' EXIT
         refuses() {{ gives 1 blake3-verity open "$@" >log; grep -q 'root hash failed' log; }}
@@ -203,6 +214,7 @@ def add_data(guest, folder):
         "-keyout", "key", "-out", "cert", cwd=folder)
     run(VERITY, "format", "fs", "hash", "--salt=-", "--root-hash-file=root", cwd=folder)
     guest.add_file("/data/signature", sign(folder, (folder / "root").read_bytes()))
+    guest.add_file("/data/signer", folder / "key")
     guest.add_file("/data/certificate", ok("openssl", "x509", "-in", folder / "cert", "-outform",
                                            "DER"))
     module = build.module(guest.kernel).read_bytes()
@@ -335,7 +347,8 @@ def test_no_digest_after_a_bad_send(results):
 
 
 @pytest.mark.parametrize("case,mounts", [("mount", 1), ("stock open", 1), ("systemd", 1),
-                                         ("batching target", 1), ("block devices", 2)])
+                                         ("batching target", 1), ("block devices", 2),
+                                         ("manifest", 4)])
 def test_the_volume_mounts(results, case, mounts):
     assert results[case].check() == PAYLOAD_LINE * mounts
 

@@ -43,7 +43,7 @@ static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct
 	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type, arch);
 	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
 					     FDISK_PARTTYPE_PARSE_NAME);
-	if (!type || !fdisk_parttype_get_string(type))
+	if (!type || fdisk_parttype_is_unknown(type))
 		die(EXIT_PARAMS, 0,
 		    "there is no partition type for %s: give --arch a name such as x86-64, arm64, arm or riscv64",
 		    arch);

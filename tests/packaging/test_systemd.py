@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Debian boots from images that blake3-verity built, with an old systemd and a current one."""
+
+import json
+import shutil
+from functools import cache
+from pathlib import Path
+
+import generators
+import pytest
+from manual import block
+
+from rig import BUILD, kernels
+from rig.guest import boot
+from rig.machines import Qemu
+from rig.shell import run, which
+from tests.tools.programs import VERITY, key_pair, poke
+
+pytestmark = pytest.mark.slow
+
+# It pulls in only what is tested, since a whole boot is slow under emulation.
+REPORT = """[Unit]
+DefaultDependencies=no
+Wants=veritysetup.target systemd-journald.service systemd-udevd.service
+After=veritysetup.target
+[Service]
+Type=oneshot
+ExecStart=/usr/bin/sh /usr/report
+StandardOutput=tty
+"""
+SCRIPT = """# A comment, which only verity minds.
+echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab-*; stty onlcr </dev/console
+echo b >/proc/sysrq-trigger
+"""
+APPEND = ("loglevel=4 mitigations=off rd.shell=0 rd.emergency=reboot systemd.unit=report.service "
+          "systemd.show_status=0 SYSTEMD_COLORS=0 systemd.journald.forward_to_console=1 "
+          "systemd.journald.max_level_console=notice systemd.default_timeout_start_sec=600")
+SIGNATURES = "dm_verity.require_signatures=1 dm_verity.keyring_unsealed=1"
+LEFT_OUT = "--mkfs-option=--exclude-regex=^(var/(lib|cache)|usr/share/(doc|man)|tmp)/"
+
+
+class System:
+    """A Debian root with our tools, and an initramfs that trusts the key "trusted"."""
+
+    def __init__(self, folder, suite):
+        self.folder, self.suite, self.kernel = folder, suite, kernels.get("7.3")
+        self.root = generators.new_root(folder / "root", suite, self.kernel)
+        for name in ("trusted", "stranger"):
+            key_pair(folder / name)
+        self.root.write("usr/lib/systemd/system/report.service", REPORT)
+        self.root.write("usr/report", SCRIPT)
+        self.add_veritytab()
+
+        shutil.copy(folder / "trusted.pem", self.root.path / "tmp/cert.pem")
+        run("openssl", "x509", "-in", "cert.pem", "-outform", "der", "-out", "cert.der",
+            cwd=self.root.path / "tmp")
+        self.root.sh(f"cd /tmp; {generators.NO_SUDO}\n{block('images', 'restrict_keyring')}")
+        self.initrd = shutil.move(generators.generate(self.root, "dracut-systemd", self.kernel),
+                                  folder)
+
+    def add_veritytab(self):
+        lines = []
+        for name, program in (("blake3", VERITY), ("sha256", which("veritysetup"))):
+            data = self.root.path / f"usr/{name}"
+            data.write_text(f"read through {name}".ljust(8191) + "\n")
+            run(program, "format", data, f"{data}.hash", f"--root-hash-file={data}.root")
+            lines.append(f"tab-{name} /usr/{name} /usr/{name}.hash "
+                         f"{Path(f'{data}.root').read_text()}\n")
+        self.root.write("etc/veritytab", "".join(lines))
+
+    def build(self, *options, key=None, source=None):
+        signing = [f"--sign-key={key}.key", f"--sign-cert={key}.pem"] * bool(key)
+        return json.loads(run(VERITY, "build", source or self.root.path, "disk", "--json", LEFT_OUT,
+                              *signing, *options, cwd=self.folder))
+
+    def boot(self, name, append, *more):
+        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=1800,
+                       disks=[self.folder / "disk", *more], append=f"{APPEND} {append}")
+        (BUILD / "console").mkdir(parents=True, exist_ok=True)
+        (BUILD / f"console/systemd-{self.suite}-{name}.log").write_text(console)
+        return console
+
+
+@pytest.fixture(scope="module")
+def systems(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("systemd")
+
+    @cache
+    def make(suite):
+        (folder / suite).mkdir()
+        return System(folder / suite, suite)
+
+    yield make
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(params=["bookworm", "sid"])
+def system(request, systems):
+    return systems(request.param)
+
+
+def test_roothash_alone_boots_and_veritytab_opens_both_hashes(system):
+    root_hash = system.build("--gpt")["root_hash"]
+    console = system.boot("roothash", f"roothash={root_hash}")
+    assert f" blake3 {root_hash} " in console and "/dev/mapper/root / erofs" in console
+    assert "read through blake3" in console and "read through sha256" in console
+
+
+def test_one_changed_byte_stops_the_boot(system):
+    root_hash, disk = system.build("--gpt")["root_hash"], system.folder / "disk"
+    init = (system.root.path / "usr/lib/systemd/systemd").read_bytes()[:4096]
+    poke(disk, disk.read_bytes().index(init) + 15, b"x")
+    console = system.boot("changed", f"roothash={root_hash}")
+    assert "is corrupted" in console and "@@ booted" not in console
+
+
+def test_a_wrong_hash_stops_the_boot(system):
+    """The partitions are renamed to fit the hash, or they would not even be found."""
+    manifest = system.build("--gpt")
+    wrong = "12345678-1234-1234-1234-123456789abc"
+    run(which("sfdisk"), "--part-uuid", system.folder / "disk", "1", wrong)
+    console = system.boot("wrong", f"roothash={wrong.replace('-', '')}{manifest['root_hash'][32:]}")
+    assert "is corrupted" in console and "@@ booted" not in console
+
+
+def test_usrhash(system):
+    bare = system.folder / "bare"
+    run(which("mkfs.erofs"), "--exclude-regex=^(usr|var|tmp)/", bare, system.root.path)
+    manifest = system.build("--gpt", "--usr", source=system.root.path / "usr")
+    console = system.boot("usrhash", f"root=/dev/vdb {manifest['cmdline']}", bare)
+    assert "@@ booted" in console and "/dev/mapper/usr /usr erofs" in console
+
+
+@pytest.mark.parametrize("key,complaint", [("trusted", None), (None, "Required key not available"),
+                                           ("stranger", "Required key not available")])
+def test_require_signatures(system, key, complaint):
+    manifest = system.build("--gpt", "--fec", key=key)
+    console = system.boot(f"signed-{key}", f"{SIGNATURES} {manifest['systemd_cmdline']}")
+    assert ("@@ booted" in console) == (complaint is None)
+    assert (complaint or "root_hash_sig_key_desc") in console
+
+
+def test_our_own_command_line_with_a_signature_and_fec(systems):
+    system = systems("bookworm")
+    manifest = system.build("--gpt", "--fec", key="trusted")
+    console = system.boot("own", f"{SIGNATURES} {manifest['cmdline']}")
+    assert "@@ booted" in console and "use_fec_from_device" in console
+    assert "root_hash_sig_key_desc blake3-verity:signature" in console

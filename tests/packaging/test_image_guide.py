@@ -35,7 +35,7 @@ def root(tmp_path_factory, kernel):
     root = generators.new_root(folder / "root", "bookworm", kernel)
     shutil.copy(kernel.image, root.path / f"boot/vmlinuz-{kernel.release}")
     generators.tiny_root(root.path / "srv/rootfs", "guide")
-    root.write("etc/dracut.conf.d/quick.conf", 'compress="zstd -1"\nomit_dracutmodules+=" lvm "\n')
+    root.write("etc/dracut.conf.d/quick.conf", 'compress="zstd -1"\n')
     root.sh(f"cd /srv\n{KEY}{BUILD_IMAGE}")
 
     # Secure Boot wants the modules signed too, which DKMS would have done.

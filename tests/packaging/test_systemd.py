@@ -22,14 +22,14 @@ pytestmark = pytest.mark.slow
 REPORT = """[Unit]
 DefaultDependencies=no
 Wants=veritysetup.target systemd-journald.service systemd-udevd.service
-After=veritysetup.target
+After=systemd-veritysetup@tab_blake3.service systemd-veritysetup@tab_sha256.service
 [Service]
 Type=oneshot
 ExecStart=/usr/bin/sh /usr/report
 StandardOutput=tty
 """
 SCRIPT = """# A comment, which only verity minds.
-echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab-*; stty onlcr </dev/console
+echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab_*; stty onlcr </dev/console
 echo b >/proc/sysrq-trigger
 """
 APPEND = ("loglevel=4 mitigations=off rd.shell=0 rd.emergency=reboot systemd.unit=report.service "
@@ -64,7 +64,7 @@ class System:
             data = self.root.path / f"usr/{name}"
             data.write_text(f"read through {name}".ljust(8191) + "\n")
             run(program, "format", data, f"{data}.hash", f"--root-hash-file={data}.root")
-            lines.append(f"tab-{name} /usr/{name} /usr/{name}.hash "
+            lines.append(f"tab_{name} /usr/{name} /usr/{name}.hash "
                          f"{Path(f'{data}.root').read_text()}\n")
         self.root.write("etc/veritytab", "".join(lines))
 

@@ -48,6 +48,9 @@ install_for_systemd_veritysetup() {
 
 install() {
 	local unit=blake3-verity-check.service
+	# Left until the end, the search for libraries stops at one that is in the image already.
+	# shellcheck disable=SC2034
+	local DRACUT_RESOLVE_DEPS=1
 
 	inst_script '@DATADIR@/blake3-kmod/open-verity-root'
 	[[ ! -x $verity ]] || inst_multiple "$verity" blkid stat

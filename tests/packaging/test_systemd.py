@@ -34,7 +34,8 @@ echo b >/proc/sysrq-trigger
 """
 APPEND = ("loglevel=4 mitigations=off rd.shell=0 rd.emergency=reboot systemd.unit=report.service "
           "systemd.show_status=0 SYSTEMD_COLORS=0 systemd.journald.forward_to_console=1 "
-          "systemd.journald.max_level_console=notice systemd.default_timeout_start_sec=600")
+          "systemd.journald.max_level_console=notice systemd.default_timeout_start_sec=600 "
+          "systemd.crash_reboot systemd.crash_action=reboot")
 SIGNATURES = "dm_verity.require_signatures=1 dm_verity.keyring_unsealed=1"
 LEFT_OUT = "--mkfs-option=--exclude-regex=^(var/(lib|cache)|usr/share/(doc|man)|tmp)/"
 
@@ -76,7 +77,7 @@ class System:
                               *signing, *options, cwd=self.folder))
 
     def boot(self, name, append, *more):
-        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=1800,
+        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=900,
                        disks=[self.folder / "disk", *more], append=f"{APPEND} {append}")
         (BUILD / "console").mkdir(parents=True, exist_ok=True)
         (BUILD / f"console/systemd-{self.suite}-{name}.log").write_text(console)

@@ -7,16 +7,17 @@
 blake3-core	:= blake3_generic.c $(addprefix lib/,backend.c buffered.c chunk.c ctx.c \
 		   dispatch.c finup.c tree.c)
 blake3-stream	:= $(addprefix lib/stream/,decoder.c nodes.c sho.c)
+blake3-parallel	:= lib/parallel.c
 
 # Only the kernel has these.
 blake3-load	:= module/main.c module/selftest.c
-blake3-parallel	:= module/parallel.c
 blake3-compact	:= lib/compact.c
 blake3-shash	:= module/shash.c module/slots.c
 blake3-dm	:= $(addprefix dm/,policy.c read.c report.c table.c target.c tree.c)
 
 # Only libkblake3 has these.
-blake3-user	:= compat/user/init.c lib/unequal.c
+blake3-user	:= compat/user/init.c lib/hasher.c lib/unequal.c \
+		   $(addprefix lib/stream/,diff.c encoder.c piece.c prover.c slicer.c updater.c)
 
 # An architecture is one line: the first word of its compiler's target, its kernel
 # option, and its sources.  The last of them lies beside its blake3_routines.h.
@@ -34,6 +35,6 @@ blake3-arch-dir	:= $(dir $(lastword $(blake3-arch)))
 # of the project, where it finds the included files beside the sources.
 blake3-kernel	= $(blake3-core) $(blake3-stream) $(blake3-load) $(blake3-parallel) \
 		  $(blake3-compact) $(blake3-shash) $(blake3-dm) $(strip $(call blake3-arch-for,%))
-blake3-headers	= $(wildcard include/crypto/*.h)
+blake3-headers	= $(addprefix include/crypto/,blake3.h blake3_stream.h)
 blake3-files	= $(sort Kbuild Kconfig sources.mk $(blake3-kernel) $(patsubst ./%,%,$(wildcard \
 		  $(addsuffix *.[hS],$(sort $(dir $(blake3-kernel)) compat/kernel/)))))

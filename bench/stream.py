@@ -3,6 +3,7 @@
 
 import filecmp
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -56,9 +57,28 @@ def race(folder: Path) -> None:
               flush=True)
 
 
+def race_groups(folder: Path) -> None:
+    """The same file, in groups of 16 KiB."""
+    file, tree, encoded = folder / "file", folder / "tree", folder / "encoded"
+    groups, digest = "--group-size=16384", run(OURS, "hash", file).strip()
+    run(OURS, "encode", groups, file, "--outboard", tree)
+    run(OURS, "encode", groups, file, encoded)
+    cases: dict[str, list[str | Path]] = {
+        "blake3sum": [BUILD / "bin/blake3sum", file],
+        "verify": [OURS, "verify", groups, digest, file, "--outboard", tree],
+        "decode, output discarded": [OURS, "decode", groups, digest, encoded]}
+    turns = [[measure(argv, folder / "out", folder / "report")[0] for argv in cases.values()]
+             for _ in range(3 * RUNS)]
+    medians = [statistics.median(column) for column in zip(*turns, strict=True)]
+    print(f"\nWith groups of 16 KiB, medians of {3 * RUNS}")
+    for name, seconds in zip(cases, medians, strict=True):
+        print(f"{name:26}{seconds:12.2f} s{seconds / medians[0]:7.2f} times blake3sum's time")
+
+
 if __name__ == "__main__":
     try:
         with tempfile.TemporaryDirectory(prefix="bench-stream-", dir=BUILD) as scratch:
             race(Path(scratch))
+            race_groups(Path(scratch))
     except RigError as error:
         sys.exit(str(error))

@@ -20,7 +20,7 @@ bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
 	@$(MAKE) --no-print-directory -s tools
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.tools --rounds $(BENCH_ROUNDS)
 
-bench-stream: $(BUILD)/bin/blake3-stream | need-stream ## time blake3-stream beside bao
+bench-stream: $(BUILD)/bin/blake3-stream $(BUILD)/bin/blake3sum | need-stream ## time blake3-stream
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.stream
 
 bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca

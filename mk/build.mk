@@ -7,15 +7,16 @@
 CFLAGS		?= -O2 -g
 WARNINGS	?= -Wall -Wextra
 LIB_CPPFLAGS	:= -Icompat/user -Iinclude -I.
-LIB_CFLAGS	:= -std=gnu11 -fPIC -fno-semantic-interposition -fno-strict-aliasing
+LIB_CFLAGS	:= -std=gnu11 -pthread -fPIC -fno-semantic-interposition -fno-strict-aliasing
 blake3-target	:= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 include sources.mk
-LIB_SRCS	:= $(blake3-core) $(blake3-stream) $(blake3-arch) $(blake3-user)
+LIB_SRCS	:= $(blake3-core) $(blake3-stream) $(blake3-parallel) $(blake3-arch) $(blake3-user)
 LIB_CPPFLAGS	+= $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-arch-dir))
 LIB_OBJS	:= $(patsubst %,$(BUILD)/obj/lib/%.o,$(LIB_SRCS))
 LIB_SONAME	:= libkblake3.so.0
 LIB_SO		:= $(BUILD)/lib/libkblake3.so
+LIB_STATIC	:= $(BUILD)/lib/libkblake3.a
 
 $(BUILD)/obj/lib/%.o: %
 	@mkdir -p $(@D)
@@ -24,14 +25,21 @@ $(BUILD)/obj/lib/%.o: %
 
 $(BUILD)/lib/$(LIB_SONAME): $(LIB_OBJS) compat/user/libkblake3.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(LIB_SONAME) -Wl,-Bsymbolic \
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -Wl,-soname,$(LIB_SONAME) -Wl,-Bsymbolic \
 		-Wl,--version-script=compat/user/libkblake3.map -o $@ $(LIB_OBJS)
 
 $(LIB_SO): $(BUILD)/lib/$(LIB_SONAME)
 	ln -sf $(LIB_SONAME) $@
 
+# It is one object, or a linker would leave out the constructor that chooses the backend.
+$(LIB_STATIC): $(LIB_OBJS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(BUILD)/obj/libkblake3.o $^
+	rm -f $@
+	$(AR) rcs $@ $(BUILD)/obj/libkblake3.o
+
 .PHONY: lib
-lib: $(LIB_SO) ## build libkblake3 alone
+lib: $(LIB_SO) $(LIB_STATIC) ## build libkblake3 alone
 tools: lib
 
 -include $(LIB_OBJS:.o=.d)

@@ -43,9 +43,11 @@ define tools-files
 $(call $(1),program,$(BUILD)/lib/$(LIB_SONAME),$(LIBDIR)/libkblake3.so.$(VERSION))
 $(call $(1),link,libkblake3.so.$(VERSION),$(LIBDIR)/$(LIB_SONAME))
 $(call $(1),link,$(LIB_SONAME),$(LIBDIR)/libkblake3.so)
-$(call $(1),template,packaging/libkblake3.pc.in,$(LIBDIR)/pkgconfig/libkblake3.pc)
-$(foreach f,$(blake3-headers), \
-	$(call $(1),data,$(f),$(INCLUDEDIR)/kblake3/crypto/$(notdir $(f))))
+$(call $(1),data,$(LIB_STATIC),$(LIBDIR)/libkblake3.a)
+$(foreach f,libkblake3 libkblake3-compat, \
+	$(call $(1),template,packaging/$(f).pc.in,$(LIBDIR)/pkgconfig/$(f).pc))
+$(foreach f,$(wildcard include/*/*.h), \
+	$(call $(1),data,$(f),$(f:include/%=$(INCLUDEDIR)/kblake3/%)))
 $(foreach f,$(TOOL_PROGRAMS),$(call $(1),program,$(f),$(BINDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER),$(call $(1),program,$(f),$(PROVIDERDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER_SHIM),$(call $(1),program,$(f),$(LIBDIR)/blake3-kmod/$(notdir $(f))))

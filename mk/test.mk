@@ -105,7 +105,9 @@ fuzz: ## fuzz call sequences for FUZZ_SECONDS (600)
 $(BUILD)/stream-trials: $(BUILD)/obj/lib/tests/stream/trials.c.o $(LIB_OBJS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
-$(BUILD)/stream-fuzz: $(BUILD)/obj/lib/tests/stream/fuzz.c.o $(LIB_OBJS)
+$(BUILD)/stream-fuzz: $(BUILD)/obj/lib/tests/stream/fuzz.c.o
+$(BUILD)/tree-fuzz: $(BUILD)/obj/lib/tests/stream/fuzz_trees.c.o
+$(BUILD)/stream-fuzz $(BUILD)/tree-fuzz: $(LIB_OBJS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^
 
 -include $(wildcard $(BUILD)/obj/lib/tests/stream/*.d)

@@ -291,7 +291,6 @@ int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
 int blake3_append_subtree(struct blake3_ctx *ctx,
 			  const struct blake3_subtree *subtree);
 
-#ifdef __KERNEL__
 /**
  * blake3_update_parallel() - absorb a large buffer on several CPUs
  * @ctx: the hash in progress
@@ -299,12 +298,12 @@ int blake3_append_subtree(struct blake3_ctx *ctx,
  * @len: length of @in in bytes
  *
  * The effect is that of blake3_update().  Under 512 KiB, or when memory is
- * short, the calling CPU does all the work.
+ * short, the calling CPU does all the work.  libkblake3 starts a thread for
+ * each other CPU that the caller may run on, and waits for them.
  *
  * Context: Process context, outside memory reclaim.  May sleep.
  */
 void blake3_update_parallel(struct blake3_ctx *ctx, const void *in, size_t len);
-#endif
 
 #ifdef __cplusplus
 }

@@ -36,6 +36,9 @@ extern "C" {
 /* A parent is the chaining values of its two children. */
 #define BLAKE3_PARENT_SIZE	(2 * BLAKE3_HASH_SIZE)
 
+/* A tree may stop at groups of chunks, a power of two of bytes up to this. */
+#define BLAKE3_MAX_GROUP_SIZE	(1024 * BLAKE3_CHUNK_SIZE)
+
 /* The @count that means "to the end". */
 #define BLAKE3_DECODE_ALL	(~(uint64_t)0)
 
@@ -155,6 +158,30 @@ void blake3_decoder_init(struct blake3_decoder *dec, const u8 hash[BLAKE3_HASH_S
  * holds no content, and further calls return the same.
  */
 int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io);
+
+/**
+ * blake3_decoder_set_groups() - decode a tree that stops at groups of chunks
+ * @dec: a decoder that has just been set up
+ * @group_size: bytes in a group, a power of two from 1 KiB to 1 MiB
+ *
+ * A group then takes the place of a chunk in all that is said of @dec, and it must be fed
+ * with blake3_decode_groups().  For an outboard of iroh's, feed it a header first.
+ *
+ * Context: Any context.
+ * Return: 0, or -EINVAL.
+ */
+int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size);
+
+/**
+ * blake3_decode_groups() - as blake3_decode(), for any size of group
+ * @dec: the decoder
+ * @io: the buffers
+ * @buf: room for one group that has not been verified yet, the same in every call
+ *
+ * Context: Any context.
+ * Return: As blake3_decode().
+ */
+int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, u8 *buf);
 
 /**
  * blake3_decoder_position() - locate the node that is awaited, or that failed

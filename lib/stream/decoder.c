@@ -10,6 +10,8 @@
  * The header's length gives the tree its shape, and is used for nothing else.
  * A chunk's value covers its position, so under a false length a chunk either
  * fails or is right all the same, and the last one always fails.
+ *
+ * If the tree stops at groups, read "group" for "chunk" throughout.
  */
 #include <crypto/blake3_stream.h>
 
@@ -44,10 +46,23 @@ struct blake3_ahead {
 	unsigned int count;
 };
 
+/* A group has 2^this chunks.  Renaming the field would change the symbols' versions. */
+#define blake3_group_level(dec)	((dec)->reserved[0])
+
+static unsigned int blake3_leaf_bits(const struct blake3_decoder *dec)
+{
+	return fls64(BLAKE3_CHUNK_SIZE) - 1 + blake3_group_level(dec);
+}
+
+static size_t blake3_leaf_size(const struct blake3_decoder *dec)
+{
+	return (size_t)1 << blake3_leaf_bits(dec);
+}
+
 /* The number of the chunk with byte @pos, or else of the last one. */
 static u64 blake3_chunk_at(const struct blake3_decoder *dec, u64 pos)
 {
-	return min(pos, dec->len - !!dec->len) / BLAKE3_CHUNK_SIZE;
+	return min(pos, dec->len - !!dec->len) >> blake3_leaf_bits(dec);
 }
 
 static u64 blake3_chunk_count(const struct blake3_decoder *dec)
@@ -64,7 +79,7 @@ static size_t blake3_node_size(const struct blake3_decoder *dec, struct blake3_n
 {
 	if (node.span > 1)
 		return BLAKE3_PARENT_SIZE;
-	return min_t(u64, dec->len - node.chunk * BLAKE3_CHUNK_SIZE, BLAKE3_CHUNK_SIZE);
+	return min_t(u64, dec->len - (node.chunk << blake3_leaf_bits(dec)), blake3_leaf_size(dec));
 }
 
 /* The node after @node in pre-order, in a tree of @nchunks. */
@@ -87,8 +102,8 @@ static void blake3_advance(struct blake3_source *src, size_t len)
 	}
 }
 
-/* Return the next @size bytes, or NULL after saving as many as there are. */
-static const u8 *blake3_take(struct blake3_decoder *dec, struct blake3_source *src,
+/* Return the next @size bytes, or NULL after saving as many as there are in @buf. */
+static const u8 *blake3_take(struct blake3_decoder *dec, u8 *buf, struct blake3_source *src,
 			     size_t size)
 {
 	size_t n = min_t(u64, src->skip, src->avail);
@@ -103,12 +118,12 @@ static const u8 *blake3_take(struct blake3_decoder *dec, struct blake3_source *s
 		return bytes;
 
 	if (n)
-		memcpy(dec->buf + dec->fill, bytes, n);
+		memcpy(buf + dec->fill, bytes, n);
 	dec->fill += n;
 	if (dec->fill < size)
 		return NULL;
 	dec->fill = 0;
-	return dec->buf;
+	return buf;
 }
 
 /*
@@ -122,13 +137,14 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 	u64 nchunks = blake3_chunk_count(dec), last = blake3_last_wanted(dec);
 	u32 flags = node.span == nchunks ? BLAKE3_ROOT : 0;
 	size_t size = blake3_node_size(dec, node);
+	unsigned int level = blake3_group_level(dec);
 	struct blake3_job job __uninitialized;
 	bool parents = node.span > 1;
 
 	ahead->next = 0;
 	ahead->count = 1;
-	if (!parents && (flags || size < BLAKE3_CHUNK_SIZE)) {
-		blake3_run_last_chunk(bytes, size, node.chunk, flags, ahead->cvs[0]);
+	if (!parents && (flags || size < blake3_leaf_size(dec) || 1 << level > BLAKE3_MAX_LANES)) {
+		blake3_run_one_group(&job, bytes, size, node.chunk << level, flags, ahead->cvs);
 		return;
 	}
 
@@ -136,7 +152,8 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 	if (flags || node.chunk < blake3_chunk_at(dec, dec->start))
 		most = 1;
 	else if (!parents)
-		most = blake3_before_carry(node.chunk, most);
+		most = blake3_before_carry(node.chunk << level,
+					   min_t(size_t, most << level, BLAKE3_MAX_LANES)) >> level;
 
 	job.in[0] = bytes;
 	job.nlanes = 1;
@@ -165,7 +182,7 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 	if (parents)
 		blake3_run_parents(&job, flags, ahead->cvs);
 	else
-		blake3_run_chunks(&job, dec->chunk, ahead->cvs);
+		blake3_run_groups(&job, dec->chunk << level, level, ahead->cvs);
 }
 
 /* In constant time, in case the hash is all that keeps the content secret. */
@@ -209,15 +226,15 @@ static void blake3_accept_parent(struct blake3_decoder *dec, struct blake3_decod
 		return;
 	skip = (left - 1) * BLAKE3_PARENT_SIZE;
 	if (dec->encoding == BLAKE3_OUTBOARD)
-		io->content.skip += left * BLAKE3_CHUNK_SIZE;
+		io->content.skip += left << blake3_leaf_bits(dec);
 	else
-		skip += left * BLAKE3_CHUNK_SIZE;
+		skip += left << blake3_leaf_bits(dec);
 	io->encoding.skip += skip;
 	dec->offset += skip;
 }
 
-/* Write verified bytes.  What does not fit waits at the end of dec->buf. */
-static void blake3_release(struct blake3_decoder *dec, struct blake3_decoder_io *io,
+/* Write verified bytes.  What does not fit waits at the end of @buf. */
+static void blake3_release(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
 			   const u8 *bytes, size_t len)
 {
 	size_t n = min(len, io->room);
@@ -229,18 +246,18 @@ static void blake3_release(struct blake3_decoder *dec, struct blake3_decoder_io 
 	}
 	dec->held = len - n;
 	if (dec->held)
-		memmove(dec->buf + sizeof(dec->buf) - dec->held, bytes + n, dec->held);
+		memmove(buf + blake3_leaf_size(dec) - dec->held, bytes + n, dec->held);
 }
 
-static void blake3_accept_chunk(struct blake3_decoder *dec, struct blake3_decoder_io *io,
+static void blake3_accept_chunk(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
 				const u8 *chunk, size_t size)
 {
 	struct blake3_node node = { dec->chunk, 1 };
-	u64 pos = dec->chunk * BLAKE3_CHUNK_SIZE;
+	u64 pos = dec->chunk << blake3_leaf_bits(dec);
 	size_t from = dec->start > pos ? min_t(u64, dec->start - pos, size) : 0;
 	size_t to = min_t(u64, dec->end - pos, size);
 
-	blake3_release(dec, io, chunk + from, to - from);
+	blake3_release(dec, buf, io, chunk + from, to - from);
 	if (dec->encoding != BLAKE3_OUTBOARD)
 		dec->offset += size;
 	if (dec->chunk == blake3_last_wanted(dec)) {
@@ -253,18 +270,19 @@ static void blake3_accept_chunk(struct blake3_decoder *dec, struct blake3_decode
 }
 
 /* Check one node.  Return false if its input has run out. */
-static bool blake3_decode_node(struct blake3_decoder *dec, struct blake3_decoder_io *io,
+static bool blake3_decode_node(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
 			       struct blake3_source *src, struct blake3_ahead *ahead)
 {
 	struct blake3_node node = { dec->chunk, dec->span };
 	size_t size = blake3_node_size(dec, node);
-	const u8 *bytes = blake3_take(dec, src, size);
+	const u8 *bytes = blake3_take(dec, buf, src, size);
 
 	if (!bytes)
 		return false;
 	if (ahead->next == ahead->count)
 		blake3_hash_ahead(dec, node, bytes, *src,
-				  min_t(size_t, io->room / BLAKE3_CHUNK_SIZE + 1, ahead->size),
+				  min_t(size_t, (io->room >> blake3_leaf_bits(dec)) + 1,
+					ahead->size),
 				  ahead);
 
 	if (blake3_cv_differs(ahead->cvs[ahead->next++], dec->expected[--dec->depth]))
@@ -272,7 +290,7 @@ static bool blake3_decode_node(struct blake3_decoder *dec, struct blake3_decoder
 	else if (node.span > 1)
 		blake3_accept_parent(dec, io, bytes);
 	else
-		blake3_accept_chunk(dec, io, bytes, size);
+		blake3_accept_chunk(dec, buf, io, bytes, size);
 	return true;
 }
 
@@ -287,7 +305,17 @@ void blake3_decoder_init(struct blake3_decoder *dec, const u8 hash[BLAKE3_HASH_S
 }
 EXPORT_SYMBOL_GPL(blake3_decoder_init);
 
-int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
+int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size)
+{
+	if (dec->state != BLAKE3_AT_HEADER || dec->fill || !is_power_of_2(group_size) ||
+	    group_size < BLAKE3_CHUNK_SIZE || group_size > BLAKE3_MAX_GROUP_SIZE)
+		return -EINVAL;
+	blake3_group_level(dec) = fls64(group_size / BLAKE3_CHUNK_SIZE) - 1;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(blake3_decoder_set_groups);
+
+int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, u8 *buf)
 {
 	u8 cvs[BLAKE3_MAX_LANES + BLAKE3_AHEAD_PARENTS][BLAKE3_HASH_SIZE] __uninitialized;
 	struct blake3_ahead chunks = { cvs, BLAKE3_MAX_LANES, 0, 0 };
@@ -295,18 +323,18 @@ int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
 	int need = 0;
 
 	if (dec->state == BLAKE3_AT_HEADER) {
-		const u8 *header = blake3_take(dec, &io->encoding, BLAKE3_HEADER_SIZE);
+		const u8 *header = blake3_take(dec, buf, &io->encoding, BLAKE3_HEADER_SIZE);
 
 		if (!header)
 			return BLAKE3_NEED_ENCODING;
 		blake3_accept_header(dec, header);
 	}
-	blake3_release(dec, io, dec->buf + sizeof(dec->buf) - dec->held, dec->held);
+	blake3_release(dec, buf, io, buf + blake3_leaf_size(dec) - dec->held, dec->held);
 
 	while (dec->state == BLAKE3_AT_NODE && !dec->held && !need) {
 		bool apart = dec->span == 1 && dec->encoding == BLAKE3_OUTBOARD;
 
-		if (!blake3_decode_node(dec, io, apart ? &io->content : &io->encoding,
+		if (!blake3_decode_node(dec, buf, io, apart ? &io->content : &io->encoding,
 					dec->span == 1 ? &chunks : &parents))
 			need = apart ? BLAKE3_NEED_CONTENT : BLAKE3_NEED_ENCODING;
 	}
@@ -318,8 +346,14 @@ int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
 	if (need)
 		return need;
 	memzero_explicit(dec->expected, sizeof(dec->expected));
-	memzero_explicit(dec->buf, sizeof(dec->buf));
+	memzero_explicit(buf, blake3_leaf_size(dec));
 	return dec->state == BLAKE3_VERIFIED ? 0 : -EBADMSG;
+}
+EXPORT_SYMBOL_GPL(blake3_decode_groups);
+
+int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
+{
+	return blake3_group_level(dec) ? -EINVAL : blake3_decode_groups(dec, io, dec->buf);
 }
 EXPORT_SYMBOL_GPL(blake3_decode);
 
@@ -327,7 +361,7 @@ bool blake3_decoder_position(const struct blake3_decoder *dec, u64 *encoding,
 			     u64 *content)
 {
 	*encoding = dec->offset;
-	*content = dec->chunk * BLAKE3_CHUNK_SIZE;
+	*content = dec->chunk << blake3_leaf_bits(dec);
 	return dec->span == 1;
 }
 EXPORT_SYMBOL_GPL(blake3_decoder_position);

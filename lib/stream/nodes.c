@@ -31,7 +31,7 @@ static void blake3_nodes_run(struct blake3_job *job)
 	blake3_run_end(&run);
 }
 
-void blake3_run_chunks(struct blake3_job *job, u64 first_chunk, u8 cvs[][BLAKE3_HASH_SIZE])
+static void blake3_run_chunks(struct blake3_job *job, u64 first_chunk, u8 cvs[][BLAKE3_HASH_SIZE])
 {
 	blake3_nodes_job(job, 0, first_chunk, 1, cvs);
 	blake3_job_blocks(job, blake3_iv, 0, BLAKE3_CHUNK_BLOCKS);
@@ -45,8 +45,31 @@ void blake3_run_parents(struct blake3_job *job, u32 flags, u8 cvs[][BLAKE3_HASH_
 	blake3_nodes_run(job);
 }
 
-void blake3_run_last_chunk(const u8 *in, size_t len, u64 chunk, u32 flags,
-			   u8 cv[BLAKE3_HASH_SIZE])
+/* Replace the first 2 * @n of @cvs with their @n parents. */
+static void blake3_pair_up(struct blake3_job *job, unsigned int n, u32 flags,
+			   u8 cvs[][BLAKE3_HASH_SIZE])
+{
+	for (job->nlanes = 0; job->nlanes < n; job->nlanes++)
+		job->in[job->nlanes] = cvs[2 * job->nlanes];
+	blake3_run_parents(job, flags, cvs);
+}
+
+void blake3_run_groups(struct blake3_job *job, u64 first_chunk, unsigned int level,
+		       u8 cvs[][BLAKE3_HASH_SIZE])
+{
+	unsigned int n = job->nlanes << level, lane;
+
+	for (lane = n; level && lane--; )
+		job->in[lane] = job->in[lane >> level] +
+				(lane & ((1U << level) - 1)) * BLAKE3_CHUNK_SIZE;
+	job->nlanes = n;
+	blake3_run_chunks(job, first_chunk, cvs);
+	for (; level; level--, n /= 2)
+		blake3_pair_up(job, n / 2, 0, cvs);
+}
+
+static void blake3_run_last_chunk(const u8 *in, size_t len, u64 chunk, u32 flags,
+				  u8 cv[BLAKE3_HASH_SIZE])
 {
 	const struct blake3_tree mode = { .first_chunk = chunk, .key = blake3_iv };
 
@@ -74,6 +97,49 @@ void blake3_hash_chunks(const void *in, size_t len, u64 first_chunk,
 		blake3_run_last_chunk(data, len, first_chunk, 0, cvs[0]);
 }
 EXPORT_SYMBOL_GPL(blake3_hash_chunks);
+
+/* Hash a subtree that has no more chunks than a job holds, to @cvs[0]. */
+static void blake3_run_stretch(struct blake3_job *job, const u8 *in, size_t len, u64 first_chunk,
+			       u32 flags, u8 cvs[][BLAKE3_HASH_SIZE])
+{
+	unsigned int n;
+
+	blake3_hash_chunks(in, len, first_chunk, cvs);
+	for (n = DIV_ROUND_UP(len, BLAKE3_CHUNK_SIZE); n > 1; n -= n / 2) {
+		blake3_pair_up(job, n / 2, n == 2 ? flags : 0, cvs);
+		if (n % 2)
+			memcpy(cvs[n / 2], cvs[n - 1], BLAKE3_HASH_SIZE);
+	}
+}
+
+/* The stack has a value for each bit that is set in the number of stretches so far. */
+noinline_for_stack void blake3_run_one_group(struct blake3_job *job, const u8 *in, size_t len,
+					     u64 first_chunk, u32 flags,
+					     u8 cvs[][BLAKE3_HASH_SIZE])
+{
+	const size_t stretch = BLAKE3_MAX_LANES * BLAKE3_CHUNK_SIZE;
+	u8 stack[7][BLAKE3_HASH_SIZE] __uninitialized;
+	unsigned int depth = 0, count = 0;
+	size_t done, n;
+
+	static_assert(BLAKE3_MAX_GROUP_SIZE / BLAKE3_CHUNK_SIZE / BLAKE3_MAX_LANES <= 1 << 6);
+	if (len <= BLAKE3_CHUNK_SIZE) {
+		blake3_run_last_chunk(in, len, first_chunk, flags, cvs[0]);
+		return;
+	}
+	for (done = 0; done < len; first_chunk += BLAKE3_MAX_LANES) {
+		n = min(len - done, stretch);
+		blake3_run_stretch(job, in + done, n, first_chunk, n == len ? flags : 0, cvs);
+		memcpy(stack[depth++], cvs[0], BLAKE3_HASH_SIZE);
+		done += n;
+		count++;
+		for (; depth > (done < len ? hweight64(count) : 1); depth--)
+			blake3_pair_up(job, 1, done == len && depth == 2 ? flags : 0,
+				       stack + depth - 2);
+	}
+	memcpy(cvs[0], stack[0], BLAKE3_HASH_SIZE);
+	memzero_explicit(stack, sizeof(stack));
+}
 
 void blake3_hash_parents(const void *parents, size_t n, u8 cvs[][BLAKE3_HASH_SIZE])
 {

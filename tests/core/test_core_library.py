@@ -52,13 +52,17 @@ def load(library, backend):
 
 
 def test_exports_the_headers_and_nothing_else(library):
-    header = run("cpp", "-P", f"-I{ROOT}/include", ROOT / "include/crypto/blake3_stream.h")
+    header = "".join(run("cpp", "-P", f"-I{ROOT}/include", ROOT / "include" / name)
+                     for name in ("crypto/blake3_tree.h", "compat/blake3.h"))
     exported = run("nm", "-D", "--defined-only", "--without-symbol-versions", library)
-    assert set(re.findall(r" [^A] (\w+)", exported)) == set(re.findall(r"(blake3\w*)\(", header))
+    assert set(re.findall(r" [^A] (\w+)", exported)) == set(re.findall(r"(k?blake3\w*)\(", header))
 
 
-def test_allocates_nothing_and_needs_only_libc(library):
-    assert not re.search(r"alloc|mmap|pthread", run("nm", "-D", "--undefined-only", library))
+def test_only_the_parallel_call_allocates_and_only_libc_is_needed(library):
+    objects = [BUILD / f"obj/lib/{source.relative_to(ROOT)}.o"
+               for part in ("core", "stream", "user")
+               for source in build.listed(f"blake3-{part}")]
+    assert not re.search(r"alloc|mmap|pthread", run("nm", "--undefined-only", *objects))
     headers = run("readelf", "-Wld", library)
     assert re.findall(r"Shared library: \[(.*)\]", headers) == ["libc.so.6"]
     assert re.search(r"GNU_STACK.* RW ", headers) and "TEXTREL" not in headers
@@ -67,7 +71,7 @@ def test_allocates_nothing_and_needs_only_libc(library):
 @pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++"])
 def test_header_stands_alone(compiler):
     assert not run(*compiler.split(), "-Wall", "-Wextra", "-pedantic", "-fsyntax-only",
-                   ROOT / "include/crypto/blake3.h")
+                   f"-I{ROOT}/include", *ROOT.glob("include/*/*.h"))
 
 
 @pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++"])

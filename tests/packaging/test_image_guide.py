@@ -54,7 +54,8 @@ def test_the_updated_slot_boots_under_secure_boot(root, kernel, tmp_path):
     slots = tmp_path / "slots"
     slots.touch()
     os.truncate(slots, 64 << 20)
-    run("sh", "-c", f"printf 'label: gpt\\n{4 * ',8M;'}' | tr ';' '\\n' | {which('sfdisk')} {slots}")
+    run("sh", "-c",
+        f"printf 'label: gpt\\n{4 * ',8M;'}' | tr ';' '\\n' | {which('sfdisk')} {slots}")
     disk = Disk.new(root, tmp_path / "disk", {"prepare": f"""
         cd /srv; {generators.NO_SUDO}; disk=/dev/vdb\n{UPDATE}
         printf '%s\\n' {PASSWORD} {PASSWORD} | {ENROL}"""})

@@ -65,7 +65,7 @@ class System:
             data = self.root.path / f"usr/{name}"
             data.write_text(f"read through {name}".ljust(8191) + "\n")
             run(program, "format", data, f"{data}.hash", f"--root-hash-file={data}.root")
-            self.root.write(f"etc/systemd/system/systemd-veritysetup@tab_{name}.service.d/loop.conf",
+            self.root.write(f"etc/systemd/system/systemd-veritysetup@tab_{name}.service.d/a.conf",
                             "[Service]\nExecStartPre=modprobe loop\n")
             lines.append(f"tab_{name} /usr/{name} /usr/{name}.hash "
                          f"{Path(f'{data}.root').read_text()}\n")

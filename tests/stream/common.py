@@ -31,7 +31,7 @@ def attempt(*args, program=STREAM, under=(), **options):
 
 def ok(*args, **options):
     done = attempt(*args, **options)
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, done.stderr) == (0, b""), done.stderr
     return done.stdout
 
 

@@ -19,10 +19,11 @@ struct tape {
 	size_t len;
 };
 
-/* The caller sets the first four. */
+/* The caller sets the first five. */
 static struct {
 	enum blake3_encoding kind;
 	u64 len, start, count;
+	unsigned int level;	/* a group has 2^level chunks */
 	u64 first, last;
 	u8 hash[BLAKE3_HASH_SIZE];
 	struct tape encoding, content;
@@ -40,6 +41,27 @@ static u8 *append(struct tape *tape, size_t len, bool read)
 	return memset(tape->bytes + tape->len - len, 0xee, len);
 }
 
+static size_t group_size(void)
+{
+	return (size_t)BLAKE3_CHUNK_SIZE << model.level;
+}
+
+static void hash_node(const u8 *in, u64 offset, size_t len, u8 (*cv)[BLAKE3_HASH_SIZE])
+{
+	u8 halves[2][BLAKE3_HASH_SIZE];
+	size_t left = BLAKE3_CHUNK_SIZE;
+
+	if (len <= BLAKE3_CHUNK_SIZE) {
+		blake3_hash_chunks(in, len, offset / BLAKE3_CHUNK_SIZE, cv);
+		return;
+	}
+	while (left < len - left)
+		left *= 2;
+	hash_node(in, offset, left, halves);
+	hash_node(in + left, offset + left, len - left, halves + 1);
+	blake3_hash_parents(halves, 1, cv);
+}
+
 static void encode_node(u64 offset, u64 len, u8 (*cv)[BLAKE3_HASH_SIZE])
 {
 	struct tape *chunks = model.kind == BLAKE3_OUTBOARD ? &model.content : &model.encoding;
@@ -49,17 +71,19 @@ static void encode_node(u64 offset, u64 len, u8 (*cv)[BLAKE3_HASH_SIZE])
 	if (offset > model.last || (len && offset + len <= model.first)) {
 		memset(cv, content_at(offset + len), sizeof(*cv));
 		if (model.kind != BLAKE3_SLICE) {
-			append(&model.encoding, (len - 1) / 1024 * BLAKE3_PARENT_SIZE, false);
+			append(&model.encoding,
+			       ((len - 1) >> (10 + model.level)) * BLAKE3_PARENT_SIZE,
+			       false);
 			append(chunks, len, false);
 		}
-	} else if (len <= BLAKE3_CHUNK_SIZE) {
+	} else if (len <= group_size()) {
 		node = append(chunks, len, true);
 		for (size_t i = 0; i < len; i++)
 			node[i] = content_at(offset + i);
 		if (len == model.len)
 			blake3(node, len, *cv);
 		else
-			blake3_hash_chunks(node, len, offset / BLAKE3_CHUNK_SIZE, cv);
+			hash_node(node, offset, len, cv);
 	} else {
 		while (left < len - left)
 			left *= 2;

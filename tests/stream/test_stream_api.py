@@ -11,7 +11,7 @@ from blake3 import blake3
 from rig import BUILD, ROOT
 from rig.shell import run
 from tests.core.builds import ARM64, ASAN, FIXED_MAP, NATIVE, POWERPC, Build
-from tests.stream.common import attempt, flipped, ok, sample
+from tests.stream.common import attempt, content, digest, flipped, ok, sample
 
 CHECKS = re.findall(r'{ "(\w+)",', Path(__file__).with_name("trials.h").read_text())
 FUZZ = Build("stream-fuzzer", "-O1 -g -fsanitize=fuzzer-no-link,address,undefined "
@@ -31,8 +31,9 @@ def test_trials_on_every_backend():
 
 
 @pytest.mark.parametrize("runs", [2000, pytest.param(100_000, marks=pytest.mark.slow)])
-def test_fuzzer(tmp_path, runs):
-    done = FUZZ.attempt("stream-fuzz", "-seed=1", f"-runs={runs}", "-len_control=0", "-max_len=200",
+@pytest.mark.parametrize("target", ["stream-fuzz", "tree-fuzz"])
+def test_fuzzer(tmp_path, target, runs):
+    done = FUZZ.attempt(target, "-seed=1", f"-runs={runs}", "-len_control=0", "-max_len=200",
                         f"-artifact_prefix={tmp_path}/")
     assert done.returncode == 0 and f"Done {runs} runs" in done.stderr, done.stderr[-4000:]
 
@@ -58,3 +59,22 @@ def test_the_example_of_the_manual(tmp_path):
     for bad in (good[:-1], flipped(good, 100_000)):
         done = attempt(s.hash, program=program, input=bad)
         assert done.returncode == 1 and done.stdout and s.data.startswith(done.stdout)
+
+
+def test_the_example_store(tmp_path):
+    program, store, folder = tmp_path / "program", tmp_path / "store", tmp_path / "folder"
+    run("cc", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", "-o", program,
+        ROOT / "examples/store.c", BUILD / "lib/libkblake3.a")
+    files = {f"{n:02}": content(n * n * 40) for n in range(70)}
+    store.mkdir()
+    folder.mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    assert ok("add", folder, program=program, cwd=store).decode().splitlines() == [
+        f"{digest(data)}  {name}" for name, data in files.items()]
+    for data in (files["00"], files["69"]):
+        asked = (digest(data), 20_000, 100_000)
+        piece = ok("serve", *asked, program=program, cwd=store)
+        assert ok("check", *asked, program=program, input=piece) == data[20_000:120_000]
+        for bad in (piece[:-1], flipped(piece, len(piece) - 1)):
+            assert attempt("check", *asked, program=program, input=bad).returncode == 1

@@ -118,6 +118,14 @@ def test_bytes_after_the_end_get_a_warning(tmp_path):
     (["decode-slice", HASH, "0", "1", "--start=1"], "takes no --start"),
     (["update", HASH, "a", "--outboard=b", "--start=0"], "needs --count"),
     (["decode", HASH, "--count=1", "--count=2"], "--count is given twice"),
+    (["encode", "-", "a", "--group-size=3072"], "power of two"),
+    (["encode", "-", "a", f"--group-size={2**32 + 1024}"], "power of two"),
+    (["encode", "-", "a", "--format=iroh"], "needs --outboard"),
+    (["encode", "-", "a", "--format=zip"], "bao or iroh"),
+    (["decode", HASH, "a", "b", "--into=c"], "either OUTPUT or --into"),
+    (["decode", HASH, "-", "--outboard=/dev/null", "--format=iroh"], "give --size"),
+    (["verify", HASH, "-", "--outboard=a"], "use decode"),
+    (["update", HASH, "a", "--outboard=b", *4097 * ["--start=0"]], "at most 4096"),
     (["encode", "-", "--outboard=a", "--outboard=b"], "--outboard is given twice"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_wrong_command_lines(tmp_path, args, message):
@@ -196,10 +204,10 @@ def test_a_signal_leaves_no_file(tmp_path, how):
 
 def test_help_man_page_and_completion_agree():
     text = ok("--help").decode()
-    words = {*re.findall(r"blake3-stream ([a-z-]+)", text), *re.findall(r"--[a-z]+", text)}
+    words = {*re.findall(r"blake3-stream ([a-z-]+)", text), *re.findall(r"--[a-z-]+", text)}
     source = ROOT / "tools/blake3-stream/blake3-stream"
     manual = source.with_suffix(".1").read_text().replace("\\-", "-")
-    assert len(words) == 11 and all(word in manual for word in words)
+    assert len(words) == 18 and all(word in manual for word in words)
 
     def complete(*typed):
         script = (f'. "$0"; COMP_WORDS=(x "$@"); COMP_CWORD={len(typed)}; _blake3_stream; '
@@ -207,4 +215,5 @@ def test_help_man_page_and_completion_agree():
         offers = ok("-c", script, source.with_suffix(".bash"), *typed, program="bash")
         return set(offers.decode().replace("=", "").split())
 
-    assert complete("") | complete("-") | complete("update", "--") == words
+    assert complete("") | complete("-") | complete("decode", "--") | complete(
+        "verify", "--") == words

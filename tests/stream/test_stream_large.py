@@ -2,6 +2,7 @@
 """What is read of a 10 GiB file, and how much memory a long stream takes."""
 
 import ctypes
+import os
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from blake3 import blake3
 
 from rig import BUILD
 from rig.install import require
-from tests.stream.common import STREAM, GiB, KiB, MiB, content, ok, patch
+from tests.stream.common import STREAM, GiB, KiB, MiB, attempt, content, ok, patch
 
 SIZE, START, COUNT = 10 * GiB, 5 * GiB - 2000, 4 * KiB
 
@@ -82,3 +83,33 @@ def test_memory_does_not_grow_with_a_pipe(tmp_path):
     assert int(ok("-c", script, STREAM, blake3(bytes(size)).hexdigest(), program="sh",
                   cwd=tmp_path)) == size
     assert all(int((tmp_path / name).read_text()) * KiB < 64 * MiB for name in ("encode", "decode"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("group", [KiB, 16 * KiB])
+def test_two_files_of_10_gib_are_compared_and_mended_cheaply(tmp_path, group):
+    require("stream")
+    flag, places = f"--group-size={group}", (5, 4 * GiB + 70_000, SIZE - 9)
+    good, stale, log = tmp_path / "good", tmp_path / "stale", tmp_path / "log"
+    for file in (good, stale):
+        file.touch()
+        os.truncate(file, SIZE)
+        for place in places:
+            patch(file, place, file.name[:4].encode())
+        ok("encode", flag, file, f"--outboard={file}.tree")
+    root = ok("hash", good).decode().strip()
+
+    watched = ("strace", "-f", "-A", "-o", log, "-P", f"{good}.tree", "-P", f"{stale}.tree",
+               "prlimit", f"--data={16 * MiB}")
+    found = attempt("diff", flag, f"{good}.tree", f"{stale}.tree", under=watched).stdout.decode()
+    assert found.splitlines() == [f"{place - place % group} {group}" for place in places]
+    for line in found.splitlines():
+        ok("decode-slice", flag, root, *line.split(), f"--into={stale}", under=watched,
+           input=ok("slice", flag, *line.split(), good, f"--outboard={good}.tree", under=watched))
+    total = sum(map(int, re.findall(r"^\d+ +\w*read\w*\(.* = (\d+)$", log.read_text(), re.M)))
+    print("read", total)
+    assert 0 < total < MiB
+    ok("verify", flag, root, stale, f"--outboard={good}.tree",
+       under=("taskset", "-c", min(os.sched_getaffinity(0)), "prlimit", f"--data={16 * MiB}"))
+    for path in tmp_path.iterdir():
+        path.unlink()

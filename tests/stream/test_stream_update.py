@@ -98,7 +98,7 @@ def test_damage_is_caught_wherever_it_is_relied_on(tmp_path):
         for pos in range(8 + 64 * node, 72 + 64 * node, 9):
             assert f"at offset {8 + 64 * node}:" in edit.refuse(flipped(edit.before, pos))
     for pos in range(8):
-        assert "at offset 0" in edit.refuse(flipped(edit.before, pos))
+        assert "length" in edit.refuse(flipped(edit.before, pos))
     for pos in (0, 7, 8, 100, len(edit.before) - 1):
         assert f"ends early, at offset {pos}:" in edit.refuse(edit.before[:pos])
 
@@ -135,13 +135,7 @@ def test_refusals(tmp_path):
         fcntl.flock(other, fcntl.LOCK_EX)
         assert "another update" in refused(*edit.args)
     patch(s.file, 2000, b"longer")
-    assert "cannot change the length" in edit.refuse(edit.before)
-
-
-def test_a_second_range_is_refused(tmp_path):
-    edit = Edit(sample(tmp_path, 16 * KiB), 5000, 2)
-    edit.args += ("--start=9000", "--count=2")
-    assert "--start is given twice" in edit.refuse(edit.before)
+    assert "add --start=2000 --count=6" in edit.refuse(edit.before)
 
 
 def test_the_unit_is_the_chunk_as_the_help_says(tmp_path):

@@ -44,7 +44,19 @@ static u64 roll_position(unsigned int bits)
 
 /* Pieces end where their buffer does, so that a sanitizer sees a step too far. */
 static u8 encoding_piece[MAX_ENCODING], content_piece[MAX_ENCODING], out_piece[MAX_ENCODING];
+static u8 group_buffer[128 * BLAKE3_CHUNK_SIZE];
 static struct blake3_decoder decoder;
+
+static u8 *decoder_buffer(void)
+{
+	return model.level ? group_buffer + sizeof(group_buffer) - group_size() : decoder.buf;
+}
+
+static int decode_step(struct blake3_decoder_io *io)
+{
+	return model.level ? blake3_decode_groups(&decoder, io, decoder_buffer()) :
+			     blake3_decode(&decoder, io);
+}
 
 static bool refill(struct blake3_source *src, const struct tape *tape, size_t *pos, u8 *piece,
 		   u32 most)
@@ -73,6 +85,10 @@ static int decode_model(u32 most, u32 most_room)
 	int ret = 1;
 
 	blake3_decoder_init(&decoder, model.hash, model.kind, model.start, model.count);
+	if (model.level) {
+		REQUIRE(!blake3_decoder_set_groups(&decoder, group_size()));
+		REQUIRE(blake3_decode(&decoder, &io) == -EINVAL);
+	}
 	while (ret > 0 && more) {
 		size_t room = most_room ? roll(most_room + 1) :
 					  min_t(u64, wanted + 9, MAX_ENCODING);
@@ -80,7 +96,7 @@ static int decode_model(u32 most, u32 most_room)
 
 		io.out = out;
 		io.room = room;
-		ret = blake3_decode(&decoder, &io);
+		ret = decode_step(&io);
 		REQUIRE(io.room <= room && io.out == out + room - io.room);
 		for (p = out; p < io.out && *p == content_at(model.start + got); p++)
 			got++;
@@ -103,15 +119,16 @@ static int decode_model(u32 most, u32 most_room)
 	REQUIRE(ret || got == wanted);
 	if (ret <= 0) {
 		REQUIRE(!ret || ret == -EBADMSG);
-		REQUIRE(blake3_decode(&decoder, &io) == ret);
-		REQUIRE(!decoder.buf[0] && !memcmp(decoder.buf, decoder.buf + 1, 1023));
+		REQUIRE(decode_step(&io) == ret);
+		REQUIRE(!*decoder_buffer() &&
+			!memcmp(decoder_buffer(), decoder_buffer() + 1, group_size() - 1));
 	}
 	return ret;
 }
 
 static bool reaches_last_chunk(void)
 {
-	return model.last / BLAKE3_CHUNK_SIZE >= (model.len - !!model.len) / BLAKE3_CHUNK_SIZE;
+	return (model.last | (group_size() - 1)) >= model.len - !!model.len;
 }
 
 static void try_flip(struct tape *tape, size_t pos, u8 mask, u32 most, u32 most_room)
@@ -130,7 +147,7 @@ static void try_flip(struct tape *tape, size_t pos, u8 mask, u32 most, u32 most_
 
 		at = tape == &model.encoding ? encoding : content;
 		REQUIRE(ret == -EBADMSG);
-		REQUIRE(at <= pos && pos < at + (chunk ? BLAKE3_CHUNK_SIZE : BLAKE3_PARENT_SIZE));
+		REQUIRE(at <= pos && pos < at + (chunk ? group_size() : BLAKE3_PARENT_SIZE));
 	} else {
 		REQUIRE(!ret);
 	}
@@ -161,8 +178,10 @@ static const char *trial(void)
 		model.len = roll_position(64);
 		model.start = (roll(2) ? roll_position(64) : roll(2) ? model.len : 1ULL << 42) -
 			      roll(MAX_CONTENT);
-		model.count = roll(MAX_CONTENT);
+		model.level = roll(2) ? 0 : roll(6);
+		model.count = roll(MAX_CONTENT - (model.level ? 2 * group_size() : 0));
 	} else {
+		model.level = roll(2) ? 0 : roll(8);
 		model.len = roll(2) ? roll_position(16) : roll(MAX_CONTENT + 1);
 		model.start = roll(2) ? 0 : roll_position(16);
 		model.count = roll(2) ? BLAKE3_DECODE_ALL : roll_position(16);
@@ -191,6 +210,7 @@ static const char *trial(void)
 		REQUIRE(!decode_model(most, room));
 		REQUIRE(blake3_decoder_length(&decoder, &len) == reaches_last_chunk());
 	}
+	model.level = 0;
 	return fault;
 }
 

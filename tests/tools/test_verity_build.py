@@ -233,9 +233,8 @@ def test_an_interrupt_stops_mkfs_and_leaves_the_old_image(how):
     Path("bin/mkfs.erofs").write_text("#!/bin/sh\necho started >&2\nexec /bin/sleep 9999\n")
     os.chmod("bin/mkfs.erofs", 0o755)
     before = beside()
-    with subprocess.Popen([VERITY, "build", "folder", "image"], env={"PATH": "bin"},
-                          stderr=subprocess.PIPE,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    argv = ["env", "--default-signal=INT", "PATH=bin", VERITY, "build", "folder", "image"]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE) as process:
         assert process.stderr.readline() == b"started\n"
         process.send_signal(how)
         # This ends only when mkfs has closed the pipe too.

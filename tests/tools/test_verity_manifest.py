@@ -22,7 +22,8 @@ def manifest(in_scratch_folder):
 
 
 def test_the_operands_are_optional(manifest):
-    for operands in ([], ["image"], ["image", "./image"], ["image", "image", manifest["root_hash"]]):
+    for operands in ([], ["image"], ["image", "./image"],
+                     ["image", "image", manifest["root_hash"]]):
         ok(VERITY, "verify", MANIFEST, *operands)
     refused(call(VERITY, "verify", MANIFEST, "image", "image", "0" * 64), 1, "another root hash")
     refused(call(VERITY, "verify", MANIFEST, "--hash-offset=0"), 1, "leave out --hash-offset")
@@ -49,12 +50,15 @@ def test_damage_is_placed_and_repaired_within_the_image(manifest):
 
 
 def test_as_people_save_it(manifest):
-    text = json.dumps({**manifest, "root_hash": manifest["root_hash"].upper(), "more": [1]}, indent=8)
+    text = json.dumps({**manifest, "root_hash": manifest["root_hash"].upper(), "more": [1]},
+                      indent=8)
     Path("image.json").write_text("\ufeff" + text + "\n\n", newline="\r\n")
     ok(VERITY, "verify", MANIFEST, "--cert=a.pem")
-    for content, words in ((text.encode("utf-16"), "UTF-16"), (text.encode()[:-9], "not a manifest"),
+    for content, words in ((text.encode("utf-16"), "UTF-16"),
+                           (text.encode()[:-9], "not a manifest"),
                            (2 * text.encode(), "not a manifest"), (b"", "not a manifest"),
-                           (b"[]", "version"), (b"[" * 9999, "too deep"), (b" " * 2**18, "256 KiB")):
+                           (b"[]", "version"), (b"[" * 9999, "too deep"),
+                           (b" " * 2**18, "256 KiB")):
         Path("image.json").write_bytes(content)
         refused(call(VERITY, "verify", MANIFEST), 1, words)
 

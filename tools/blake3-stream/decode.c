@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The decode and decode-slice commands. */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "stream.h"
 
@@ -9,11 +14,16 @@
 struct decoding {
 	struct blake3_decoder dec;
 	struct blake3_decoder_io io;
+	u8 *group;
+	/* The length of the header that we made up for an outboard that has none. */
+	size_t made_up;
 	/* The last result of blake3_decode(). */
 	int need;
 	/* @content is NULL unless there is an outboard. */
 	struct input *encoding, *content, *cut_short;
 	struct output out;
+	bool by_position;
+	/* Where the next verified byte goes in the output. */
 	u64 released;
 };
 
@@ -42,7 +52,7 @@ static bool verify(void *arg, void *job_arg, void *buf)
 				break;
 			}
 		}
-		d->need = blake3_decode(&d->dec, &d->io);
+		d->need = blake3_decode_groups(&d->dec, &d->io, d->group);
 	}
 	job->pos = d->released;
 	job->len = OUT_SIZE - d->io.room;
@@ -55,7 +65,7 @@ static void store(void *arg, void *job_arg, void *buf)
 	struct decoding *d = arg;
 	struct job *job = job_arg;
 
-	if (d->out.drafted)
+	if (d->by_position)
 		output_pwrite(&d->out, buf, job->len, job->pos);
 	else
 		output_write(&d->out, buf, job->len);
@@ -76,13 +86,13 @@ static _Noreturn void die_mismatch(const struct decoding *d, enum blake3_encodin
 	if (offset == BLAKE3_HEADER_SIZE)
 		cause = "check the hash, or get a good copy";
 	else if (kind == BLAKE3_SLICE)
-		cause = "check START and COUNT, or get a good copy";
+		cause = "check START, COUNT and --group-size, or get a good copy";
 
 	if (chunk && d->content)
 		die(1, 0, "%s does not match the hash in the chunk at offset %" PRIu64 ": %s",
 		    d->content->name, content_offset, cause);
 	die(1, 0, "%s does not match the hash at offset %" PRIu64 " (content offset %" PRIu64
-	    "): %s", d->encoding->name, offset, content_offset, cause);
+	    "): %s", d->encoding->name, offset - d->made_up, content_offset, cause);
 }
 
 /* As with bao, bytes after the end are no error: a device or a frame may be padded. */
@@ -95,10 +105,52 @@ static void note_excess(const struct input *in, const struct blake3_source *src)
 			 in->name, end);
 }
 
+/* Unlike an OUTPUT, this file keeps the rest of its bytes, and what verified before a failure. */
+static void open_in_place(struct decoding *d, const char *path)
+{
+	struct output *out = &d->out;
+	u64 size;
+
+	out->name = path;
+	out->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE);
+	if (out->fd < 0 || fstat(out->fd, &out->old))
+		die(1, errno, "cannot write to %s", path);
+	if (file_size(out->fd, &size))
+		die(1, 0, "%s is not a file or a block device, which --into needs", path);
+	refuse_input_as_output(out, d->encoding, d->content);
+}
+
+/* A range that goes past the end says that nothing belongs there. */
+static void finish_in_place(const struct decoding *d, struct blake3_range range)
+{
+	u64 len;
+
+	if (S_ISREG(d->out.old.st_mode) && blake3_decoder_length(&d->dec, &len) &&
+	    range.count > len - MIN(range.start, len) && (u64)d->out.old.st_size > len &&
+	    ftruncate(d->out.fd, len))
+		die(1, errno, "cannot write to %s", d->out.name);
+	output_sync(&d->out);
+}
+
+static void start_decoder(struct decoding *d, const struct args *args, enum blake3_encoding kind)
+{
+	static u64 header;
+
+	blake3_decoder_init(&d->dec, args->hash, kind, args->ranges->start, args->ranges->count);
+	blake3_decoder_set_groups(&d->dec, args->group_size);
+	d->group = xalloc(args->group_size);
+	if (args->iroh && d->content) {
+		header = htole64(iroh_length(args, d->content));
+		d->made_up = sizeof(header);
+		d->io.encoding = (struct blake3_source){ (u8 *)&header, sizeof(header), 0 };
+	}
+}
+
 static int decode(const struct args *args, enum blake3_encoding kind)
 {
+	const struct blake3_range range = args->ranges[0];
 	struct input in, outboard;
-	struct decoding d = { .need = BLAKE3_NEED_ENCODING, .encoding = &in };
+	struct decoding d = { .need = BLAKE3_NEED_ROOM, .encoding = &in };
 	struct pipeline pipeline = {
 		.next = verify,
 		.work = store,
@@ -114,30 +166,40 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 		d.encoding = &outboard;
 		d.content = &in;
 	}
-	open_result(&d.out, args->output, d.encoding, d.content);
+	if (kind != BLAKE3_SLICE)
+		check_shape(args, d.encoding, !d.content, d.content);
+	start_decoder(&d, args, kind);
+	if (args->into)
+		open_in_place(&d, args->into);
+	else
+		open_result(&d.out, args->output, d.encoding, d.content);
 	d.out.reader_may_leave = true;
+	d.by_position = args->into || d.out.drafted;
+	d.released = args->into ? range.start : 0;
 
 	/* The bar goes by the input's size, since the header proves nothing yet. */
-	len = d.content ? in.size : in.size - in.size / 17;
+	len = d.content ? in.size : in.size - in.size / (args->group_size / BLAKE3_PARENT_SIZE + 1);
 	if (kind != BLAKE3_SLICE)
-		len -= MIN(len, args->start);
-	progress_start("decoding", in.seekable ? MIN(len, args->count) : 0);
+		len -= MIN(len, range.start);
+	progress_start("decoding", in.seekable ? MIN(len, range.count) : 0);
 
 	/* Writing takes as long as all the rest, and a file can be written in any order. */
-	pipeline.threads = d.out.drafted ? 2 : 1;
-	blake3_decoder_init(&d.dec, args->hash, kind, args->start, args->count);
+	pipeline.threads = d.by_position ? 2 : 1;
 	pipeline_run(&pipeline, &d);
 	if (d.cut_short)
 		die_cut_short(d.cut_short);
 	if (d.need)
 		die_mismatch(&d, kind);
 
+	if (args->into)
+		finish_in_place(&d, range);
 	outputs_commit();
 	if (blake3_decoder_length(&d.dec, &len))
 		note_excess(&in, d.content ? &d.io.content : &d.io.encoding);
 	input_close(&in);
 	if (d.content)
 		input_close(&outboard);
+	free(d.group);
 	return 0;
 }
 

@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The encode command. */
-#include <endian.h>
 #include <unistd.h>
 
 #include "stream.h"
 
-static void encode(const struct input *in, const struct output *out, bool with_chunks)
-{
-	struct sink sink = { out, BLAKE3_HEADER_SIZE, with_chunks };
-	u64 len = in->size;
-
-	progress_start("encoding", len);
-	if (has_usable_size(in))
-		encode_file(in, sink);
-	else
-		len = encode_stream(in, sink);
-	len = htole64(len);
-	output_pwrite(out, &len, sizeof(len), 0);
-}
-
 int cmd_encode(const struct args *args)
 {
+	static struct stored stored;
+	struct blake3_stored_tree tree;
 	struct output out;
 	struct input in;
 	u64 size;
@@ -32,7 +19,14 @@ int cmd_encode(const struct args *args)
 	/* An encoding starts with the top of the tree, which is known only at the end. */
 	if (out.fd == STDOUT_FILENO || file_size(out.fd, &size))
 		output_spool(&out);
-	encode(&in, &out, !args->outboard);
+
+	tree = tree_shape(args, !args->outboard, in.size);
+	tree.storage = stored_output(&stored, &out);
+	progress_start("encoding", in.size);
+	if (has_usable_size(&in))
+		encode_file(&in, &tree);
+	else
+		encode_stream(&in, &tree);
 	outputs_commit();
 	return 0;
 }

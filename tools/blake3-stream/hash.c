@@ -25,16 +25,18 @@ static int hash_stream(const struct input *in, u8 hash[BLAKE3_HASH_SIZE])
 static bool hash_one(const char *path, bool with_name)
 {
 	char hex[2 * BLAKE3_HASH_SIZE + 1];
-	struct digest digest;
+	struct blake3_stored_tree tree = { .group_size = BLAKE3_CHUNK_SIZE };
+	struct blake3_piece all;
 	struct input in;
 	int err = input_try(&in, path);
 
 	if (!err) {
 		progress_start("hashing", in.size);
+		tree.len = in.size;
 		if (has_usable_size(&in))
-			digest = encode_file(&in, (struct sink) {});
+			all = encode_file(&in, &tree);
 		else
-			err = hash_stream(&in, digest.root);
+			err = hash_stream(&in, all.hash);
 		progress_stop();
 		input_close(&in);
 	}
@@ -43,7 +45,7 @@ static bool hash_one(const char *path, bool with_name)
 		return false;
 	}
 
-	fputs(hex_encode(hex, digest.root, BLAKE3_HASH_SIZE), stdout);
+	fputs(hex_encode(hex, all.hash, BLAKE3_HASH_SIZE), stdout);
 	if (with_name) {
 		fputs("  ", stdout);
 		put_printable(path, stdout);

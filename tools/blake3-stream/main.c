@@ -12,7 +12,9 @@ static const char help[] =
 	"                            [--start=N] [--count=M]\n"
 	"       blake3-stream slice START COUNT [INPUT [OUTPUT]] [--outboard=FILE]\n"
 	"       blake3-stream decode-slice HASH START COUNT [INPUT [OUTPUT]]\n"
-	"       blake3-stream update HASH INPUT --outboard=FILE --start=N --count=M\n"
+	"       blake3-stream verify HASH INPUT --outboard=FILE\n"
+	"       blake3-stream diff OUTBOARD OTHER\n"
+	"       blake3-stream update HASH INPUT --outboard=FILE [--start=N --count=M]...\n"
 	"\n"
 	"Verify any part of a file against the whole's BLAKE3 hash, in bao's formats.\n"
 	"\n"
@@ -21,16 +23,23 @@ static const char help[] =
 	"  decode        write the content, each byte only after it has verified\n"
 	"  slice         cut from an encoding what proves one range\n"
 	"  decode-slice  verify a slice, and write that range\n"
-	"  update        mend the tree after an edit in place, and print the new hash;\n"
-	"                HASH is the old one.  If interrupted, run it again.\n"
-	"                It accepts every change in the 1 KiB chunks that the range\n"
-	"                touches, even outside the range.\n"
+	"  verify        print the start and count of each range that is not right\n"
+	"  diff          print the ranges in which two files differ, from their trees\n"
+	"  update        mend the tree after edits, and print the new hash; HASH is the\n"
+	"                old one.  The length may change.  If interrupted, run it again.\n"
+	"                It accepts every change in the 1 KiB chunks, or the groups,\n"
+	"                that the ranges touch, even outside the ranges.\n"
 	"\n"
-	"      --outboard=FILE  the tree is in FILE, and INPUT is the plain content\n"
-	"      --start=N        begin at byte N of the content\n"
-	"      --count=M        take M bytes\n"
-	"  -h, --help           print this text\n"
-	"  -V, --version        print the version\n"
+	"      --outboard=FILE     the tree is in FILE, and INPUT is the plain content\n"
+	"      --start=N           begin at byte N of the content\n"
+	"      --count=M           take M bytes\n"
+	"      --into=FILE         decode into FILE at the bytes' own position\n"
+	"      --group-size=BYTES  the tree stops at groups of 1024 to 1048576 bytes\n"
+	"      --format=bao|iroh   iroh's outboards have 16 KiB groups and no length\n"
+	"      --size=BYTES        the length for those, if it is not that of INPUT\n"
+	"      --json              print the ranges as JSON\n"
+	"  -h, --help              print this text\n"
+	"  -V, --version           print the version\n"
 	"\n"
 	"An INPUT or OUTPUT that is missing or - is standard input or output.\n"
 	"\n"
@@ -39,10 +48,38 @@ static const char help[] =
 	"  blake3-stream decode $(blake3-stream hash disk.img) disk.bao copy.img\n"
 	"  blake3-stream slice 8192 4096 disk.bao part.slice\n"
 	"\n"
-	"Exit status: 1 if anything failed.\n";
+	"Exit status: 1 if anything failed, is damaged or differs.\n";
 
-static struct args args;
-static const char *hash_text, *start_text, *count_text;
+static struct args args = { .ranges[0].count = BLAKE3_DECODE_ALL, .size = BLAKE3_UNKNOWN_LENGTH };
+static const char *hash_text, *start_text, *count_text, *group_text, *format = "bao";
+static size_t nstarts, ncounts;
+
+static u64 parse_bytes(const char *what, const char *text)
+{
+	u64 value;
+
+	if (!parse_u64(text, &value))
+		die_usage(1, "the %s must be a decimal number of bytes below 2^64, not '%s'",
+			  what, text);
+	return value;
+}
+
+static struct blake3_range *next_range(size_t *n)
+{
+	if (*n == MAX_EDITS)
+		die_usage(1, "a run takes at most %d ranges: join some of them", MAX_EDITS);
+	return &args.ranges[(*n)++];
+}
+
+static void add_start(const struct setting *setting)
+{
+	next_range(&nstarts)->start = parse_bytes("start", start_text);
+}
+
+static void add_count(const struct setting *setting)
+{
+	next_range(&ncounts)->count = parse_bytes("count", count_text);
+}
 
 static const struct action {
 	struct command command;
@@ -53,38 +90,65 @@ static const struct action {
 	{ { "decode", "HASH [INPUT [OUTPUT]]" }, cmd_decode },
 	{ { "slice", "START COUNT [INPUT [OUTPUT]]" }, cmd_slice },
 	{ { "decode-slice", "HASH START COUNT [INPUT [OUTPUT]]" }, cmd_decode_slice },
+	{ { "verify", "HASH INPUT" }, cmd_verify },
+	{ { "diff", "OUTBOARD OTHER" }, cmd_diff },
 	{ { "update", "HASH INPUT" }, cmd_update },
 };
 
 static struct setting operands[] = {
 	{ "HASH", .text = &hash_text },
-	{ "START", .text = &start_text },
-	{ "COUNT", .text = &count_text },
+	{ "START", .text = &start_text, .each = add_start },
+	{ "COUNT", .text = &count_text, .each = add_count },
+	{ "OUTBOARD", .text = &args.outboard },
+	{ "OTHER", .text = &args.other },
 	{ "INPUT", .text = &args.input },
 	{ "OUTPUT", .text = &args.output },
 	{}
 };
 
+#define WITH_A_TREE	"encode decode slice decode-slice verify diff update"
+
 static struct setting options[] = {
-	{ "outboard", .text = &args.outboard, .only = "encode decode slice update",
-	  .needed_by = "update" },
-	{ "start", .text = &start_text, .only = "decode update", .needed_by = "update" },
-	{ "count", .text = &count_text, .only = "decode update", .needed_by = "update" },
+	{ "outboard", .text = &args.outboard, .only = "encode decode slice verify update",
+	  .needed_by = "verify update" },
+	{ "start", .text = &start_text, .only = "decode update", .each = add_start },
+	{ "count", .text = &count_text, .only = "decode update", .each = add_count },
+	{ "into", .text = &args.into, .only = "decode decode-slice" },
+	{ "group-size", .text = &group_text, .only = WITH_A_TREE },
+	{ "format", .text = &format, .only = WITH_A_TREE },
+	{ "size", .number = &args.size, .only = "decode slice verify update" },
+	{ "json", .set = &args.json, .only = "verify diff" },
 	{}
 };
 
-static const struct syntax syntax = {
-	options, operands, help, .status = 1, .twice = ": a run takes one range and one outboard",
-};
+static const struct syntax syntax = { options, operands, help, .status = 1, .twice = "" };
 
-static u64 parse_bytes(const char *what, const char *text)
+static void check_ranges(bool updating)
 {
-	u64 value;
+	if (updating && nstarts != ncounts)
+		die_usage(1, "update needs --count for each --start, and the other way round");
+	if (!updating && MAX(nstarts, ncounts) > 1)
+		die_usage(1, "--%s is given twice: only update takes several ranges",
+			  nstarts > 1 ? "start" : "count");
+	args.nranges = nstarts;
+}
 
-	if (!parse_u64(text, &value))
-		die_usage(1, "the %s must be a decimal number of bytes below 2^64, not '%s'",
-			  what, text);
-	return value;
+static void read_shape(bool needs_no_outboard)
+{
+	args.iroh = !strcmp(format, "iroh");
+	if (!args.iroh && strcmp(format, "bao"))
+		die_usage(1, "--format is bao or iroh");
+	if (args.iroh && !args.outboard && !needs_no_outboard)
+		die_usage(1,
+			  "--format=iroh needs --outboard; for a combined encoding, give --group-size");
+	if (!args.iroh && args.size != BLAKE3_UNKNOWN_LENGTH)
+		die_usage(1, "--size needs --format=iroh, since other trees hold the length");
+
+	args.group_size = group_text ? parse_bytes("group size", group_text) :
+			  args.iroh ? IROH_GROUP_SIZE : BLAKE3_CHUNK_SIZE;
+	if (!powerof2(args.group_size) || args.group_size < BLAKE3_CHUNK_SIZE ||
+	    args.group_size > BLAKE3_MAX_GROUP_SIZE)
+		die_usage(1, "--group-size is a power of two from 1024 to 1048576");
 }
 
 /* "$(cat file)" keeps the byte-order mark and the CR of a file from Windows. */
@@ -108,8 +172,10 @@ int main(int argc, char **argv)
 	args.files = words + 1;
 	if (hash_text)
 		parse_hash(args.hash, hash_text);
-	args.start = start_text ? parse_bytes("start", start_text) : 0;
-	args.count = count_text ? parse_bytes("count", count_text) : BLAKE3_DECODE_ALL;
+	check_ranges(action->run == cmd_update);
+	read_shape(action->run == cmd_decode_slice);
+	if (args.into && args.output)
+		die_usage(1, "give either OUTPUT or --into");
 	if (action->run != cmd_encode && args.outboard && !strcmp(args.outboard, "-") &&
 	    (!args.input || !strcmp(args.input, "-")))
 		die_usage(1, "INPUT and --outboard cannot both be standard input");

@@ -8,15 +8,13 @@
 struct reader {
 	struct input in;
 	struct blake3_source src;
+	u64 pos;
 };
 
 struct slicer {
-	struct reader *parents, *chunks;
 	struct output out;
-	/* Offsets of the first and last byte wanted. */
-	u64 first, last;
 	size_t fill;
-	u8 buf[256 * KiB];
+	u8 buf[BLAKE3_MAX_GROUP_SIZE];
 };
 
 static void flush(struct slicer *slicer)
@@ -26,10 +24,13 @@ static void flush(struct slicer *slicer)
 	slicer->fill = 0;
 }
 
-static void copy(struct slicer *slicer, struct reader *from, size_t len)
+static void copy(struct slicer *slicer, struct reader *from, struct blake3_range span)
 {
 	struct blake3_source *src = &from->src;
+	size_t len = span.count;
 
+	src->skip += span.start - from->pos;
+	from->pos = span.start + len;
 	if (slicer->fill + len > sizeof(slicer->buf))
 		flush(slicer);
 	while (len) {
@@ -50,44 +51,40 @@ static void copy(struct slicer *slicer, struct reader *from, size_t len)
 	}
 }
 
-static void copy_subtree(struct slicer *slicer, u64 offset, u64 len)
+static u64 read_header(struct slicer *slicer, struct reader *from)
 {
-	if (offset > slicer->last)
-		return;
-	if (len && offset + len <= slicer->first) {
-		slicer->parents->src.skip += parents_size(len);
-		slicer->chunks->src.skip += len;
-	} else if (len <= BLAKE3_CHUNK_SIZE) {
-		copy(slicer, slicer->chunks, len);
-	} else {
-		copy(slicer, slicer->parents, BLAKE3_PARENT_SIZE);
-		copy_subtree(slicer, offset, left_len(len));
-		copy_subtree(slicer, offset + left_len(len), len - left_len(len));
-	}
+	u64 len;
+
+	copy(slicer, from, (struct blake3_range){ 0, BLAKE3_HEADER_SIZE });
+	memcpy(&len, slicer->buf, sizeof(len));
+	return le64toh(len);
 }
 
 int cmd_slice(const struct args *args)
 {
 	static struct reader in, outboard;
 	static struct slicer slicer;
-	u64 len;
+	struct reader *parents = args->outboard ? &outboard : &in;
+	struct blake3_range span = args->ranges[0];
+	struct blake3_stored_tree tree;
+	struct blake3_slicer spans;
+	bool in_content;
 
-	slicer.chunks = &in;
-	slicer.parents = args->outboard ? &outboard : &in;
 	input_open(&in.in, args->input);
 	if (args->outboard)
 		input_open(&outboard.in, args->outboard);
-	open_result(&slicer.out, args->output, &in.in, &slicer.parents->in);
+	check_shape(args, &parents->in, !args->outboard, args->outboard ? &in.in : NULL);
+	open_result(&slicer.out, args->output, &in.in, &parents->in);
 
-	copy(&slicer, slicer.parents, BLAKE3_HEADER_SIZE);
-	memcpy(&len, slicer.buf, sizeof(len));
-	len = le64toh(len);
+	tree = tree_shape(args, !args->outboard,
+			  args->iroh ? iroh_length(args, &in.in) : read_header(&slicer, parents));
+	if (blake3_slicer_init(&spans, &tree, span, slicer.buf))
+		die_cut_short(&parents->in);
+	slicer.fill = BLAKE3_HEADER_SIZE;
 
-	/* Every slice has a chunk: the one at its start, or else the last. */
-	slicer.first = MIN(args->start, len - !!len);
-	slicer.last = slicer.first + MIN(args->count - !!args->count, ~slicer.first);
-	progress_start("slicing", MIN(len - slicer.first, args->count));
-	copy_subtree(&slicer, 0, len);
+	progress_start("slicing", MIN(tree.len - MIN(span.start, tree.len), span.count));
+	while (blake3_slicer_next(&spans, &span, &in_content))
+		copy(&slicer, in_content ? &in : parents, span);
 	flush(&slicer);
 	outputs_commit();
 	return 0;

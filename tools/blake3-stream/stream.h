@@ -3,18 +3,23 @@
 #ifndef STREAM_H
 #define STREAM_H
 
-#include <crypto/blake3_stream.h>
+#include <crypto/blake3_tree.h>
 
 #include "output.h"
 
-/* Levels of parents above the lowest chunk of the longest content. */
-#define MAX_LEVELS	54
+#define MAX_EDITS	4096
+#define IROH_GROUP_SIZE	(16 * KiB)
 
 /* The command line.  A file that was not named is NULL. */
 struct args {
 	u8 hash[BLAKE3_HASH_SIZE];
-	u64 start, count;
-	const char *input, *output, *outboard;
+	/* As they were given.  Only update takes more than one. */
+	struct blake3_range ranges[MAX_EDITS];
+	size_t nranges;
+	u64 group_size;
+	u64 size;		/* BLAKE3_UNKNOWN_LENGTH without --size */
+	bool iroh, json;
+	const char *input, *output, *outboard, *other, *into;
 	char **files;
 };
 
@@ -23,24 +28,9 @@ int cmd_encode(const struct args *args);
 int cmd_decode(const struct args *args);
 int cmd_decode_slice(const struct args *args);
 int cmd_slice(const struct args *args);
+int cmd_verify(const struct args *args);
+int cmd_diff(const struct args *args);
 int cmd_update(const struct args *args);
-
-/* The shape of the tree over @len bytes. */
-
-static inline unsigned int ceil_log2(u64 n)
-{
-	return n > 1 ? 64 - __builtin_clzll(n - 1) : 0;
-}
-
-static inline u64 left_len(u64 len)
-{
-	return 1ULL << (ceil_log2(len) - 1);
-}
-
-static inline u64 parents_size(u64 len)
-{
-	return len ? (len - 1) / BLAKE3_CHUNK_SIZE * BLAKE3_PARENT_SIZE : 0;
-}
 
 /* input.c */
 
@@ -76,66 +66,84 @@ _Noreturn void die_cut_short(const struct input *in);
 
 /* result.c */
 
-/* NULL and "-" are standard output.  It must be neither input; @other may be NULL. */
+/* @other may be NULL. */
+void refuse_input_as_output(const struct output *out, const struct input *in,
+			    const struct input *other);
+/* NULL and "-" are standard output.  It must be neither input. */
 void open_result(struct output *out, const char *path, const struct input *in,
 		 const struct input *other);
 
+/* stored.c */
+
+/* The shape that the command line gives a tree.  It has no storage. */
+struct blake3_stored_tree tree_shape(const struct args *args, bool combined, u64 len);
+/* The length of the content for a tree with no header.  @content may be NULL. */
+u64 iroh_length(const struct args *args, const struct input *content);
+/* Exit if @in has just the size of another shape of tree.  @content may be NULL. */
+void check_shape(const struct args *args, const struct input *in, bool combined,
+		 const struct input *content);
+
+/* A seekable outboard or output, as the library reads and writes it. */
+struct stored {
+	struct blake3_stored_tree tree;
+	struct input in;
+	const struct output *out;
+	/* What was read last. */
+	u64 at;
+	size_t len;
+	u8 buf[64 * KiB];
+};
+
+/* Take the length from the header of @stored->in, which is open, or else from @len. */
+void stored_examine(struct stored *stored, const struct args *args, u64 len);
+/* Write to @out, and read from there. */
+struct blake3_storage stored_output(struct stored *stored, const struct output *out);
+
 /* tree.c */
 
-/* What a subtree hashes to: under a parent, and if it is all the content. */
-struct digest {
-	u8 cv[BLAKE3_HASH_SIZE];
-	u8 root[BLAKE3_HASH_SIZE];
-};
-
-/* Where the nodes of a tree go: to @out from @pos on, or nowhere if it is NULL. */
-struct sink {
-	const struct output *out;
-	u64 pos;
-	bool with_chunks;
-};
-
-struct digest hash_parent(const void *parent);
 /* Whether @in is better read by position than as a stream. */
 bool has_usable_size(const struct input *in);
-/* Hash the subtree over @len bytes at @offset of a seekable input. */
-struct digest encode_subtree(const struct input *in, u64 offset, u64 len, struct sink sink);
+/* Encode one subtree of a seekable input, on all CPUs. */
+struct blake3_piece encode_subtree(const struct input *in, const struct blake3_stored_tree *tree,
+				   struct blake3_range range);
 /* The same for all of an input that has a usable size. */
-struct digest encode_file(const struct input *in, struct sink sink);
-/* Encode any input and return its length.  The sink must be readable too. */
-u64 encode_stream(const struct input *in, struct sink sink);
+struct blake3_piece encode_file(const struct input *in, const struct blake3_stored_tree *tree);
+/* Encode any input.  The tree's storage must be readable too. */
+void encode_stream(const struct input *in, struct blake3_stored_tree *tree);
+
+/* ranges.c: the list that verify and diff print */
+
+void ranges_begin(bool json);
+/* One that continues the last, in the same @state, joins it.  @state may be NULL. */
+void ranges_add(struct blake3_range range, const char *state);
+/* Return the exit status. */
+int ranges_end(void);
 
 /* journal.c */
 
 /**
  * struct journal - what an update overwrites and cannot compute again
- * @magic: set by journal_init()
- * @hash: the hash before the update
- * @start: the edit's offset, little-endian
- * @count: its length, little-endian
- * @cvs: the old values of the largest subtrees inside the edit, from the left.
- *	 Only those in use are stored.
+ * @args: the update
+ * @old_len: the length of the content before it
+ * @new_len: and after it
+ * @cvs: the old values of the largest subtrees inside the edits, from the left
+ * @ncvs: how many of those are in use
  */
 struct journal {
-	char magic[8];
-	u8 hash[BLAKE3_HASH_SIZE];
-	u64 start, count;
-	u8 cvs[2 * MAX_LEVELS][BLAKE3_HASH_SIZE];
-};
-
-enum journal_kind {
-	JOURNAL_NONE,
-	JOURNAL_UNFINISHED,
-	JOURNAL_FINISHED,
+	const struct args *args;
+	u64 old_len, new_len;
+	u8 (*cvs)[BLAKE3_HASH_SIZE];
+	size_t ncvs;
 };
 
 /* In all of these, the outboard proper ends at @end. */
-void journal_init(struct journal *journal, const struct args *args);
-/* Fill in @journal->cvs if this same update has been run before. */
-enum journal_kind journal_find(const struct output *outboard, u64 end, struct journal *journal);
-void journal_begin(const struct output *outboard, u64 end, const struct journal *journal,
-		   unsigned int ncvs);
-void journal_finish(const struct output *outboard, u64 end, const struct journal *journal,
-		    unsigned int ncvs);
+
+/* Whether what follows could be a journal, even one that a power cut has torn. */
+bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len);
+/* These two fill in @journal->old_len and @journal->cvs if this same update has run before. */
+bool journal_find_unfinished(const struct output *outboard, u64 end, struct journal *journal);
+bool journal_find_finished(const struct output *outboard, struct journal *journal);
+void journal_begin(const struct output *outboard, u64 end, const struct journal *journal);
+void journal_keep(const struct output *outboard, const struct journal *journal);
 
 #endif /* STREAM_H */

@@ -1,224 +1,166 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The update command.  The chunks that were edited make up a few whole subtrees,
- * the parts, which are encoded afresh.  The parents above the parts get their
- * other halves from the outboard, so those are checked against the old hash.
- *
- * That check says nothing about the length, which gives each half its meaning.
- * So one chunk outside the edit, the witness, is verified too.  The last chunk
- * proves the whole shape.  If it was edited, the chunk before the edit proves
- * the shape of everything that is kept.
+ * The update command.  If the length stays, the outboard is changed in place, under
+ * a journal.  If not, most nodes move, so a new outboard takes the old one's name.
  */
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "stream.h"
 
-/* A subtree, whose chaining value is kept at @cv in its parent; NULL for the root. */
-struct subtree {
-	u64 offset, len;
-	u64 pos;
-	u8 *cv;
-};
+static struct input file;
+static struct output outboard;
+static struct stored stored;
+static struct journal journal;
+static struct blake3_updater updater;
 
-struct parent {
-	struct subtree tree;
-	u8 halves[2][BLAKE3_HASH_SIZE];
-	u8 stored[BLAKE3_PARENT_SIZE];
-};
-
-struct update {
-	struct input file;
-	struct output outboard;
-	u64 outboard_end;
-	/* The edit, widened to whole chunks, and a byte of the witness. */
-	u64 from, to, witness_at;
-	struct subtree witness, parts[2 * MAX_LEVELS];
-	/* In pre-order: the paths to both ends of the edit, and to the witness. */
-	struct parent parents[3 * MAX_LEVELS];
-	unsigned int nparts, nparents;
-	struct journal journal;
-};
-
-static void read_outboard(const struct update *up, void *buf, size_t len, u64 pos)
+/* The process that tidies up after a killed update holds its lock for a moment longer. */
+static bool lock(int fd)
 {
-	const struct input in = { .name = up->outboard.name, .fd = up->outboard.fd };
-
-	input_pread(&in, buf, len, pos);
+	for (int tries = 0; tries < 50; tries++, usleep(20000))
+		if (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+			return true;
+	return false;
 }
 
-static void open_files(struct update *up, const struct args *args)
+static void open_files(const struct args *args)
 {
-	struct output *outboard = &up->outboard;
 	struct stat st;
-	u64 len = 0;
 
-	input_open(&up->file, args->input);
-	if (!up->file.seekable)
-		die(1, 0, "%s is not a file or a block device, which update needs", up->file.name);
+	input_open(&file, args->input);
+	if (!file.seekable)
+		die(1, 0, "%s is not a file or a block device, which update needs", file.name);
 
-	outboard->name = args->outboard;
-	outboard->fd = open(outboard->name, O_RDWR | O_CLOEXEC);
-	if (outboard->fd < 0)
-		die(1, errno, "cannot open %s for writing", outboard->name);
-	if (flock(outboard->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		die(1, 0, "%s is locked by another update: wait for that to end", outboard->name);
-	if (fstat(outboard->fd, &st) || !S_ISREG(st.st_mode) || is_open_on(up->file.fd, &st))
-		die(1, 0, "%s must be a regular file, from encode --outboard", outboard->name);
+	outboard.name = args->outboard;
+	outboard.fd = open(outboard.name, O_RDWR | O_CLOEXEC);
+	if (outboard.fd < 0)
+		die(1, errno, "cannot open %s for writing", outboard.name);
+	/* The other update may have replaced the file since we opened it. */
+	if (!lock(outboard.fd) || stat(outboard.name, &st) || !is_open_on(outboard.fd, &st))
+		die(1, 0, "%s is locked by another update: wait for that to end", outboard.name);
+	if (!S_ISREG(st.st_mode) || is_open_on(file.fd, &st))
+		die(1, 0, "%s must be a regular file, from encode --outboard", outboard.name);
+	stored.in = (struct input){ outboard.name, outboard.fd, true, .size = st.st_size };
+}
 
-	up->outboard_end = BLAKE3_HEADER_SIZE + parents_size(up->file.size);
-	if (st.st_size >= BLAKE3_HEADER_SIZE) {
-		read_outboard(up, &len, sizeof(len), 0);
-		if (le64toh(len) != up->file.size)
-			die(1, 0, "%s gives a length of %" PRIu64 " at offset 0, but %s has %"
-			    PRIu64 " bytes: update cannot change the length, so encode it again",
-			    outboard->name, le64toh(len), up->file.name, up->file.size);
-	}
-	if ((u64)st.st_size < up->outboard_end)
-		die_cut_short(&(struct input) { .name = outboard->name, .pos = st.st_size });
-	/* A journal may follow, but is always shorter than a combined encoding's chunks. */
-	if (st.st_size - up->outboard_end >= MIN(sizeof(struct journal) + 1, up->file.size ?: 1))
+/* Return where the outboard proper ends. */
+static u64 examine_outboard(const struct args *args, bool finished)
+{
+	u64 end;
+
+	/* --size gives the length before this update, which may have run already. */
+	if (!finished)
+		check_shape(args, &stored.in, false, &file);
+	stored_examine(&stored, args, finished ? file.size : iroh_length(args, &file));
+	stored.tree.storage = stored_output(&stored, &outboard);
+	end = blake3_stored_size(&stored.tree);
+	if (args->iroh && stored.in.size > end && !(stored.in.size % BLAKE3_PARENT_SIZE))
+		die(1, 0, "%s is for a longer file: give the old length as --size", outboard.name);
+	if (!journal_may_follow(&stored.in, end, stored.tree.len))
 		die(1, 0, "%s goes on after offset %" PRIu64
 		    ", where an outboard would end: make one with encode --outboard",
-		    outboard->name, up->outboard_end);
+		    outboard.name, end);
+	return end;
 }
 
-static void locate_edit(struct update *up, u64 start, u64 count)
+/* The new hash must not vouch for a change of length that the user does not know of. */
+static _Noreturn void die_resized(u64 old_len)
 {
-	u64 len = up->file.size;
-
-	if (start > len || count > len - start)
-		die(1, 0, "the edit goes past the end of %s, at offset %" PRIu64
-		    ": check --start and --count", up->file.name, len);
-	if (count) {
-		up->from = start - start % BLAKE3_CHUNK_SIZE;
-		up->to = MIN(roundup(start + count, BLAKE3_CHUNK_SIZE), len);
-	}
-	/* If every chunk was edited, this wraps round to no chunk at all. */
-	up->witness_at = (up->to < len ? len : up->from) - 1;
+	die(1, 0, "%s is for a length of %" PRIu64 ", but %s has %" PRIu64
+	    " bytes: if that is meant, add --start=%" PRIu64 " --count=%" PRIu64, outboard.name,
+	    old_len, file.name, file.size, MIN(old_len, file.size),
+	    file.size - MIN(old_len, file.size));
 }
 
-/* Sort the subtrees that matter into parts, the witness, and the parents above them. */
-static void survey(struct update *up, struct subtree tree)
+static void check_ranges(const struct args *args, u64 old_len)
 {
-	u64 end = tree.offset + tree.len, left;
-	struct parent *parent;
+	u64 limit = MAX(old_len, file.size), reach = 0;
 
-	if (tree.cv && tree.offset >= up->from && end <= up->to) {
-		up->parts[up->nparts++] = tree;
-		return;
+	for (const struct blake3_range *r = args->ranges; r < args->ranges + args->nranges; r++) {
+		if (r->start > limit || r->count > limit - r->start)
+			die(1, 0, "the edit goes past the end of %s, at offset %" PRIu64
+			    ": check --start and --count", file.name, file.size);
+		reach = MAX(reach, r->start + r->count);
 	}
-	if ((end <= up->from || tree.offset >= up->to) &&
-	    (end <= up->witness_at || tree.offset > up->witness_at))
-		return;
-	if (tree.len <= BLAKE3_CHUNK_SIZE) {
-		up->witness = tree;
-		return;
-	}
-
-	parent = &up->parents[up->nparents++];
-	parent->tree = tree;
-	read_outboard(up, parent->stored, BLAKE3_PARENT_SIZE, tree.pos);
-	memcpy(parent->halves, parent->stored, BLAKE3_PARENT_SIZE);
-	left = left_len(tree.len);
-	tree.pos += BLAKE3_PARENT_SIZE;
-	survey(up, (struct subtree) { tree.offset, left, tree.pos, parent->halves[0] });
-	tree.pos += parents_size(left);
-	tree.offset += left;
-	survey(up, (struct subtree) { tree.offset, tree.len - left, tree.pos, parent->halves[1] });
+	if (old_len == file.size && !args->nranges)
+		die_usage(1, "update needs --start and --count, since the length has not changed");
+	if (old_len > file.size && args->nranges && reach < file.size)
+		die_resized(old_len);
 }
 
-/* Return the first parent that does not follow from @hash, or NULL. */
-static const struct parent *first_mismatch(const struct update *up, const u8 *hash)
+static int read_content(void *arg, void *buf, size_t len, u64 offset)
 {
-	for (unsigned int i = 0; i < up->nparents; i++) {
-		const struct parent *parent = &up->parents[i];
-		struct digest digest = hash_parent(parent->halves);
-
-		if (memcmp(i ? digest.cv : digest.root, i ? parent->tree.cv : hash,
-			   BLAKE3_HASH_SIZE))
-			return parent;
-	}
-	return NULL;
+	input_pread(&file, buf, len, offset);
+	return 0;
 }
 
-/* Carry new values of the parts up to the root, in memory. */
-static void rehash_parents(struct update *up)
+static int encode_content(void *arg, const struct blake3_stored_tree *tree,
+			  struct blake3_range range, struct blake3_piece *result)
 {
-	for (unsigned int i = up->nparents - 1; i; i--) {
-		struct parent *parent = &up->parents[i];
-
-		memcpy(parent->tree.cv, hash_parent(parent->halves).cv, BLAKE3_HASH_SIZE);
-	}
+	*result = encode_subtree(&file, tree, range);
+	return 0;
 }
 
-/* Have the old tree in memory, as stored or by undoing an earlier run, or die. */
-static void verify_parents(struct update *up, const u8 *hash)
+static struct blake3_updater *fresh_updater(const struct args *args, u64 old_len)
 {
-	enum journal_kind kind = journal_find(&up->outboard, up->outboard_end, &up->journal);
-	const struct parent *bad = first_mismatch(up, hash);
+	static struct blake3_range edits[MAX_EDITS];
 
-	/* A finished update left a tree that agrees with itself; any other is damaged. */
-	if (kind == JOURNAL_FINISHED && first_mismatch(up, hash_parent(up->parents[0].halves).root))
-		kind = JOURNAL_NONE;
-	if (bad && kind != JOURNAL_NONE) {
-		for (unsigned int i = 0; i < up->nparts; i++)
-			memcpy(up->parts[i].cv, up->journal.cvs[i], BLAKE3_HASH_SIZE);
-		rehash_parents(up);
-		if (!first_mismatch(up, hash))
-			return;
-	}
-	if (bad)
-		die(1, 0, "%s does not match the hash at offset %" PRIu64 ": %s", up->outboard.name,
-		    bad->tree.pos, bad == up->parents ?
-		    "give the hash from before the edit, or encode the file again" :
-		    "it was changed, so encode the file again");
+	updater = (struct blake3_updater){
+		.tree = &stored.tree,
+		.content.read = read_content,
+		.old_len = old_len,
+		.new_len = file.size,
+		.edits = memcpy(edits, args->ranges, args->nranges * sizeof(*edits)),
+		.nedits = args->nranges,
+		.work = updater.work ?: xalloc(blake3_work_size(&stored.tree)),
+		.encode = encode_content,
+	};
+	return &updater;
 }
 
-static void verify_witness(const struct update *up)
+static _Noreturn void die_mismatch(const struct blake3_updater *failed)
 {
-	const struct subtree *witness = &up->witness;
-	struct digest digest;
-
-	if (!witness->cv)
-		return;
-	digest = encode_subtree(&up->file, witness->offset, witness->len, (struct sink) {});
-	if (memcmp(digest.cv, witness->cv, BLAKE3_HASH_SIZE))
+	if (failed->fault_in_content)
 		die(1, 0, "%s does not match the hash in the chunk at offset %" PRIu64
 		    ", outside the edit: check --start and --count, or encode it again",
-		    up->file.name, witness->offset);
+		    file.name, failed->fault);
+	die(1, 0, "%s does not match the hash at offset %" PRIu64 ": %s", outboard.name,
+	    failed->fault, failed->fault <= BLAKE3_HEADER_SIZE ?
+	    "give the hash from before the edit, or encode the file again" :
+	    "it was changed, so encode the file again");
 }
 
-static void write_parent(const struct update *up, const struct parent *parent)
+/* Tie the tree to the old hash, as it is stored or through the journal of an earlier run. */
+static void check_tree(const struct args *args, bool unfinished, bool finished)
 {
-	if (memcmp(parent->halves, parent->stored, BLAKE3_PARENT_SIZE))
-		output_pwrite(&up->outboard, parent->halves, BLAKE3_PARENT_SIZE, parent->tree.pos);
-}
+	void *saved = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE);
+	int err = blake3_updater_check(fresh_updater(args, stored.tree.len), args->hash, saved);
+	struct blake3_updater failed = updater;
 
-static void rewrite(struct update *up)
-{
-	progress_start("updating", up->to - up->from);
-	for (unsigned int i = 0; i < up->nparts; i++) {
-		const struct subtree *part = &up->parts[i];
-		struct sink sink = { .out = &up->outboard, .pos = part->pos };
-
-		memcpy(part->cv, encode_subtree(&up->file, part->offset, part->len, sink).cv,
-		       BLAKE3_HASH_SIZE);
+	if (err == -ERANGE)
+		die_resized(stored.tree.len);
+	if (!err) {
+		journal.old_len = stored.tree.len;
+		journal.cvs = saved;
+		return;
 	}
-	rehash_parents(up);
-	for (unsigned int i = up->nparents - 1; i; i--)
-		write_parent(up, &up->parents[i]);
+	/* A finished update left a tree that agrees with itself; any other is damaged. */
+	if (finished && !unfinished)
+		finished = !blake3_updater_check(fresh_updater(args, stored.tree.len), NULL, saved);
+	if ((!unfinished && !finished) ||
+	    blake3_updater_resume(fresh_updater(args, journal.old_len), args->hash, journal.cvs))
+		die_mismatch(&failed);
+}
 
-	/* A root that matches the new hash then vouches for all below it. */
-	output_sync(&up->outboard);
-	write_parent(up, up->parents);
-	output_sync(&up->outboard);
+static void write_tree(const struct blake3_storage *to, u8 hash[BLAKE3_HASH_SIZE])
+{
+	progress_start("updating", 0);
+	if (blake3_updater_write(&updater, to, hash))
+		die(1, 0, "%s changed during the update: encode the file again", outboard.name);
 	progress_stop();
 }
 
@@ -231,40 +173,64 @@ static void print_hash(const u8 *hash)
 	check_stdout();
 }
 
-/* One chunk has no parents: an edit leaves nothing to rely on, or to rewrite. */
-static void update_one_chunk(const struct update *up, const struct args *args)
+static void update_in_place(u64 end)
 {
-	u8 chunk[BLAKE3_CHUNK_SIZE], hash[BLAKE3_HASH_SIZE];
+	/* One group has no parents to overwrite. */
+	bool needs_journal = file.size > stored.tree.group_size;
+	u8 hash[BLAKE3_HASH_SIZE];
 
-	input_pread(&up->file, chunk, up->file.size, 0);
-	blake3(chunk, up->file.size, hash);
-	if (!args->count && memcmp(hash, args->hash, sizeof(hash)))
-		die(1, 0, "%s does not match the hash at offset 0, and --count is 0: check both",
-		    up->file.name);
+	if (needs_journal)
+		journal_begin(&outboard, end, &journal);
+	write_tree(NULL, hash);
+	print_hash(hash);
+	if (!needs_journal)
+		return;
+	journal_keep(&outboard, &journal);
+	if (ftruncate(outboard.fd, end))
+		die(1, errno, "cannot write to %s", outboard.name);
+}
+
+static void replace_outboard(void)
+{
+	static struct stored next;
+	static struct output draft;
+	struct blake3_storage to;
+	u8 hash[BLAKE3_HASH_SIZE];
+
+	open_result(&draft, outboard.name, &file, NULL);
+	if (!draft.renames)
+		die(1, 0,
+		    "a change of length must replace %s: put it in a folder that you can write",
+		    outboard.name);
+	to = stored_output(&next, &draft);
+	write_tree(&to, hash);
+	journal_keep(&draft, &journal);
+	outputs_commit();
 	print_hash(hash);
 }
 
 int cmd_update(const struct args *args)
 {
-	static struct update up;
+	bool finished, unfinished;
+	u64 end;
 
-	open_files(&up, args);
-	locate_edit(&up, args->start, args->count);
-	if (up.file.size <= BLAKE3_CHUNK_SIZE) {
-		update_one_chunk(&up, args);
-		return finish(0);
-	}
+	open_files(args);
+	journal = (struct journal){
+		.args = args,
+		.new_len = file.size,
+		.cvs = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE),
+	};
+	finished = journal_find_finished(&outboard, &journal);
+	end = examine_outboard(args, finished);
+	unfinished = journal_find_unfinished(&outboard, end, &journal);
+	check_ranges(args, stored.tree.len == file.size && (finished || unfinished) ?
+			   journal.old_len : stored.tree.len);
 
-	survey(&up, (struct subtree) { .len = up.file.size, .pos = BLAKE3_HEADER_SIZE });
-	journal_init(&up.journal, args);
-	verify_parents(&up, args->hash);
-	verify_witness(&up);
-
-	for (unsigned int i = 0; i < up.nparts; i++)
-		memcpy(up.journal.cvs[i], up.parts[i].cv, BLAKE3_HASH_SIZE);
-	journal_begin(&up.outboard, up.outboard_end, &up.journal, up.nparts);
-	rewrite(&up);
-	print_hash(hash_parent(up.parents[0].halves).root);
-	journal_finish(&up.outboard, up.outboard_end, &up.journal, up.nparts);
+	check_tree(args, unfinished, finished);
+	journal.ncvs = updater.nsaved;
+	if (stored.tree.len == file.size)
+		update_in_place(end);
+	else
+		replace_outboard();
 	return finish(0);
 }

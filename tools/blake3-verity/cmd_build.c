@@ -25,9 +25,11 @@ static void check_recipe(struct verity *v, bool from_folder)
 	if (!r->gpt && (r->usr || r->arch))
 		die_usage(EXIT_PARAMS, "--usr and --arch need --gpt");
 	if (r->gpt && v->data_as)
-		die_usage(EXIT_PARAMS, "leave out --data-as: with --gpt, the root hash names the data");
+		die_usage(EXIT_PARAMS,
+			  "leave out --data-as: with --gpt, the root hash names the data");
 	if (!from_folder && (r->fs || r->all_root || r->nr_mkfs_options))
-		die_usage(EXIT_PARAMS, "%s is no folder, so leave out --fs, --all-root and --mkfs-option",
+		die_usage(EXIT_PARAMS,
+			  "%s is no folder, so leave out --fs, --all-root and --mkfs-option",
 			  r->source);
 	r->reproducible = epoch && *epoch;
 	if (r->reproducible && (!parse_u64(epoch, &r->epoch) || r->epoch > UINT32_MAX))
@@ -68,7 +70,8 @@ static void open_output(struct output *out, const char *path, const struct stat 
 	int err;
 
 	if (!stat(path, &old) && (!S_ISREG(old.st_mode) || is_open_on(STDOUT_FILENO, &old)))
-		die(EXIT_PARAMS, 0, "%s must be a regular file: build one, and copy it there", path);
+		die(EXIT_PARAMS, 0, "%s must be a regular file: build one, and copy it there",
+		    path);
 	/* The next build would pack this one. */
 	if ((!stat(path, &old) && same_inode(&old, source)) || lies_in(path, source))
 		die(EXIT_PARAMS, 0, "%s would be part of its own input: put it elsewhere", path);
@@ -165,7 +168,8 @@ static void lay_out(struct verity *v)
 	}
 	v->hash.part.size = v->recipe.gpt ? end : 0;
 
-	err = posix_fallocate(v->hash.fd, v->hash.part.offset + v->hash_offset, end - v->hash_offset);
+	err = posix_fallocate(v->hash.fd, v->hash.part.offset + v->hash_offset,
+			      end - v->hash_offset);
 	if (err)
 		die(EXIT_PARAMS, err, "cannot make room for the hash tree in %s", v->hash.path);
 }

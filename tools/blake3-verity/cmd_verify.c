@@ -39,11 +39,13 @@ static void report_range(const struct check *c, int level)
 			 in.dev->path, bytes, what,
 			 c->v->writable ? "are now repaired" : "FEC can repair");
 	else if (l->verdict == DAMAGED)
-		complain(0, "Verification failed at position %ju of %s: %ju bytes of %s are damaged%s.",
+		complain(0,
+			 "Verification failed at position %ju of %s: %ju bytes of %s are damaged%s.",
 			 at, in.dev->path, bytes, what,
 			 c->v->fec.path ? ", and FEC cannot repair them" : "");
 	else if (l->verdict == UNCHECKED)
-		complain(0, "Cannot check %ju bytes of %s at position %ju of %s: their hashes are damaged.",
+		complain(0,
+			 "Cannot check %ju bytes of %s at position %ju of %s: their hashes are damaged.",
 			 bytes, what, at, in.dev->path);
 }
 
@@ -146,7 +148,8 @@ static void conclude(const struct check *c)
 	if (mended && c->v->writable)
 		complain(0, "Repaired %ju damaged block%s.", mended, mended == 1 ? "" : "s");
 	else if (mended && !c->wrong_root)
-		complain(0, "Found %ju damaged block%s, which FEC can repair: run 'blake3-verity repair'.",
+		complain(0,
+			 "Found %ju damaged block%s, which FEC can repair: run 'blake3-verity repair'.",
 			 mended, mended == 1 ? "" : "s");
 	if (c->wrong_root && damaged)
 		die(EXIT_CORRUPT, 0,

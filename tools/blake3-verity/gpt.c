@@ -40,7 +40,8 @@ static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct
 	for (size_t i = 0; i < countof(arch_aliases); i++)
 		if (!strcmp(arch, arch_aliases[i][0]))
 			arch = arch_aliases[i][1];
-	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type, arch);
+	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type,
+			 arch);
 	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
 					     FDISK_PARTTYPE_PARSE_NAME);
 	if (!type || fdisk_parttype_is_unknown(type))
@@ -110,8 +111,8 @@ static struct partition write_signature(const struct verity *v, u64 offset)
 	return (struct partition){ offset, roundup(len, SIGNATURE_ALIGNMENT) };
 }
 
-static int add_partition(struct fdisk_context *disk, const struct verity *v, enum role role,
-			 struct partition part)
+static int add_partition(struct fdisk_context *disk, const struct verity *v,
+			 struct partition part, enum role role)
 {
 	char *label = xasprintf("%s%s", v->recipe.usr ? "usr" : "root", suffixes[role].label);
 	struct fdisk_partition *entry = fdisk_new_partition();
@@ -160,7 +161,7 @@ void gpt_write(const struct verity *v)
 	      fdisk_create_disklabel(disk, "gpt") ?:
 	      fdisk_set_disklabel_id_from_string(disk, disk_uuid);
 	for (enum role role = DATA_PARTITION; role <= last; role++)
-		err = err ?: add_partition(disk, v, role, parts[role]);
+		err = err ?: add_partition(disk, v, parts[role], role);
 	err = err ?: fdisk_write_disklabel(disk) ?: fdisk_deassign_device(disk, 1);
 	if (err)
 		die(EXIT_PARAMS, err, "cannot write the partition table of %s", out->name);

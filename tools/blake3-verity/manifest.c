@@ -52,8 +52,8 @@ static size_t get_hex(struct json_object *object, const char *key, u8 *out, size
 	const char *text = get_text(object, key);
 	size_t size = strlen(text) / 2;
 
-	require(!text[2 * size] && size >= least && size <= most && hex_decode(out, text, size), key,
-		least ? "64 hex digits" : "up to 256 pairs of hex digits");
+	require(!text[2 * size] && size >= least && size <= most && hex_decode(out, text, size),
+		key, least ? "64 hex digits" : "up to 256 pairs of hex digits");
 	return size;
 }
 

@@ -121,7 +121,7 @@ void signature_read(struct signature *signature, const char *source)
 void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
 		     const char *cert)
 {
-	STACK_OF(X509) * certs = sk_X509_new_null();
+	struct stack_st_X509 *certs = sk_X509_new_null();
 	BIO *text = signed_text(root);
 	PKCS7 *pkcs7;
 

@@ -56,12 +56,13 @@ static void record_cost(bool mapped, double cost)
 }
 
 /* Where this thread goes if a page of its mapping is cut off, or cannot be read. */
-static _Thread_local _Atomic(sigjmp_buf *) escape;
+static _Thread_local sigjmp_buf escape;
+static _Thread_local bool in_mapping;
 
 static void on_bus_error(int number)
 {
-	if (escape)
-		siglongjmp(*escape, 1);
+	if (in_mapping)
+		siglongjmp(escape, 1);
 	signal(number, SIG_DFL);
 	raise(number);
 }
@@ -81,16 +82,15 @@ void pieces_init(void)
 /* Hash the whole run as one subtree. */
 static bool hash_memory(const struct item *item, struct run *run, const u8 *data, size_t len)
 {
-	sigjmp_buf here;
 	int err;
 
-	if (sigsetjmp(here, 0)) {
-		escape = NULL;
+	if (sigsetjmp(escape, 0)) {
+		in_mapping = false;
 		return false;
 	}
-	escape = &here;
+	in_mapping = true;
 	err = blake3_hash_subtree(item->ctx, run->offset, data, len, run->subtrees);
-	escape = NULL;
+	in_mapping = false;
 	return !err;
 }
 

@@ -28,6 +28,7 @@ enum output_kind { OUTPUT_REPLACE, OUTPUT_REWRITE, OUTPUT_AREA };
  * @name: the name that the user gave
  * @fd: where writes go: the draft, or else the output itself
  * @drafted: whether @fd is a draft
+ * @renames: whether the draft will take the name, which is atomic
  * @reader_may_leave: set it if a closed pipe is a quiet success
  * @old: what had the name before; st_mode is 0 if nothing had
  *
@@ -36,14 +37,13 @@ enum output_kind { OUTPUT_REPLACE, OUTPUT_REWRITE, OUTPUT_AREA };
 struct output {
 	const char *name;
 	int fd;
-	bool drafted, reader_may_leave;
+	bool drafted, renames, reader_may_leave;
 	struct stat old;
 
 	/* private: */
 	enum output_kind kind;
 	int target;		/* the output itself, if it is open */
 	char *path, *folder;	/* where symbolic links lead */
-	bool renames;		/* the draft is to take the name @path */
 	u64 start, end;		/* the area for which a draft to be copied stands */
 	char *temp;		/* the draft's temporary name, if it needs one */
 	pid_t sweeper;

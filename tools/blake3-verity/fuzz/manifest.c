@@ -38,7 +38,8 @@ static size_t mutate(size_t len, size_t seed_len)
 	case 1:
 		return splice_in(len, at, random() % 40, seed + from, random() % (seed_len - from));
 	case 2:
-		return splice_in(len, at, 0, filler, random() % (random() % 50 ? 600 : sizeof(filler)));
+		return splice_in(len, at, 0, filler,
+				 random() % (random() % 50 ? 600 : sizeof(filler)));
 	case 3:
 		return splice_in(len, at, random() % 9, "", 0);
 	default:

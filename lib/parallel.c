@@ -4,13 +4,8 @@
  * from a common counter, so a worker that is slow to start delays nobody.
  */
 #include <blake3_compat.h>
+#include <blake3_workers.h>
 #include <crypto/blake3.h>
-#include <linux/atomic.h>
-#include <linux/cpumask.h>
-#include <linux/sched.h>
-#include <linux/sizes.h>
-#include <linux/slab.h>
-#include <linux/workqueue.h>
 
 /* Long enough to hide the serial top of a subtree, short enough to share out. */
 #define BLAKE3_PIECE_SIZE	SZ_256K

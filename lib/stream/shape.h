@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The shape of a stored tree, which follows from its length and its group size.
+ */
+#ifndef _BLAKE3_SHAPE_H
+#define _BLAKE3_SHAPE_H
+
+#include <blake3_compat.h>
+#include <crypto/blake3_tree.h>
+
+/* A node: the content below it, and its position in the stored tree. */
+struct blake3_place {
+	struct blake3_range range;
+	u64 pos;
+};
+
+static inline u64 blake3_end(struct blake3_range range)
+{
+	return range.start + range.count;
+}
+
+static inline bool blake3_contains(struct blake3_range outer, struct blake3_range inner)
+{
+	return inner.start >= outer.start && inner.count <= outer.count &&
+	       inner.start - outer.start <= outer.count - inner.count;
+}
+
+static inline bool blake3_groups_valid(const struct blake3_stored_tree *tree)
+{
+	return tree->format <= BLAKE3_TREE_IROH && is_power_of_2(tree->group_size) &&
+	       tree->group_size >= BLAKE3_CHUNK_SIZE && tree->group_size <= BLAKE3_MAX_GROUP_SIZE;
+}
+
+/* Below this length, no position can overflow. */
+static inline bool blake3_shape_valid(const struct blake3_stored_tree *tree)
+{
+	return blake3_groups_valid(tree) && tree->len <= INT64_MAX;
+}
+
+/* The stored size of a subtree over @len bytes. */
+static inline u64 blake3_subtree_size(const struct blake3_stored_tree *tree, u64 len)
+{
+	u64 parents = (len - !!len) >> (fls64(tree->group_size) - 1);
+
+	return parents * BLAKE3_PARENT_SIZE + (tree->format == BLAKE3_TREE_COMBINED ? len : 0);
+}
+
+static inline struct blake3_place blake3_root(const struct blake3_stored_tree *tree)
+{
+	return (struct blake3_place){
+		.range.count	= tree->len,
+		.pos		= tree->format == BLAKE3_TREE_IROH ? 0 : BLAKE3_HEADER_SIZE,
+	};
+}
+
+static inline bool blake3_is_leaf(const struct blake3_stored_tree *tree, struct blake3_range range)
+{
+	return range.count <= tree->group_size;
+}
+
+/* The left child of a parent has the largest power of two of bytes that is less than all. */
+static inline u64 blake3_left_len(u64 len)
+{
+	return 1ULL << (fls64(len - 1) - 1);
+}
+
+static inline struct blake3_place blake3_child(const struct blake3_stored_tree *tree,
+					       struct blake3_place parent, bool right)
+{
+	u64 left = blake3_left_len(parent.range.count);
+	struct blake3_place child = { { parent.range.start, left },
+				      parent.pos + BLAKE3_PARENT_SIZE };
+
+	if (right) {
+		child.range = (struct blake3_range){ parent.range.start + left,
+						     parent.range.count - left };
+		child.pos += blake3_subtree_size(tree, left);
+	}
+	return child;
+}
+
+static inline bool blake3_is_on_the_right(struct blake3_range parent, u64 offset)
+{
+	return offset - parent.start >= blake3_left_len(parent.count);
+}
+
+/*
+ * Find the position of the node over @range, or return false if there is none.  Unless it is
+ * the root, *@cv_pos becomes the position of its chaining value in its parent.
+ */
+static inline bool blake3_locate(const struct blake3_stored_tree *tree, struct blake3_range range,
+				 u64 *pos, u64 *cv_pos)
+{
+	struct blake3_place place = blake3_root(tree);
+
+	while (place.range.count > range.count && !blake3_is_leaf(tree, place.range)) {
+		bool right = blake3_is_on_the_right(place.range, range.start);
+
+		*cv_pos = place.pos + right * BLAKE3_HASH_SIZE;
+		place = blake3_child(tree, place, right);
+	}
+	*pos = place.pos;
+	return place.range.start == range.start && place.range.count == range.count;
+}
+
+static inline void blake3_make_header(u8 header[BLAKE3_HEADER_SIZE], u64 len)
+{
+	put_unaligned_le32(lower_32_bits(len), header);
+	put_unaligned_le32(upper_32_bits(len), header + 4);
+}
+
+static inline int blake3_read(const struct blake3_storage *from, void *buf, size_t len, u64 offset)
+{
+	return len ? from->read(from->arg, buf, len, offset) : 0;
+}
+
+static inline int blake3_write(const struct blake3_storage *to, const void *buf, size_t len,
+			       u64 offset)
+{
+	return len && to->write ? to->write(to->arg, buf, len, offset) : 0;
+}
+
+static inline int blake3_write_header(const struct blake3_stored_tree *tree)
+{
+	u8 header[BLAKE3_HEADER_SIZE];
+
+	blake3_make_header(header, tree->len);
+	return blake3_write(&tree->storage, header, blake3_root(tree).pos, 0);
+}
+
+/* encoder.c */
+int blake3_encode_subtree(const struct blake3_stored_tree *tree,
+			  const struct blake3_storage *content, struct blake3_range range,
+			  void *work, struct blake3_piece *result);
+
+#endif /* _BLAKE3_SHAPE_H */

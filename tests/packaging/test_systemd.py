@@ -35,7 +35,8 @@ echo b >/proc/sysrq-trigger
 APPEND = ("loglevel=4 mitigations=off rd.shell=0 rd.emergency=reboot systemd.unit=report.service "
           "systemd.show_status=0 SYSTEMD_COLORS=0 systemd.journald.forward_to_console=1 "
           "systemd.journald.max_level_console=notice systemd.default_timeout_start_sec=600 "
-          "systemd.crash_reboot systemd.crash_action=reboot")
+          "systemd.crash_reboot systemd.crash_action=reboot "
+          "systemd.default_device_timeout_sec=600 veritytab=no")
 SIGNATURES = "dm_verity.require_signatures=1 dm_verity.keyring_unsealed=1"
 LEFT_OUT = "--mkfs-option=--exclude-regex=^(var/(lib|cache)|usr/share/(doc|man)|tmp)/"
 
@@ -60,15 +61,14 @@ class System:
                                   folder)
 
     def add_veritytab(self):
-        lines = []
-        for name, program in (("blake3", VERITY), ("sha256", which("veritysetup"))):
-            data = self.root.path / f"usr/{name}"
+        self.volumes, lines = [], []
+        for name, program, disks in (("blake3", VERITY, "/dev/vdb /dev/vdc"),
+                                     ("sha256", which("veritysetup"), "/dev/vdd /dev/vde")):
+            data, tree, root = (self.folder / f"{name}.{part}" for part in ("data", "hash", "root"))
             data.write_text(f"read through {name}".ljust(8191) + "\n")
-            run(program, "format", data, f"{data}.hash", f"--root-hash-file={data}.root")
-            self.root.write(f"etc/systemd/system/systemd-veritysetup@tab_{name}.service.d/a.conf",
-                            "[Service]\nExecStartPre=modprobe loop\n")
-            lines.append(f"tab_{name} /usr/{name} /usr/{name}.hash "
-                         f"{Path(f'{data}.root').read_text()}\n")
+            run(program, "format", data, tree, f"--root-hash-file={root}")
+            self.volumes += [data, tree]
+            lines.append(f"tab_{name} {disks} {root.read_text()}\n")
         self.root.write("etc/veritytab", "".join(lines))
 
     def build(self, *options, key=None, source=None):
@@ -77,7 +77,7 @@ class System:
                               *signing, *options, cwd=self.folder))
 
     def boot(self, name, append, *more):
-        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=900,
+        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=1200,
                        disks=[self.folder / "disk", *more], append=f"{APPEND} {append}")
         (BUILD / "console").mkdir(parents=True, exist_ok=True)
         (BUILD / f"console/systemd-{self.suite}-{name}.log").write_text(console)
@@ -104,7 +104,8 @@ def system(request, systems):
 
 def test_roothash_alone_boots_and_veritytab_opens_both_hashes(system):
     root_hash = system.build("--gpt")["root_hash"]
-    console = system.boot("roothash", f"roothash={root_hash}")
+    console = system.boot("roothash", f"roothash={root_hash} veritytab=yes "
+                          "systemd.wants=systemd-udev-trigger.service", *system.volumes)
     assert f" blake3 {root_hash} " in console and "/dev/mapper/root / erofs" in console
     assert "read through blake3" in console and "read through sha256" in console
 

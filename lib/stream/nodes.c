@@ -119,7 +119,8 @@ noinline_for_stack void blake3_run_one_group(struct blake3_job *job, const u8 *i
 {
 	const size_t stretch = BLAKE3_MAX_LANES * BLAKE3_CHUNK_SIZE;
 	u8 stack[7][BLAKE3_HASH_SIZE] __uninitialized;
-	unsigned int depth = 0, count = 0;
+	unsigned int depth = 0;
+	u64 count = 0;
 	size_t done, n;
 
 	static_assert(BLAKE3_MAX_GROUP_SIZE / BLAKE3_CHUNK_SIZE / BLAKE3_MAX_LANES <= 1 << 6);

@@ -16,6 +16,10 @@
  * BLAKE3_COMPRESS_ROUTINES() lists the routines of type blake3_compress_fn, and
  * BLAKE3_EXPAND_ROUTINES() those of type blake3_expand_fn, whose lanes are
  * blocks of output.
+ *
+ * An architecture may also define BLAKE3_SCALAR_ROUTINE, as a blake3_compress_fn
+ * that takes one lane and needs no FPU section.  All its backends then use that
+ * instead of the portable code for a job that gets no section.
  */
 #ifndef _BLAKE3_ARCH_H
 #define _BLAKE3_ARCH_H
@@ -41,6 +45,9 @@ struct blake3_backend {
 	bool narrow_simd;
 };
 
+/* As @simd_lanes, for a backend that never opens an FPU section: no job is that wide. */
+#define BLAKE3_NO_SIMD	(~0U)
+
 /* Run the lanes of @job from @first up, as many as the routine is wide. */
 typedef void blake3_compress_fn(const struct blake3_job *job, size_t first);
 
@@ -57,7 +64,7 @@ blake3_expand_fn blake3_generic_expand;
 
 #ifdef BLAKE3_ARCH
 
-/* The @index'th best vector backend that can run here, or NULL. */
+/* The @index'th best backend of this architecture that can run here, or NULL. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index);
 
 /* Open an FPU section, unless this context allows none; and close it. */

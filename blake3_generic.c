@@ -62,6 +62,9 @@ static __always_inline void blake3_put_xor(u8 *out, const u32 x[4], const u32 y[
 /*
  * Write the new chaining value to @out, which may overlap @cv or @block.  If
  * @extend, follow it with the rest of an output block; then it may not.
+ *
+ * Where unaligned loads are slow, the compiler reads each word as four bytes, in
+ * every round.  So there, a block that is not aligned is copied first.
  */
 static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 				  const u8 *block, u32 counter, u32 flags,
@@ -75,6 +78,13 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 		BLAKE3_IV0, BLAKE3_IV1, BLAKE3_IV2, BLAKE3_IV3,
 		counter, job->counter_hi, job->block_len, flags,
 	};
+	u32 copy[BLAKE3_BLOCK_SIZE / sizeof(u32)] __uninitialized;
+	bool copied = BLAKE3_UNALIGNED_IS_SLOW && (unsigned long)block % sizeof(u32);
+
+	if (copied)
+		block = memcpy(copy, block, sizeof(copy));
+	if (BLAKE3_UNALIGNED_IS_SLOW)
+		block = __builtin_assume_aligned(block, sizeof(u32));
 
 	blake3_round(v, block, 0);
 	blake3_round(v, block, 1);
@@ -97,6 +107,8 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 		blake3_put_xor(out + 32, v + 8, h);
 		blake3_put_xor(out + 48, v + 12, h + 4);
 	}
+	if (copied)
+		memzero_explicit(copy, sizeof(copy));
 }
 
 void blake3_generic_compress(const struct blake3_job *job, size_t first)

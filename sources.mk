@@ -25,6 +25,8 @@ blake3-for	= $(if $(filter y $(1),$(2) $(3)),$(4))
 define blake3-arch-for
 $(call blake3-for,$(1),x86_64,$(CONFIG_X86_64),blake3_glue_x86.c asm/blake3_columns.S asm/blake3_rows.S)
 $(call blake3-for,$(1),aarch64,$(CONFIG_ARM64),arm64/blake3_glue.c arm64/blake3_neon.S)
+$(call blake3-for,$(1),arm armv6l armv7l armv7hl armv6 armv7,$(and $(CONFIG_MMU),$(CONFIG_ARM)),arm/blake3_glue.c arm/blake3_scalar.S arm/blake3_neon.S)
+$(call blake3-for,$(1),riscv64,$(and $(CONFIG_64BIT),$(CONFIG_RISCV_ISA_V)),riscv/blake3_glue.c riscv/blake3_rvv.S)
 endef
 
 blake3-arch	:= $(strip $(call blake3-arch-for,$(blake3-target)))

@@ -15,13 +15,16 @@ static const struct blake3_backend blake3_neon_backends[] = {
 /*
  * The wide routines are for the cores that are known to gain from them.  They
  * lose on in-order cores, and a task may move to one at any time, so a core
- * that is ever paired with an in-order one must not be listed here.
+ * that is ever paired with an in-order one gets them only where it is alone.
  */
 static enum blake3_neon_variant blake3_neon_variant(void)
 {
 	u32 midr = read_cpuid_id(), implementer = midr >> 24, part = midr >> 4 & 0xfff;
 
 	switch (implementer << 16 | part) {
+	case 0x410d07:	/* Cortex-A57 */
+	case 0x410d08:	/* Cortex-A72 */
+		return blake3_all_cpus_are(midr) ? BLAKE3_NEON_8 : BLAKE3_NEON_4;
 	case 0x410d49:	/* Neoverse N2 */
 	case 0x6d0d49:	/* the same, as Cobalt 100 */
 	case 0x410d8e:	/* Neoverse N3 */

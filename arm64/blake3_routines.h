@@ -15,6 +15,8 @@ enum blake3_neon_variant {
 	BLAKE3_NEON_8,
 };
 
+#define BLAKE3_SCALAR_ROUTINE	blake3_compress1_scalar
+
 /* One or two lanes are faster one after another in scalar code. */
 #define BLAKE3_COMPRESS_ROUTINES(ROW)				\
 	ROW(BLAKE3_NEON_4, 3, 4, blake3_compress4_neon)		\

@@ -8,8 +8,7 @@ const struct blake3_backend blake3_generic = {
 	.name		= "generic",
 	.id		= "generic",
 	.lanes		= 16,
-	/* No job is that wide, so it never opens an FPU section or reaches a table. */
-	.simd_lanes	= ~0U,
+	.simd_lanes	= BLAKE3_NO_SIMD,
 };
 
 /* Valid from the start, for built-in callers that come before our initcall. */

@@ -68,6 +68,23 @@ static __always_inline unsigned int blake3_step(unsigned int variant, struct bla
 	return job->nlanes;
 }
 
+/* Run a job outside any FPU section. */
+static __always_inline void blake3_run_scalar(const struct blake3_backend *backend,
+					      const struct blake3_job *job)
+{
+#ifdef BLAKE3_SCALAR_ROUTINE
+	blake3_compress_fn BLAKE3_SCALAR_ROUTINE;
+	unsigned int lane;
+
+	if (backend != &blake3_generic) {
+		for (lane = 0; lane < job->nlanes; lane++)
+			BLAKE3_SCALAR_ROUTINE(job, lane);
+		return;
+	}
+#endif
+	blake3_generic_compress(job, 0);
+}
+
 /* Run a job.  Its lanes from job->nlanes up may be overwritten. */
 void blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 {
@@ -78,7 +95,7 @@ void blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 		       (BLAKE3_FPU_IS_FREE || job->nblocks >= BLAKE3_NARROW_SIMD_BLOCKS));
 
 	if (!blake3_section(run, job->nlanes * job->nblocks, wanted)) {
-		blake3_generic_compress(job, 0);
+		blake3_run_scalar(backend, job);
 		return;
 	}
 	do {

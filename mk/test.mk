@@ -7,7 +7,8 @@ TEST_JOBS	?= auto
 CHECK_TESTS	:= tests/core/test_layout.py tests/core/test_core_library.py \
 		   tests/core/test_core_answers.py tests/core/test_core_checks.py \
 		   tests/released/test_released_files.py tests/tools/test_tools_manners.py \
-		   -k 'not (asan or tsan or aarch64 or powerpc or in_the_module)'
+		   -k 'not (asan or tsan or aarch64 or powerpc or arm or thumb or riscv64 or \
+		   in_the_module)'
 
 # The two kinds of run differ only in which tests they choose.
 define run-tests

@@ -13,7 +13,8 @@
 /* The backend asked for, and once we are loaded, the one in use. */
 static char blake3_backend_param[32];
 module_param_string(backend, blake3_backend_param, sizeof(blake3_backend_param), 0444);
-MODULE_PARM_DESC(backend, "generic, sse2, sse41, avx2, avx512 or neon (default: the fastest)");
+MODULE_PARM_DESC(backend,
+		 "generic, sse2, sse41, avx2, avx512, neon, arm or rvv (default: the fastest)");
 
 static void __init blake3_report_bad_backend(void)
 {

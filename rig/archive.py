@@ -95,6 +95,11 @@ class Archive:
         listing = cached(self.home / "depends" / package, ask) / "list"
         return re.findall(r"Depends: ([^<\s:]+)", listing.read_text())
 
+    def closure(self, *packages: str) -> list[str]:
+        """The packages, and all that installing them on an empty system would bring."""
+        plan = self.apt("apt-get", "install", "--simulate", "--no-install-recommends", *packages)
+        return re.findall(r"^Inst (\S+)", plan, re.M)
+
     def download(self, into: Path, *packages: str) -> list[Path]:
         """Fetch .deb files into a directory, and return all that it holds."""
         say(f"Fetching {', '.join(packages)}")

@@ -12,8 +12,8 @@ from .kernel import ARCHES, Kernel
 from .shell import run, which
 
 # What guests of another architecture can run.
-FOREIGN = ("busybox-static", "dmsetup", "kcapi-tools", "libc6", "libdevmapper1.02.1", "libgcc-s1",
-           "libkcapi1", "libpcre2-8-0", "libselinux1", "libudev1")
+FOREIGN = ("busybox-static", "dmsetup", "kcapi-tools", "libc6", "libcap2", "libdevmapper1.02.1",
+           "libgcc-s1", "libkcapi1", "libpcre2-8-0", "libselinux1", "libudev1")
 
 
 class Initramfs:
@@ -21,7 +21,7 @@ class Initramfs:
         self.kernel, self.root = kernel, root
         self.moddir = f"lib/modules/{kernel.release}"
         arch = ARCHES[kernel.arch]
-        self.foreign = Archive("bookworm", arch.debian).unpack(*FOREIGN) if arch.cross else None
+        self.foreign = Archive(arch.suite, arch.debian).unpack(*FOREIGN) if arch.cross else None
         for folder in ("dev", "etc", "mnt", "proc", "run", "sbin", "sys", "tmp", "usr/bin",
                        "usr/sbin", self.moddir):
             (root / folder).mkdir(parents=True)

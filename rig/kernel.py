@@ -18,6 +18,7 @@ class Arch:
     debian: str
     image: str
     cross: str = ""         # the prefix of its toolchain, which rig/packages/ARCH.txt installs
+    suite: str = "bookworm"     # the oldest one that has the port
 
 
 ARCHES = {
@@ -25,6 +26,8 @@ ARCHES = {
     "um": Arch("amd64", "linux"),
     "i386": Arch("i386", "arch/x86/boot/bzImage", "i686-linux-gnu-"),
     "arm64": Arch("arm64", "arch/arm64/boot/Image", "aarch64-linux-gnu-"),
+    "arm": Arch("armhf", "arch/arm/boot/zImage", "arm-linux-gnueabihf-"),
+    "riscv": Arch("riscv64", "arch/riscv/boot/Image", "riscv64-linux-gnu-", "trixie"),
 }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from . import RigError
+from . import RigError, backport
 from .install import require
 from .kernel import Kernel
 from .shell import run
@@ -37,6 +37,14 @@ class Qemu:
             # The "max" CPU emulates pointer authentication, at great cost.
             argv = ["qemu-system-aarch64", "-M", "virt", "-cpu", self.cpu or "cortex-a72"]
             append = f"console=ttyAMA0 {append}"
+        elif kernel.arch == "arm":
+            # Debian's kernel has no LPAE, and cannot reach devices above 4 GiB.
+            argv = ["qemu-system-arm", "-M", "virt,highmem=off", "-cpu", self.cpu or "cortex-a15"]
+            append = f"console=ttyAMA0 {append}"
+        elif kernel.arch == "riscv":
+            argv = [*backport.qemu_system_riscv(), "-M", "virt",
+                    "-cpu", self.cpu or "rv64,v=true,vlen=256,zvbb=true"]
+            append = f"console=ttyS0 {append}"
         else:
             accel = "kvm" if os.environ.get("KVM") == "1" else "tcg"
             argv = ["qemu-system-x86_64", "-accel", accel, "-cpu", self.cpu or "max,la57=off"]

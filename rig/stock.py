@@ -53,8 +53,8 @@ def fetch(name: str, archive: Archive, flavour: str, arch: str) -> Kernel:
     variables = toolchain(arch)
     root = cached(CACHE / "kernels" / name, unpack)
     modules = next(root.glob("lib/modules/*"))
-    image = next(path for path in (root / f"boot/vmlinuz-{modules.name}", modules / "vmlinuz")
-                 if path.exists())
+    image = next(path for path in (*root.glob(f"boot/vmlinu[xz]-{modules.name}"),
+                                   modules / "vmlinuz") if path.exists())
     # BTF is for debuggers, and would take a pahole as new as the kernel.
     return Kernel(name, arch, modules.name, image, root / f"usr/src/linux-headers-{modules.name}",
                   modules, (*variables, "CONFIG_DEBUG_INFO_BTF_MODULES="))
@@ -62,17 +62,20 @@ def fetch(name: str, archive: Archive, flavour: str, arch: str) -> Kernel:
 
 def debian(version: str, arch: str = "x86_64") -> Kernel:
     port = ARCHES[arch].debian
-    flavour = "686-pae" if arch == "i386" else port
+    suite = ARCHES[arch].suite if SUITES[version] == "bookworm" else SUITES[version]
+    flavour = {"i386": "686-pae", "arm": "armmp"}.get(arch, port)
     # Debian 12 carries 6.12 beside its own 6.1, under longer names.
-    if version == "6.12":
+    if (version, suite) == ("6.12", "bookworm"):
         flavour = f"6.12-{flavour}"
-    kernel = fetch(f"debian-{version}-{port}", Archive(SUITES[version], port), flavour, arch)
+    kernel = fetch(f"debian-{version}-{port}", Archive(suite, port), flavour, arch)
     if not kernel.release.startswith(f"{version}."):
-        raise RigError(f"{SUITES[version]} has moved on from Linux {version} to {kernel.release}")
-    if SUITES[version].startswith(backport.SUITE.suite):
+        raise RigError(f"{suite} has moved on from Linux {version} to {kernel.release}")
+    if suite.startswith(backport.SUITE.suite):
         # Its headers assume what the compiler that built it can do.
         compiler = backport.gcc(ARCHES[arch].cross.rstrip("-") or "x86_64-linux-gnu")
-        return replace(kernel, make=(*kernel.make, f"CC={compiler}"))
+        # Debian 12's assembler for RISC-V cannot read its debugging information.
+        flags = ["KCFLAGS=-g0"] if arch == "riscv" else []
+        return replace(kernel, make=(*kernel.make, f"CC={compiler}", *flags))
     return kernel
 
 

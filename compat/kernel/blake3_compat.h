@@ -46,6 +46,11 @@
 #endif
 #endif
 
+/* Debian 12's sparse does not know this builtin. */
+#ifdef __CHECKER__
+#define __builtin_assume_aligned(pointer, alignment) (pointer)
+#endif
+
 /* EXPORT_SYMBOL_IF_KUNIT() came in 6.2, and its namespace changed form in 6.13. */
 #if IS_ENABLED(CONFIG_KUNIT)
 #define BLAKE3_EXPORT_FOR_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)
@@ -87,6 +92,9 @@
 /* A lower clock would outlast our work, and slow a task that never asked for it. */
 #define BLAKE3_MAY_LOWER_CLOCK	false
 
+#define BLAKE3_UNALIGNED_IS_SLOW \
+	(!IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS) && !IS_ENABLED(CONFIG_UML))
+
 #if defined(BLAKE3_ARCH) && defined(CONFIG_UML)
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
@@ -115,10 +123,58 @@
 #include <asm/cputype.h>
 #include <asm/neon.h>
 #include <asm/simd.h>
+#include <linux/cpumask.h>
+#include <linux/smp.h>
+
+static inline void blake3_read_midr(void *midr)
+{
+	*(u32 *)midr = read_cpuid_id();
+}
+
+/* For task context.  A CPU that is offline cannot answer, and may be of any kind. */
+static inline bool blake3_all_cpus_are(u32 midr)
+{
+	unsigned int cpu;
+	u32 other;
+
+	for_each_present_cpu(cpu)
+		if (smp_call_function_single(cpu, blake3_read_midr, &other, true) || other != midr)
+			return false;
+	return true;
+}
+#elif defined(BLAKE3_ARCH) && defined(CONFIG_ARM)
+#include <asm/simd.h>
+/* Where <asm/simd.h> has scoped_ksimd(), it has included this, which has no guard. */
+#ifndef cpu_has_neon
+#include <asm/neon.h>
+#endif
+
+#define blake3_cpu_has_neon()	(IS_ENABLED(CONFIG_KERNEL_MODE_NEON) && cpu_has_neon())
+/* A section may end by enabling softirqs, which 6.12's may_use_simd() overlooks. */
+#define blake3_may_use_neon()	(may_use_simd() && !irqs_disabled())
+#ifndef CONFIG_KERNEL_MODE_NEON
+#define kernel_neon_begin()	((void)0)
+#define kernel_neon_end()	((void)0)
+#endif
+#elif defined(BLAKE3_ARCH) && defined(CONFIG_RISCV)
+#include <asm/simd.h>
+#include <asm/vector.h>
+
+/* Before 6.9, vectors were for processes alone, or their length could not be asked. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
+#define blake3_cpu_has_rvv()	(has_vector() && riscv_vector_vlen() >= 128)
+/* Zvkb is the part of Zvbb that has the rotation.  The kernel reports it for both. */
+#define blake3_cpu_has_vror()	riscv_isa_extension_available(NULL, ZVKB)
+#else
+#define blake3_cpu_has_rvv()	false
+#define blake3_cpu_has_vror()	false
+#define kernel_vector_begin()	((void)0)
+#define kernel_vector_end()	((void)0)
+#endif
 #endif
 
 /* Since 6.19, arm64 has the caller provide room for the registers. */
-#ifdef scoped_ksimd
+#if defined(scoped_ksimd) && defined(CONFIG_ARM64)
 struct blake3_simd_state {
 	struct user_fpsimd_state regs;
 };

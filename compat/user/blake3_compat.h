@@ -64,24 +64,27 @@ struct blake3_simd_state {
 #define may_use_simd()		true
 #define kernel_fpu_begin()	((void)0)
 #define kernel_fpu_end()	((void)0)
+#define kernel_vector_begin()	((void)0)
+#define kernel_vector_end()	((void)0)
 #define blake3_neon_begin(simd)	((void)0)
 #define blake3_neon_end(simd)	((void)0)
 
-/* Advanced SIMD is part of the arm64 ABI. */
-#define cpu_has_neon()		true
-
-#ifdef __aarch64__
+#ifdef __arm__
 #include <sys/auxv.h>
 
-/* The register is privileged, but Linux may offer to answer for it. */
-static inline u32 read_cpuid_id(void)
-{
-	u64 midr = 0;
+#define blake3_cpu_has_neon()	(getauxval(AT_HWCAP) & HWCAP_ARM_NEON)
+#define blake3_may_use_neon()	may_use_simd()
+#endif
 
-	if (getauxval(AT_HWCAP) & HWCAP_CPUID)
-		__asm__ __volatile__("mrs %0, midr_el1" : "=r" (midr));
-	return midr;
-}
+#ifdef __aarch64__
+#include "arm64.h"
+#endif
+
+#ifdef __riscv
+#include "riscv.h"
+#define BLAKE3_UNALIGNED_IS_SLOW	true
+#else
+#define BLAKE3_UNALIGNED_IS_SLOW	false
 #endif
 
 /* The builtin also checks that the kernel has enabled the registers. */

@@ -186,7 +186,7 @@ void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
  * blake3_backend() - name the code in use
  *
  * Context: Any context.
- * Return: "generic", "sse2", "sse41", "avx2", "avx512" or "neon".
+ * Return: "generic", "sse2", "sse41", "avx2", "avx512", "neon", "arm" or "rvv".
  */
 const char *blake3_backend(void);
 

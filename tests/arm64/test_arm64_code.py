@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """What the arm64 assembly may contain, and which tuning each CPU gets."""
 
+import os
 import re
 from functools import cache
 
@@ -80,6 +81,19 @@ def test_every_tuning_is_offered_with_the_best_first(midr, best):
     _, *ids = run("qemu-aarch64", tunings_program(), midr).split()
     assert ids[0] == best
     assert sorted(ids) == ["generic", "neon:4", "neon:5", "neon:8"]
+
+
+@pytest.mark.parametrize("first, best", [
+    pytest.param("0x00000000410fd083", "neon:8", id="alone"),
+    pytest.param("0x00000000410fd034", "neon:4", id="beside-an-a53"),
+    pytest.param(None, "neon:4", id="beside-an-offline-cpu"),
+])
+def test_an_a72_goes_wide_only_among_its_own_kind(first, best, tmp_path):
+    for cpu in range(1, os.sysconf("SC_NPROCESSORS_CONF")):
+        (tmp_path / f"midr{cpu}").write_text("0x00000000410fd083\n")
+    if first:
+        (tmp_path / "midr0").write_text(f"{first}\n")
+    assert run("qemu-aarch64", tunings_program(), "410fd083", cwd=tmp_path).split()[1] == best
 
 
 def test_big_endian_build_offers_no_neon():

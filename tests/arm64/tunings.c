@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * List the backends, best first, for the MIDR_EL1 given or else for this CPU.
- * QEMU knows few cores, so the glue is built in with its one question redirected.
+ * QEMU knows few cores, so the glue is built in with its questions redirected.
  */
 #include <stdio.h>
 #include <stdlib.h>
+
+/* A file for each CPU, in the working directory, stands in for sysfs. */
+#define BLAKE3_MIDR_FILE "midr%ld"
 
 #include "lib/backend.h"
 

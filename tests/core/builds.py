@@ -3,10 +3,11 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from rig import BUILD, ROOT
+from rig.backport import qemu_user
 from rig.cache import locked
 from rig.install import require
 from rig.shell import JOBS, run
@@ -23,16 +24,25 @@ class Build:
     ldflags: str = "-Wl,-z,now"
     launcher: tuple[str, ...] = ()
     effort: int = 100           # percent of the random cases
+    cpu: str = ""               # for QEMU
 
     def __str__(self):
-        return self.name
+        return "-".join(filter(None, (self.name, self.cpu)))
+
+    def on(self, cpu):
+        return replace(self, cpu=cpu)
+
+    def command(self):
+        if not self.cpu:
+            return self.launcher
+        return qemu_user(*self.launcher), "-cpu", self.cpu
 
     def program(self, name):
-        return make(self, name)
+        return make(self.on(""), name)
 
     def attempt(self, program, *args, stdin="", env=None):
         path = self.program(program) if isinstance(program, str) else program
-        return subprocess.run([*self.launcher, path, *map(str, args)], input=stdin, text=True,
+        return subprocess.run([*self.command(), path, *map(str, args)], input=stdin, text=True,
                               capture_output=True, timeout=900, env={**os.environ, **(env or {})})
 
     def run(self, program, *args, **options):
@@ -67,3 +77,23 @@ ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=
 TSAN = Build("tsan", "-O1 -g -fsanitize=thread", launcher=FIXED_MAP)
 ARM64 = emulated("aarch64", "qemu-aarch64")
 POWERPC = emulated("powerpc", "qemu-ppc")
+ARM = Build("arm", "-O2 -marm", "arm-linux-gnueabihf-gcc", "-static", ("qemu-arm",), 5,
+            "cortex-a15")
+THUMB = replace(ARM, name="thumb", cflags="-O2 -mthumb")
+RISCV = Build("riscv64", "-O2", "riscv64-linux-gnu-gcc", "-static", ("qemu-riscv64",), 5,
+              "rv64,v=true,vlen=256,zvbb=true")
+
+
+def vectors(bits, zvbb):
+    """The CPU spoils the elements that an instruction is allowed to."""
+    return RISCV.on(f"rv64,v=true,vlen={bits},zvbb={str(zvbb).lower()},rvv_ta_all_1s=true")
+
+
+# Other CPUs for those builds, and the backends that each must offer.
+CPUS = {
+    THUMB: "neon arm generic",
+    ARM.on("cortex-a15,neon=off"): "arm generic",
+    RISCV.on("rv64"): "generic",
+    **{vectors(bits, False): "rvv:base generic" for bits in (128, 256, 1024)},
+    **{vectors(bits, True): "rvv:zvbb rvv:base generic" for bits in (128, 256, 1024)},
+}

@@ -8,6 +8,11 @@
 
 #ifdef BLAKE3_ARCH
 
+static bool uses_vectors(void)
+{
+	return blake3_active->simd_lanes != BLAKE3_NO_SIMD;
+}
+
 /* Every kind of work, with all results in one digest. */
 static void mixed_work(u8 digest[32])
 {
@@ -37,7 +42,7 @@ CHECK(simd_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
 		describe("refusals %#x", patterns[i]);
 		for_each_backend() {
-			bool vectors = blake3_active != &blake3_generic && patterns[i] != ~0U;
+			bool vectors = uses_vectors() && patterns[i] != ~0U;
 
 			watch.refusals = patterns[i];
 			mixed_work(got);
@@ -62,7 +67,7 @@ CHECK(sections_are_few)
 		watch.sections = 0;
 		blake3(noise, 1024 * KIB, digest);
 		expect(watch.sections <= 1024 / 16 + 1);
-		expect(watch.sections >= 1024 / 32 || blake3_active == &blake3_generic);
+		expect(watch.sections >= 1024 / 32 || !uses_vectors());
 	}
 }
 
@@ -119,7 +124,7 @@ CHECK(salt_keeps_lanes_wide)
 
 		watch = (struct watch) {};
 		blake3_finup_many(&salted, in, 4096, 16, out);
-		expect_lanes(16);
+		expect_lanes(BLAKE3_MAX_LANES / 2);
 	}
 }
 

@@ -65,4 +65,58 @@ SYM_FUNC_START(call_with_sentinels)
 	ret
 SYM_FUNC_END(call_with_sentinels)
 
+#elif defined(__arm__)
+
+/* No routine has a fifth argument.  Every armhf CPU has d8 to d15. */
+SYM_FUNC_START(call_with_sentinels)
+	push	{r3-r11, lr}
+	ldr	r12, [sp, #44]
+	vpush	{d8-d15}
+.irp n, 4, 5, 6, 7, 8, 9, 10, 11
+	mvn	r\n, #(0x50 + \n)
+.endr
+.irp n, 8, 9, 10, 11, 12, 13, 14, 15
+	mvn	lr, #(0x60 + \n)
+	vmov	d\n, lr, lr
+.endr
+	blx	r12
+	mov	r0, #0
+.irp n, 4, 5, 6, 7, 8, 9, 10, 11
+	add	r1, r\n, #(0x51 + \n)
+	orr	r0, r0, r1
+.endr
+.irp n, 8, 9, 10, 11, 12, 13, 14, 15
+	vmov	r1, r2, d\n
+  .irp half, r1, r2
+	add	\half, \half, #(0x61 + \n)
+	orr	r0, r0, \half
+  .endr
+.endr
+	vpop	{d8-d15}
+	pop	{r3-r11, pc}
+SYM_FUNC_END(call_with_sentinels)
+
+#elif defined(__riscv)
+
+#define SAVED	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+
+SYM_FUNC_START(call_with_sentinels)
+	addi	sp, sp, -112
+	sd	ra, 96(sp)
+.irp n, SAVED
+	sd	s\n, 8 * \n(sp)
+	li	s\n, -(0x5e0 + \n)
+.endr
+	jalr	a5
+	li	a0, 0
+.irp n, SAVED
+	addi	t0, s\n, 0x5e0 + \n
+	or	a0, a0, t0
+	ld	s\n, 8 * \n(sp)
+.endr
+	ld	ra, 96(sp)
+	addi	sp, sp, 112
+	ret
+SYM_FUNC_END(call_with_sentinels)
+
 #endif

@@ -12,7 +12,7 @@ from blake3 import blake3
 
 from rig import ROOT
 from rig.shell import run
-from tests.core.builds import ARM64, ASAN, NATIVE, POWERPC
+from tests.core.builds import ARM, ARM64, ASAN, CPUS, NATIVE, POWERPC
 
 PLAIN, KEYED, DERIVE_KEY = range(3)
 VECTORS = ROOT.parent / "shared/vectors/blake3_test_vectors.json"
@@ -21,7 +21,8 @@ PATTERN = bytes(i % 251 for i in range(102400))
 LENGTHS = [*range(9), 63, 64, 65, 127, 128, 129, 1023, 16384, 31744, 102400,
            *(1024 * chunks + extra for chunks in range(1, 9) for extra in (0, 1))]
 
-every_build = pytest.mark.parametrize("build", [NATIVE, ASAN, ARM64, POWERPC], ids=str)
+BUILDS = [NATIVE, ASAN, ARM64, POWERPC, ARM, *CPUS]
+every_build = pytest.mark.parametrize("build", BUILDS, ids=str)
 
 
 def oracle(mode, key, message, offset, size):
@@ -69,7 +70,7 @@ def test_absent_vectors_are_reported(tmp_path):
     shutil.copy(ROOT / "pyproject.toml", clone)
     report = run("env", "CI=true", sys.executable, "-m", "pytest",
                  "tests/core/test_core_answers.py::test_official_vectors", cwd=clone)
-    assert re.search(r"SKIPPED \[4\].* the official vectors are not at", report)
+    assert re.search(rf"SKIPPED \[{len(BUILDS)}\].* the official vectors are not at", report)
 
 
 @every_build

@@ -8,7 +8,7 @@ import pytest
 from blake3 import blake3
 
 from rig import ROOT
-from tests.core.builds import ARM64, ASAN, NATIVE, POWERPC, TSAN
+from tests.core.builds import ARM, ARM64, ASAN, CPUS, NATIVE, POWERPC, RISCV, TSAN
 
 CHECKS = {name: path.stem for path in sorted(Path(__file__).parent.glob("check_*.c"))
           for name in re.findall(r"^CHECK\((\w+)\)", path.read_text(), re.M)}
@@ -23,8 +23,8 @@ def applies(build, check):
     return (build, check) != (ASAN, "stack_is_wiped")
 
 
-CASES = [(build, check) for build in (NATIVE, ASAN, ARM64, POWERPC) for check in CHECKS
-         if applies(build, check)]
+CASES = [(build, check) for build in (NATIVE, ASAN, ARM64, POWERPC, ARM, RISCV)
+         for check in CHECKS if applies(build, check)]
 
 
 @pytest.mark.parametrize("build, check", CASES, ids=str)
@@ -32,8 +32,15 @@ def test_check(build, check):
     assert "generic" in build.run("checks", check, build.effort).split()
 
 
+@pytest.mark.parametrize("build", CPUS, ids=str)
+def test_each_emulated_cpu(build):
+    for check in ("random_pieces", "random_batches", "salted_blocks", "extended_output",
+                  "input_at_guard_pages", "output_at_guard_pages"):
+        assert build.run("checks", check, build.effort).split() == CPUS[build].split()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("build", [NATIVE, ARM64, POWERPC], ids=str)
+@pytest.mark.parametrize("build", [NATIVE, ARM64, POWERPC, ARM, *CPUS], ids=str)
 def test_more_cases_from_another_seed(build):
     assert "generic" in build.run("checks", "all", 5 * build.effort, 2).split()
 

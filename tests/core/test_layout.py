@@ -43,7 +43,7 @@ def test_the_top_has_only_its_two_sources():
 
 
 def test_sources_mk_lists_every_file_of_the_module():
-    found = project_files("lib", "module", "dm", "asm", "arm64", "compat/kernel",
+    found = project_files("lib", "module", "dm", "asm", "arm", "arm64", "riscv", "compat/kernel",
                           ":(glob)blake3_*")
     assert {ROOT / path for path in found} <= {*build.listed("blake3-files"),
                                                *build.listed("blake3-user")}

@@ -79,9 +79,12 @@ void __wrap_blake3_run_expand(struct blake3_run *run, const struct blake3_job *j
 static void call_routine(long a, long b, long c, long d, long e, routine_fn *routine,
 			 const char *name)
 {
-	if (!in_section)
-		fail("%s runs outside an FPU section", name);
-	watch.routines++;
+	/* Each architecture's own tests check that these use no vector register. */
+	if (!strstr(name, "_scalar")) {
+		if (!in_section)
+			fail("%s runs outside an FPU section", name);
+		watch.routines++;
+	}
 	if (call_with_sentinels(a, b, c, d, e, routine))
 		fail("%s overwrites a callee-saved register", name);
 }

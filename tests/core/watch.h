@@ -12,7 +12,7 @@
  * @fpu_is_free: as in a process, not as in the kernel
  * @refusals: may_use_simd() fails for each bit set, going round from bit 0
  * @sections: FPU sections opened
- * @routines: calls into assembly
+ * @routines: calls into assembly that needs an FPU section
  * @jobs: jobs of input blocks
  * @steps: their length in blocks, which is their time if lanes are free
  * @blocks: their length times their lanes
@@ -46,6 +46,8 @@ extern const char sentinels_set[], sentinels_due[];
 #undef may_use_simd
 #undef kernel_fpu_begin
 #undef kernel_fpu_end
+#undef kernel_vector_begin
+#undef kernel_vector_end
 #undef blake3_neon_begin
 #undef blake3_neon_end
 
@@ -53,6 +55,8 @@ extern const char sentinels_set[], sentinels_due[];
 #define may_use_simd()		watch_may_use_simd()
 #define kernel_fpu_begin()	watch_begin()
 #define kernel_fpu_end()	watch_end()
+#define kernel_vector_begin()	watch_begin()
+#define kernel_vector_end()	watch_end()
 #define blake3_neon_begin(simd)	((void)(simd), watch_begin())
 #define blake3_neon_end(simd)	((void)(simd), watch_end())
 

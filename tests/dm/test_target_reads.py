@@ -40,10 +40,10 @@ def results(request, tmp_path_factory):
     # With this much memory, a 32-bit kernel gives programs and the page cache high memory.
     guest = new_guest(request.param, Qemu(memory=2048))
     cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, OUR_CASES)
-    if guest.kernel.arch == "i386":
+    if guest.kernel.option("HIGHMEM"):
         cases = {"high memory": "grep -E 'HighFree: +[0-9]{6}' /proc/meminfo", **cases}
     got = guest.run(cases, timeout=2400)
-    if guest.kernel.arch == "i386":
+    if guest.kernel.arch in ("i386", "arm"):
         got["high memory"].check()
     return got
 

@@ -16,10 +16,11 @@ def slow(*names):
     return [pytest.param(name, marks=pytest.mark.slow) for name in names]
 
 
-KERNELS = ["6.1", "6.12", *slow("7.3", "arm64-6.12", "arm64-7.3", "i386-6.1", "debug")]
+KERNELS = ["6.1", "6.12", *slow("7.3", "arm64-6.12", "arm64-7.3", "i386-6.1", "debug",
+                                "arm-6.12", "riscv-6.12")]
 # What QEMU's CPUs can run, with the best last.
 BACKENDS = {"x86_64": ("generic", "sse2", "sse41", "avx2"), "arm64": ("generic", "neon"),
-            "i386": ("generic",)}
+            "i386": ("generic",), "arm": ("generic", "arm", "neon"), "riscv": ("generic", "rvv")}
 BACKEND = "cat /sys/module/blake3/parameters/backend"
 
 # Linux 7.3 keeps AF_ALG to a list of algorithms unless told otherwise.

@@ -41,3 +41,24 @@ def test_dispatch(machine, append, best):
     for backend in withheld:
         results[backend].check(status=1)
         assert f'backend "{backend}" cannot run here' in results[backend].log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kernel", "cpu", "append", "offered"), [
+    ("riscv-6.12", "rv64", "", "generic"),
+    ("riscv-6.12", "rv64,v=true,vlen=128", "", "rvv:base generic"),
+    ("riscv-6.12", "rv64,v=true,vlen=1024,zvkb=true", "", "rvv:zvbb rvv:base generic"),
+    ("arm-6.12", "cortex-a7", "", "neon arm generic"),
+    ("arm-6.12", "cortex-a15,neon=off", "", "arm generic"),
+    ("arm64-6.12", "cortex-a72", "", "neon:8 neon:4 neon:5 generic"),
+    # A CPU that is offline might be an in-order one.
+    ("arm64-6.12", "cortex-a72", "maxcpus=1", "neon:4 neon:5 neon:8 generic"),
+])
+def test_dispatch_on_arm_and_riscv(kernel, cpu, append, offered):
+    guest = new_guest(kernel, Qemu(cpu, cpus=2), append)
+    command = exercise().install(guest, "exercise")
+    results = guest.run({backend: with_backend(backend, command) for backend in ("", "none")})
+    results[""].check()
+    exercise().verify(results[""].output)
+    assert f"using backend {offered.split()[0]}\n" in results[""].log
+    assert f"use one of: {offered}\n" in results["none"].log

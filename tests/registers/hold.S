@@ -4,7 +4,7 @@
  *
  * Load all vector registers from before, spin, pread(fd, text, 31, 0), spin again,
  * and store the registers in after.  In C, the compiler would have its own uses
- * for them.
+ * for them.  On RISC-V, a system call is allowed to discard them, so it comes first.
  */
 #include <sys/syscall.h>
 
@@ -56,6 +56,68 @@ hold_\kind:
 	hold	xmm, 16, movups, LOW
 	hold	ymm, 32, vmovups, LOW
 	hold	zmm, 64, vmovups, LOW, HIGH
+
+#elif defined(__arm__)
+
+	.syntax	unified
+	.arm
+	.fpu	neon
+
+.macro	spin
+	mov	r12, #SPINS
+1:	subs	r12, r12, #1
+	bne	1b
+.endm
+
+	.globl	hold_neon
+	.type	hold_neon, %function
+hold_neon:
+	push	{r4-r7}
+	vpush	{d8-d15}
+	mov	r6, r3
+	vldm	r2!, {d0-d15}
+	vldm	r2, {d16-d31}
+	spin
+	mov	r7, #SYS_pread64
+	mov	r2, #31
+	mov	r4, #0
+	mov	r5, #0
+	svc	#0
+	spin
+	vstm	r6!, {d0-d15}
+	vstm	r6, {d16-d31}
+	vpop	{d8-d15}
+	pop	{r4-r7}
+	bx	lr
+
+#elif defined(__riscv)
+
+	.option	arch, +v
+
+/* These moves go by vl and vtype, so they also show whether those survive. */
+.macro	move	insn, place
+.irp n, 0, 8, 16, 24
+	\insn	v\n, (\place)
+	add	\place, \place, t0
+.endr
+.endm
+
+	.globl	hold_rvv
+hold_rvv:
+	mv	t1, a2
+	mv	t2, a3
+	li	a7, SYS_pread64
+	li	a2, 31
+	li	a3, 0
+	ecall
+	vsetvli	t0, zero, e8, m8, ta, ma
+	move	vle8.v, t1
+	/* Only an interrupt can do harm here, so give it most of the time. */
+	li	t3, 32 * SPINS
+1:	addi	t3, t3, -1
+	bnez	t3, 1b
+	move	vse8.v, t2
+	ret
 
 #else
 

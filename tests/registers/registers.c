@@ -10,7 +10,7 @@
 #include <string.h>
 
 typedef void (hold_fn)(int fd, char *text, const void *before, void *after);
-hold_fn hold_xmm, hold_ymm, hold_zmm, hold_neon;
+hold_fn hold_xmm, hold_ymm, hold_zmm, hold_neon, hold_rvv;
 
 struct bank {
 	const char *name;
@@ -26,6 +26,13 @@ static struct bank widest_bank(void)
 	if (__builtin_cpu_supports("avx"))
 		return (struct bank) { "ymm", hold_ymm, 16 * 32 };
 	return (struct bank) { "xmm", hold_xmm, 16 * 16 };
+#elif defined(__arm__)
+	return (struct bank) { "neon", hold_neon, 16 * 16 };
+#elif defined(__riscv)
+	size_t bytes;
+
+	__asm__("csrr %0, 0xc22" : "=r" (bytes));	/* vlenb */
+	return (struct bank) { "rvv", hold_rvv, 32 * bytes };
 #else
 	return (struct bank) { "neon", hold_neon, 32 * 16 };
 #endif

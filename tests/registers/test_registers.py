@@ -21,10 +21,18 @@ RIGS = {
                                          "avx2", "sse2"]),
     "6.1": ("6.1", Qemu(), "ymm", X86),
     "7.3": ("7.3", Qemu(), "ymm", X86),
-    "arm64-6.12": ("arm64-6.12", Qemu(), "neon", ["neon"]),
+    "arm64-6.12": ("arm64-6.12", Qemu(), "neon", ["neon", "neon:4"]),
     "arm64-7.3": ("arm64-7.3", Qemu(), "neon", ["neon"]),
+    "arm-6.1": ("arm-6.1", Qemu(), "neon", ["neon", "arm"]),
+    "arm-6.12": ("arm-6.12", Qemu(), "neon", ["neon", "arm"]),
+    "riscv-6.12": ("riscv-6.12", Qemu(), "rvv", ["rvv:zvbb", "rvv:base"]),
 }
 QUICK_RIGS = {"6.12", "avx512"}
+
+
+def contexts(rig):
+    """On RISC-V, a process has no vector registers to lose during its own system call."""
+    return CONTEXTS[1:] if RIGS[rig][2] == "rvv" else CONTEXTS
 
 
 def script(backend, clobber=-1):
@@ -45,7 +53,8 @@ def boot(rig):
     guest.add_program(build.program(HERE / "registers.c", kernel.arch, str(HERE / "hold.S")))
     # The scalar backend opens no FPU section, which could undo the sabotage.
     return guest.run({**{backend: script(backend) for backend in backends},
-                      **{context: script("generic", n) for n, context in enumerate(CONTEXTS)}})
+                      **{context: script("generic", CONTEXTS.index(context))
+                         for context in contexts(rig)}})
 
 
 def cases(names):
@@ -58,6 +67,6 @@ def test_registers_survive(rig, backend):
     assert boot(rig)[backend].check().strip() == f"{RIGS[rig][2]} intact"
 
 
-@pytest.mark.parametrize("rig, context", cases(lambda rig: CONTEXTS))
+@pytest.mark.parametrize("rig, context", cases(contexts))
 def test_sabotage_is_noticed(rig, context):
     assert f"the {RIGS[rig][2]} registers changed" in boot(rig)[context].check(status=1)

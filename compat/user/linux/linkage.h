@@ -10,6 +10,16 @@
 #include <cet.h>
 #endif
 
+/* The assembly is of the same kind as the C, Arm or Thumb-2. */
+#ifdef __arm__
+	.syntax		unified
+#ifdef __thumb2__
+	.thumb
+#else
+	.arm
+#endif
+#endif
+
 #define SYM_FUNC_START(name)	_blake3_func_start name
 #define SYM_FUNC_END(name)	.size name, . - name
 #define RET			ret

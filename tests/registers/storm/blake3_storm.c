@@ -20,6 +20,19 @@ static void spoil_a_register(void)
 {
 #ifdef CONFIG_ARM64
 	asm volatile(".inst 0x4f07e7ff");	/* movi v31.16b, #0xff */
+#elif defined(CONFIG_ARM)
+	u32 fpexc;
+
+	/* The unit may be switched off. */
+	asm volatile(".fpu neon; vmrs %0, fpexc" : "=r" (fpexc));
+	asm volatile("vmsr fpexc, %0; vmov.i8 d31, #0xff; vmsr fpexc, %1"
+		     : : "r" (fpexc | BIT(30)), "r" (fpexc));
+#elif defined(CONFIG_RISCV)
+	unsigned long status = csr_read_set(CSR_STATUS, SR_VS);
+
+	asm volatile(".option push; .option arch, +v; vl1re8.v v31, (%0); .option pop"
+		     : : "r" (message));
+	csr_clear(CSR_STATUS, SR_VS & ~status);
 #else
 	asm volatile("pcmpeqd %xmm15, %xmm15");
 #endif

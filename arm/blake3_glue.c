@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * 32-bit Arm: which backends this CPU can run, and the guard around the use of
+ * the vector registers.
+ */
+#include "blake3_arch.h"
+
+/* The assembly is little-endian, and loads words from any address, as ARMv6 can. */
+#if defined(__ARMEL__) && defined(__ARM_FEATURE_UNALIGNED)
+#define BLAKE3_ARM_CAN_RUN	true
+#else
+#define BLAKE3_ARM_CAN_RUN	false
+#endif
+
+/* The best first.  NEON wins on every core that has a model. */
+static const struct blake3_backend blake3_arm_backends[] = {
+	{ "neon", "neon", BLAKE3_NEON, 16, 3, false },
+	{ "arm",  "arm",  BLAKE3_ARM,  16, BLAKE3_NO_SIMD, false },
+};
+
+const struct blake3_backend *blake3_arch_backend(unsigned int index)
+{
+	if (!BLAKE3_ARM_CAN_RUN)
+		return NULL;
+	if (!blake3_cpu_has_neon())
+		index++;
+	return index < ARRAY_SIZE(blake3_arm_backends) ? &blake3_arm_backends[index] : NULL;
+}
+
+bool blake3_arch_open(struct blake3_simd_state *simd)
+{
+	if (!blake3_may_use_neon())
+		return false;
+	blake3_neon_begin(simd);
+	return true;
+}
+
+void blake3_arch_close(struct blake3_simd_state *simd)
+{
+	blake3_neon_end(simd);
+}

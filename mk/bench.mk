@@ -4,7 +4,8 @@
 
 BENCH_ROUNDS	?= 5
 
-.PHONY: bench bench-lib bench-tools bench-stream bench-neon bench-uml bench-verity bench-module
+.PHONY: bench bench-lib bench-tools bench-stream bench-cores bench-neon bench-uml bench-verity \
+	bench-module
 
 # One after another, even under -j, or they would time each other.
 bench: ## time the library and the tools beside their peers
@@ -22,6 +23,9 @@ bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
 
 bench-stream: $(BUILD)/bin/blake3-stream | need-stream ## time blake3-stream beside bao
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.stream
+
+bench-cores: | need-base ## model Arm and RISC-V cores beside SHA-256 with llvm-mca
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.cores
 
 bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.neon

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * One piece of work between two marks, for bench/neon.py to trace.  It is linked
+ * One piece of work between two marks, for bench/model.py to trace.  It is linked
  * with libkblake3, or with upstream's library if UPSTREAM is defined, and prints
  * its result so that the two can be compared.
  */
@@ -14,16 +14,12 @@
 #include <crypto/blake3.h>
 #endif
 
+#include "model_mark.h"
+
 static uint8_t data[1 << 20] __attribute__((aligned(64)));
 static uint8_t out[1 << 16] __attribute__((aligned(64)));
 static const uint8_t *in[64];
 static size_t salt, len, count, out_len;
-
-/* The trace is cut at this instruction, which nothing else executes. */
-static inline void mark(void)
-{
-	__asm__ __volatile__("yield" : : : "memory");
-}
 
 #ifdef UPSTREAM
 static void work(void)

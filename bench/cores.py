@@ -27,7 +27,7 @@ CORES = {
     "cortex-a72-32": Core(ARM, "cortex-a72", "cortex-a15", "neon"),
     "cortex-a53": arm64("cortex-a53", "neon:4"),
     "cortex-a55": arm64("cortex-a55", "neon:4"),
-    "cortex-a72": arm64("cortex-a72", "neon:8"),
+    "cortex-a72": arm64("cortex-a72", "neon:8"),    # with no other kind of core beside it
     "cortex-a76": arm64("cortex-a76", "neon:4"),
     "neoverse-n1": arm64("neoverse-n1", "neon:4"),
     "neoverse-n2": arm64("neoverse-n2", "neon:5"),

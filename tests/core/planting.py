@@ -8,6 +8,8 @@ from rig.shell import run
 # The prefix of the binary tools, the steps of G, and the instruction that does nothing.
 X86 = ("", r"v?paddd|ro[lr]x?\s", b"\x90")
 ARM = ("aarch64-linux-gnu-", r"add\s+v|ror\s", b"\x1f\x20\x03\xd5")
+ARM32 = ("arm-linux-gnueabihf-", r"vadd|eor\s", b"\x00\xf0\x20\xe3")
+RVV = ("riscv64-linux-gnu-", r"vadd\.vv|xor\s", b"\x01\x00")
 
 
 def plant(program, routine, victim, machine=X86):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.core.builds import ARM64, NATIVE
+from tests.core.builds import ARM, ARM64, NATIVE, RISCV
 
 REPORTED = 77
 
@@ -38,12 +38,14 @@ def test_valgrind_reports_a_branch_on_the_digest(tmp_path):
 
 
 @pytest.mark.slow
-def test_arm64_takes_one_path_for_any_secret(tmp_path):
+@pytest.mark.parametrize("build, backend", [(ARM64, "neon"), (ARM, "neon"), (ARM, "arm"),
+                                            (RISCV, "rvv:zvbb"), (RISCV, "rvv:base")], ids=str)
+def test_emulated_code_takes_one_path_for_any_secret(build, backend, tmp_path):
     """QEMU logs each basic block that it runs.  This says nothing about addresses."""
     def path(seed, *args):
-        done = run_secrets(tmp_path, seed, *ARM64.launcher, "-d", "exec,nochain",
-                           ARM64.program("secrets"), *args)
-        assert (done.returncode, done.stdout) == (0, "neon\n")
+        done = run_secrets(tmp_path, seed, "env", f"BLAKE3_BACKEND={backend}", *build.command(),
+                           "-d", "exec,nochain", build.program("secrets"), *args)
+        assert (done.returncode, done.stdout) == (0, f"{backend.partition(':')[0]}\n")
         blocks = re.findall(r"\[\w+/(\w+)/", done.stderr)
         assert len(blocks) > 10000
         return hash(tuple(blocks))

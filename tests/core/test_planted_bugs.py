@@ -9,10 +9,11 @@ import re
 import pytest
 
 from rig.shell import run
-from tests.core.builds import ARM64, NATIVE
-from tests.core.planting import ARM, X86, plant
+from tests.core import planting
+from tests.core.builds import ARM, ARM64, NATIVE, RISCV
+from tests.core.planting import plant
 
-MACHINES = {NATIVE: X86, ARM64: ARM}
+MACHINES = {NATIVE: planting.X86, ARM64: planting.ARM, ARM: planting.ARM32, RISCV: planting.RVV}
 
 
 def routines(build):
@@ -35,5 +36,5 @@ def test_a_bug_in_any_routine_is_caught(build, tmp_path):
         failure = re.match(r"FAILED on (\w+).*: byte \d+ of \d+ is", done.stderr)
         assert done.returncode == 1 and failure, f"{routine}: {done.stderr}"
         caught_on[routine] = failure[1]
-    vector_backends = {backend.partition(":")[0] for backend in build.backends()} - {"generic"}
-    assert set(caught_on.values()) >= vector_backends, caught_on
+    backends = {backend.partition(":")[0] for backend in build.backends()}
+    assert set(caught_on.values()) >= backends - {"generic", "arm"}, caught_on

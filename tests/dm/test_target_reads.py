@@ -40,11 +40,20 @@ def results(request, tmp_path_factory):
     # With this much memory, a 32-bit kernel gives programs and the page cache high memory.
     guest = new_guest(request.param, Qemu(memory=2048))
     cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, OUR_CASES)
-    if guest.kernel.option("HIGHMEM"):
+    narrow = guest.kernel.arch in ("i386", "arm")
+    if narrow:
         cases = {"high memory": "grep -E 'HighFree: +[0-9]{6}' /proc/meminfo", **cases}
-    got = guest.run(cases, timeout=2400)
-    if guest.kernel.arch in ("i386", "arm"):
+    # For format 0, the target of Linux 6.12 makes a scatterlist from the address of a kmap, and
+    # so hashes the wrong page in high memory.  It is a fair judge only in a guest that has none.
+    apart = [s for s in SCENARIOS if narrow and s.volume.version == 0
+             and guest.kernel.release.startswith("6.12.")]
+    got = guest.run({name: text for name, text in cases.items() if name not in apart}, timeout=2400)
+    if narrow:
         got["high memory"].check()
+    if apart:
+        guest = new_guest(request.param, Qemu(memory=512))
+        cases = add_scenarios(guest, tmp_path_factory.mktemp("disks"), SCENARIOS)
+        got |= guest.run({scenario: cases[scenario] for scenario in apart}, timeout=2400)
     return got
 
 

@@ -93,7 +93,7 @@ def test_backend_parameter(guest, results, backend):
     else:
         assert "No such device" in result.check(status=1)
         assert f'backend "{backend}" cannot run here' in result.log
-        offered = result.log.rpartition("one of:")[2].split()
+        offered = result.log.rpartition("one of:")[2].partition("\n")[0].split()
         assert {tuning.partition(":")[0] for tuning in offered} == set(usable)
 
 

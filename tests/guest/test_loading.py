@@ -17,7 +17,7 @@ from tests.guest.matrix import (
 )
 
 NAMES = {"blake3": None, "blake3-keyed": 32, "blake3-derive-key": 9}
-KNOWN = ("generic", "sse2", "sse41", "avx2", "avx512", "avx512:16", "neon")
+KNOWN = ("generic", "sse2", "sse41", "avx2", "avx512", "avx512:16", "neon", "arm", "rvv")
 NONSENSE = ("fastest", "AVX2", "avx", "sse2x", "avx2:8")
 
 
@@ -93,7 +93,7 @@ def test_backend_parameter(guest, results, backend):
     else:
         assert "No such device" in result.check(status=1)
         assert f'backend "{backend}" cannot run here' in result.log
-        offered = result.log.rpartition("one of:")[2].split()
+        offered = result.log.rpartition("one of:")[2].partition("\n")[0].split()
         assert {tuning.partition(":")[0] for tuning in offered} == set(usable)
 
 

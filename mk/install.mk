@@ -36,7 +36,7 @@ put-link	= ln -sf $(1) $(2)
 put-template	= $(put-data) && $(fill-in) $(2)
 put-script	= $(put-program) && $(fill-in) $(2)
 fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR DROP_IN_DIR VERSION, \
-			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|')
+			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|g')
 
 # The headers get a folder of their own, since include/crypto is not ours to take.
 define tools-files

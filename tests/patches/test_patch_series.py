@@ -72,7 +72,9 @@ def test_sources_are_complete(tmp_path):
     run(ADD_TO_KERNEL, excerpt("6.12", tmp_path))
     assert contents(tmp_path / "lib/crypto/blake3") == {
         path.relative_to(ROOT): path.read_bytes() for path in build.listed("blake3-files")}
-    assert contents(ROOT / "include").items() <= contents(tmp_path / "include").items()
+    for header in ("blake3.h", "blake3_stream.h"):
+        name = f"include/crypto/{header}"
+        assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
     assert (tmp_path / "lib/crypto/Kconfig").read_text().count("lib/crypto/blake3/Kconfig") == 1
     assert (tmp_path / "lib/crypto/Makefile").read_text().count("+= blake3/") == 1
 

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A volume as JSON, for --json and for the manifest. */
-#include <openssl/evp.h>
 #include <stdlib.h>
 
 #include "json.h"
 #include "verity.h"
-
-char *signature_encode(const struct signature *signature)
-{
-	u8 *base64 = xalloc(4 * howmany(signature->size, 3) + 1);
-
-	EVP_EncodeBlock(base64, signature->der, signature->size);
-	return (char *)base64;
-}
 
 static void add_volume(struct json_object *top, const struct verity *v, bool with_root)
 {

@@ -99,6 +99,14 @@ char *signer_fingerprint(void)
 	return hex_encode(xalloc(2 * size + 1), digest, size);
 }
 
+char *signature_encode(const struct signature *signature)
+{
+	u8 *base64 = xalloc(4 * howmany(signature->size, 3) + 1);
+
+	EVP_EncodeBlock(base64, signature->der, signature->size);
+	return (char *)base64;
+}
+
 /* @source is a path, or the signature itself as systemd's options spell it. */
 void signature_read(struct signature *signature, const char *source)
 {

@@ -219,7 +219,6 @@ struct json_object;
 
 struct json_object *describe_volume(const struct verity *v, bool with_root);
 struct json_object *describe_image(const struct verity *v);
-char *signature_encode(const struct signature *signature);
 
 /* cmdline.c.  These return NULL if the image cannot be booted in that way. */
 char *own_cmdline(const struct verity *v);
@@ -229,6 +228,7 @@ char *systemd_cmdline(const struct verity *v);
 void signer_load(const char *key, const char *cert);
 void signer_sign(struct signature *signature, const u8 root[DIGEST_SIZE]);
 char *signer_fingerprint(void);
+char *signature_encode(const struct signature *signature);
 void signature_read(struct signature *signature, const char *source);
 void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
 		     const char *cert);

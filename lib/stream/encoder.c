@@ -106,8 +106,7 @@ static int blake3_move_pieces(const struct blake3_stored_tree *tree, struct blak
 	size_t size = blake3_piece_size(tree);
 
 	for (;; range.start -= size, range.count = size) {
-		u64 from = blake3_root(tree).pos +
-			   range.start / size * blake3_subtree_size(tree, size);
+		u64 from = blake3_unarranged_pos(tree, range.start);
 		size_t len = blake3_subtree_size(tree, range.count);
 		u64 to, unused;
 		int err;

@@ -112,7 +112,7 @@ static bool blake3_place_piece(const struct blake3_stored_tree *tree, struct bla
 		return false;
 	if (tree->len != BLAKE3_UNKNOWN_LENGTH)
 		return blake3_shape_valid(tree) && blake3_locate(tree, range, pos, &unused);
-	*pos = blake3_root(tree).pos + range.start / size * blake3_subtree_size(tree, size);
+	*pos = blake3_unarranged_pos(tree, range.start);
 	return !(range.start % size);
 }
 

@@ -103,6 +103,14 @@ static inline bool blake3_locate(const struct blake3_stored_tree *tree, struct b
 	return place.range.start == range.start && place.range.count == range.count;
 }
 
+/* Where the piece at @offset lies while the length is unknown, and the pieces are end to end. */
+static inline u64 blake3_unarranged_pos(const struct blake3_stored_tree *tree, u64 offset)
+{
+	size_t size = blake3_piece_size(tree);
+
+	return blake3_root(tree).pos + offset / size * blake3_subtree_size(tree, size);
+}
+
 static inline void blake3_make_header(u8 header[BLAKE3_HEADER_SIZE], u64 len)
 {
 	put_unaligned_le32(lower_32_bits(len), header);

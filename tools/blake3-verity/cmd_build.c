@@ -67,13 +67,14 @@ static bool lies_in(const char *path, const struct stat *top)
 static void open_output(struct output *out, const char *path, const struct stat *source)
 {
 	struct stat old;
+	bool exists = !stat(path, &old);
 	int err;
 
-	if (!stat(path, &old) && (!S_ISREG(old.st_mode) || is_open_on(STDOUT_FILENO, &old)))
+	if (exists && (!S_ISREG(old.st_mode) || is_open_on(STDOUT_FILENO, &old)))
 		die(EXIT_PARAMS, 0, "%s must be a regular file: build one, and copy it there",
 		    path);
 	/* The next build would pack this one. */
-	if ((!stat(path, &old) && same_inode(&old, source)) || lies_in(path, source))
+	if ((exists && same_inode(&old, source)) || lies_in(path, source))
 		die(EXIT_PARAMS, 0, "%s would be part of its own input: put it elsewhere", path);
 	err = output_open(out, path, OUTPUT_REPLACE, 0666);
 	if (err)
@@ -129,20 +130,19 @@ static void add_digests(void *ctx, u64 first, const u8 *digests, size_t n)
 static void derive_defaults(struct verity *v)
 {
 	struct params *p = &v->params;
-	size_t salt_size = p->salt_size;
 	struct blake3_ctx ctx;
 	u8 seed[DIGEST_SIZE];
 
 	blake3_init(&ctx);
-	p->salt_size = v->have_salt ? salt_size : 0;
 	progress_start("salt", data_end(v));
 	hash_level(v, DATA_LEVEL, add_digests, &ctx);
 	progress_stop();
-	p->salt_size = salt_size;
 
 	blake3_final(&ctx, seed);
-	if (!v->have_salt)
-		memcpy(p->salt, seed, DIGEST_SIZE);
+	if (!v->have_salt) {
+		p->salt_size = sizeof(seed);
+		memcpy(p->salt, seed, sizeof(seed));
+	}
 	if (!v->have_uuid)
 		derive_uuid(p->uuid, "verity superblock", seed);
 }
@@ -200,9 +200,10 @@ void cmd_build(struct verity *v)
 	open_output(&manifest, xasprintf("%s.json", r->image), &source);
 
 	write_data(v, &image, S_ISDIR(source.st_mode));
-	choose_defaults(v);
 	if (r->reproducible)
 		derive_defaults(v);
+	else
+		choose_defaults(v);
 	lay_out(v);
 	write_areas(v);
 	if (r->key)

@@ -5,19 +5,15 @@
 
 #include "verity.h"
 
-/* A table cannot address a part of a file, so it names the partitions as a disk would have them. */
-static const char *partition_name(const struct verity *v, enum role role)
-{
-	return xasprintf("%s%s", v->boot_name ? "PARTUUID=" : "/dev/disk/by-partuuid/",
-			 partition_uuid(v->root, role));
-}
-
 /* Areas that share a device here share it in the table. */
 static void choose_names(struct verity *v)
 {
+	/* A table cannot address a part of a file, so it names the partitions as on a disk. */
 	if (v->data.part.size) {
-		v->data_as = v->data_as ?: partition_name(v, DATA_PARTITION);
-		v->hash_as = v->hash_as ?: partition_name(v, HASH_PARTITION);
+		const char *prefix = v->boot_name ? BY_PARTUUID : BY_UDEV_LINK;
+
+		v->data_as = v->data_as ?: partition_name(v, prefix, DATA_PARTITION);
+		v->hash_as = v->hash_as ?: partition_name(v, prefix, HASH_PARTITION);
 	}
 	v->data_as = table_field(v->data_as ?: v->data.path, "--data-as");
 	if (!v->hash_as)

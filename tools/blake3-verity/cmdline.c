@@ -44,14 +44,6 @@ static char *common_options(const struct verity *v, const char *hash_device)
 	return options;
 }
 
-static char *name_partition(const struct verity *v, const char *prefix, enum role role)
-{
-	char *uuid = partition_uuid(v->root, role), *name = xasprintf("%s%s", prefix, uuid);
-
-	free(uuid);
-	return name;
-}
-
 /* For our initramfs hooks, which open only a root. */
 char *own_cmdline(const struct verity *v)
 {
@@ -59,11 +51,11 @@ char *own_cmdline(const struct verity *v)
 
 	if (v->recipe.usr)
 		return NULL;
-	data = v->recipe.gpt ? name_partition(v, "PARTUUID=", DATA_PARTITION) :
+	data = v->recipe.gpt ? partition_name(v, BY_PARTUUID, DATA_PARTITION) :
 			       xasprintf("%s", v->data_as ?: "PARTLABEL=root");
 	append(&line, " ", "root=/dev/mapper/root ro blake3-verity.data=%s", data);
 	if (v->recipe.gpt) {
-		hash = name_partition(v, "PARTUUID=", HASH_PARTITION);
+		hash = partition_name(v, BY_PARTUUID, HASH_PARTITION);
 		append(&line, " ", "blake3-verity.hash=%s", hash);
 	}
 	append(&line, " ", "blake3-verity.roothash=%s", hex_encode(hex, v->root, DIGEST_SIZE));
@@ -87,7 +79,7 @@ char *systemd_cmdline(const struct verity *v)
 
 	if (!v->recipe.gpt)
 		return NULL;
-	hash = name_partition(v, "/dev/disk/by-partuuid/", HASH_PARTITION);
+	hash = partition_name(v, BY_UDEV_LINK, HASH_PARTITION);
 	options = common_options(v, hash);
 	append(&line, " ", "%shash=%s", name, hex_encode(hex, v->root, DIGEST_SIZE));
 	if (options)

@@ -90,6 +90,14 @@ char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role)
 	return uuid_text(uuid);
 }
 
+char *partition_name(const struct verity *v, const char *prefix, enum role role)
+{
+	char *uuid = partition_uuid(v->root, role), *name = xasprintf("%s%s", prefix, uuid);
+
+	free(uuid);
+	return name;
+}
+
 /* The partition holds JSON, padded with zeros. */
 static struct partition write_signature(const struct verity *v, u64 offset)
 {

@@ -239,11 +239,15 @@ void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat
 
 /* gpt.c */
 #define GPT_ALIGNMENT	MiB
+/* The prefixes with which a UUID names a partition. */
+#define BY_PARTUUID	"PARTUUID="
+#define BY_UDEV_LINK	"/dev/disk/by-partuuid/"
 
 enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION };
 
 void gpt_check(const struct recipe *recipe);
 char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
+char *partition_name(const struct verity *v, const char *prefix, enum role role);
 void gpt_write(const struct verity *v);
 
 /* target.c */

@@ -19,7 +19,8 @@ from .kernel import Kernel
 from .machines import Machine, Qemu, Uml
 
 # A busy host can stall a guest for minutes, so its watchdogs are off and the time-out is ours.
-APPEND = "panic=-1 printk.time=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
+# QEMU translates a program anew at each address, so norandmaps makes programs start much sooner.
+APPEND = "panic=-1 printk.time=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 norandmaps"
 TROUBLE = re.compile(r"^(WARNING: |BUG: |Oops|kernel BUG|UBSAN: |Kernel panic|Call [Tt]race:|"
                      r"Internal error|kmemleak: \d+ new)", re.M)
 REPORT = re.compile(r"^@@ begin (\d+)\n(.*?)\n@@ status (\d+)\n(.*?)^@@ end$", re.M | re.S)

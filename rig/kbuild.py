@@ -15,6 +15,10 @@ from .install import require
 from .kernel import ARCHES, LLVM, SUITES, Kernel, toolchain
 from .shell import JOBS, run, say
 
+# Guests need no TCP, which is a fifth of the build.  Without it, Linux 6.12 fails to link over a
+# function that nothing calls, and this option makes gcc drop that function.
+WITHOUT_TCP = {"6.12": ["CFLAGS_request_sock.o=-fwhole-program"]}
+
 
 def tarball(version: str, scratch: Path) -> Path:
     """The source of a version: from the folder LINUX_TARBALLS if it is there, or from Debian."""
@@ -98,7 +102,8 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
             patch_into(home / "src", tree, patches, prepare)
             tree = home / "src"
         (home / "wanted").write_text(wanted)
-        kbuild = ("make", "-s", "-C", str(tree), f"O={out}", JOBS, *variables)
+        kbuild = ("make", "-s", "-C", str(tree), f"O={out}", JOBS, *variables,
+                  *WITHOUT_TCP.get(version, ()))
         run(*kbuild, f"KCONFIG_ALLCONFIG={home}/wanted", "allnoconfig")
         check_config(tree, wanted, (out / ".config").read_text())
         (home / "log").write_text(run(*kbuild, Path(image).name, "modules"))

@@ -8,8 +8,8 @@ from . import RigError, stock
 from .kbuild import build
 from .kernel import Kernel
 
-CLANG = ["kunit", "preempt", "no-inet", "clang"]
-DEBUG = ["kunit", "preempt", "no-inet", "verity", "policy", "debug"]
+CLANG = ["kunit", "preempt", "clang"]
+DEBUG = ["kunit", "preempt", "verity", "policy", "debug"]
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: stock.debian("6.1"),
     "6.12": lambda: stock.debian("6.12"),

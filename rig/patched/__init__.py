@@ -60,8 +60,6 @@ def kernel(version: str, uml: bool = False) -> Kernel:
 
     fragments: list[str | Path] = [HERE / "verity.config"]
     fragments += [HERE / "uml.config"] if uml else ["preempt", HERE / "checked.config"]
-    if version != "6.12":
-        fragments.append("no-inet")
     inputs: list[str | Path] = [*sources(), *((COUNTER, FAST_SHA256) if uml else ())]
     return kbuild.build(f"patched-{'uml-' * uml}{version}", version, "um" if uml else "x86_64",
                         fragments, patches=series(f"linux-{version}"), prepare=prepare,

@@ -71,7 +71,7 @@ def demo(folder: Path, scratch: Path) -> None:
     name = file.relative_to(folder)
 
     step("Checking this machine's packages")
-    require("guest", "demo")
+    require("guest", "tools")
     step("Fetching a stock kernel")
     # Debian 12 offers two, and the tests have the newer one in the cache.
     bookworm = platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm"

@@ -47,6 +47,7 @@ class Kernel:
     kdir: Path              # for make -C
     modules: Path           # its own loadable modules, as under /lib/modules/RELEASE
     make: tuple[str, ...]   # variables that a build against kdir needs
+    elf: Path | None = None     # the image uncompressed, if QEMU can boot that
 
     @property
     def config(self) -> Path:

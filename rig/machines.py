@@ -52,7 +52,7 @@ class Qemu:
         argv += ["-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
                  "-serial", "stdio", "-m", str(self.memory),
                  "-smp", f"{self.cpus},sockets={self.cpus}",
-                 "-kernel", str(kernel.image), "-append", append]
+                 "-kernel", str(kernel.elf or kernel.image), "-append", append]
         if initrd:
             argv += ["-initrd", str(initrd)]
         for disk in disks:

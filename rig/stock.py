@@ -3,13 +3,15 @@
 
 import platform
 import re
+import struct
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import CACHE, RigError, backport
 from .archive import Archive
 from .cache import cached
-from .install import install
+from .install import install, require
 from .kernel import ARCHES, SUITES, Kernel, toolchain
 from .shell import run
 
@@ -34,6 +36,18 @@ def relocate(root: Path) -> None:
         makefile = headers / "Makefile"
         if not makefile.is_symlink():
             makefile.write_text(re.sub(r"(?<=[ =])(?=/usr/src/)", str(root), makefile.read_text()))
+
+
+def decompress(image: Path, folder: Path) -> None:
+    """Take the ELF file out of a bzImage.  An emulator would spend seconds on it at each boot."""
+    data = image.read_bytes()
+    # The boot protocol's setup_sects, payload_offset and payload_length.
+    offset, length = struct.unpack_from("<II", data, 0x248)
+    payload = data[(data[0x1f1] + 1) * 512 + offset:][:length]
+    # The last four bytes are the uncompressed size.  zstd also reads xz.
+    (folder / "payload").write_bytes(payload[:-4])
+    require("guest")
+    run("zstd", "-d", "--rm", folder / "payload", "-o", folder / "vmlinux")
 
 
 def fetch(name: str, archive: Archive, flavour: str, arch: str) -> Kernel:
@@ -70,6 +84,10 @@ def debian(version: str, arch: str = "x86_64") -> Kernel:
     kernel = fetch(f"debian-{version}-{port}", Archive(suite, port), flavour, arch)
     if not kernel.release.startswith(f"{version}."):
         raise RigError(f"{suite} has moved on from Linux {version} to {kernel.release}")
+    if arch == "x86_64":
+        folder = cached(CACHE / f"kernels/debian-{version}-elf", partial(decompress, kernel.image),
+                        [kernel.release])
+        kernel = replace(kernel, elf=folder / "vmlinux")
     if suite.startswith(backport.SUITE.suite):
         # Its headers assume what the compiler that built it can do.
         compiler = backport.gcc(ARCHES[arch].cross.rstrip("-") or "x86_64-linux-gnu")

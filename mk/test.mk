@@ -3,7 +3,8 @@
 # The tests and the checkers, and the C programs that the tests ask for.
 
 PYTEST_FLAGS	?=
-TEST_JOBS	?= auto
+# One more than there are CPUs, because tests wait for downloads and for each other's builds.
+TEST_JOBS	?= $$(($$(nproc) + 1))
 CHECK_TESTS	:= tests/core/test_layout.py tests/core/test_core_library.py \
 		   tests/core/test_core_answers.py tests/core/test_core_checks.py \
 		   tests/released/test_released_files.py tests/tools/test_tools_manners.py \

@@ -28,6 +28,7 @@ def test_fips_mode_refuses_the_module(kernel):
     results["afterwards"].check()
 
 
+@pytest.mark.slow
 def test_fips_mode_keeps_a_library_that_other_modules_need():
     """In a kernel tree, dm-verity is linked with blake3.ko."""
     guest = new_guest("6.12", append="fips=1")

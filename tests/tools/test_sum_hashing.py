@@ -38,9 +38,14 @@ def sized(tmp_path_factory):
 
 
 @pytest.mark.parametrize("flags", ["", "--keyed", "--derive-key=context", "--no-mmap",
-                                   "--num-threads=7", "--num-threads=1000", "-l 131 --seek 63"])
+                                   "--num-threads=7", "-l 131 --seek 63"])
 def test_sizes(sized, flags):
     assert same(*flags.split(), *sized, input=KEY).stdout.count(b"\n") == len(sized)
+
+
+def test_far_more_threads_than_cpus(sized):
+    """b3sum is slow with so many, so it is left to choose its own number."""
+    assert ok(SUM, "--num-threads=1000", *sized) == ok(b3sum(), *sized)
 
 
 @pytest.mark.parametrize("flags", ["", "--keyed", "--derive-key=context", "-l 20", "-l 33",

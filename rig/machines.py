@@ -19,6 +19,11 @@ class Machine(Protocol):
                 scratch: Path) -> list[str]: ...
 
 
+def x86_cpu(model: str = "") -> str:
+    """QEMU 7.2 can corrupt the flags after a cmpxchg16b, which now and then kills a guest."""
+    return f"{model or 'max,la57=off'},cx16=off"
+
+
 @dataclass(frozen=True)
 class Qemu:
     """Software emulation, with AVX2 at most; KVM=1 in the environment asks for KVM.
@@ -47,7 +52,7 @@ class Qemu:
             append = f"console=ttyS0 {append}"
         else:
             accel = "kvm" if os.environ.get("KVM") == "1" else "tcg"
-            argv = ["qemu-system-x86_64", "-accel", accel, "-cpu", self.cpu or "max,la57=off"]
+            argv = ["qemu-system-x86_64", "-accel", accel, "-cpu", x86_cpu(self.cpu)]
             append = f"console=ttyS0 reboot=t no_timer_check {append}"
         argv += ["-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
                  "-serial", "stdio", "-m", str(self.memory),

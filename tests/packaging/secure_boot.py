@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from rig.archive import Archive
+from rig.machines import x86_cpu
 
 DOWN, ENTER = "\x1b[B", "\r"
 
@@ -29,7 +30,7 @@ class SecureBoot:
                   f"if=pflash,file={self.variables}",
                   *(f"if=virtio,cache=unsafe,file={disk}" for disk in disks),
                   f"if=virtio,readonly=on,file=fat:{self.esp}"]
-        return ["qemu-system-x86_64", "-accel", "tcg", "-M", "q35,smm=on", "-cpu", "max,la57=off",
+        return ["qemu-system-x86_64", "-accel", "tcg", "-M", "q35,smm=on", "-cpu", x86_cpu(),
                 "-m", "512", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                 "-serial", "stdio", "-global", "driver=cfi.pflash01,property=secure,value=on",
                 *(word for drive in drives for word in ("-drive", f"{drive},format=raw"))]

@@ -18,6 +18,8 @@ from .shell import JOBS, run, say
 # Guests need no TCP, which is a fifth of the build.  Without it, Linux 6.12 fails to link over a
 # function that nothing calls, and this option makes gcc drop that function.
 WITHOUT_TCP = {"6.12": ["CFLAGS_request_sock.o=-fwhole-program"]}
+# The patches without which an architecture and version cannot run on every host.
+REPAIRS = {("um", "6.12"): [ROOT / "rig/uml-6.12-amx.patch"]}
 
 
 def tarball(version: str, scratch: Path) -> Path:
@@ -87,6 +89,7 @@ def build(name: str, version: str, arch: str, fragments: Sequence[str | Path], *
     but must not write into one, for they are hard links.  inputs are what it reads.
     """
     require("kernel")
+    patches = [*REPAIRS.get((arch, version), ()), *patches]
     files = [f if isinstance(f, Path) else ROOT / f"rig/configs/{f}.config"
              for f in ("base", arch, *fragments)]
     wanted = "".join(line for f in files for line in f.read_text().splitlines(keepends=True)

@@ -109,11 +109,19 @@ static noinline __no_sanitize_address size_t depth_of(void (*call)(void))
 /* An interrupt leaves a frame of its own on our stack, which is not ours to count. */
 static size_t peak(void (*call)(void))
 {
-	size_t depth;
+	size_t depth = SIZE_MAX;
 
-	/* arm64 allows no SIMD with interrupts off, and so has to put up with them. */
-	if (call == parallel || IS_ENABLED(CONFIG_ARM64))
+	/* This call sleeps, so interrupts have to stay on. */
+	if (call == parallel)
 		return depth_of(call);
+
+	/* arm64 allows no SIMD with interrupts off, so take the try that they disturbed least. */
+	if (IS_ENABLED(CONFIG_ARM64)) {
+		for (int i = 0; i < 16; i++)
+			depth = min(depth, depth_of(call));
+		return depth;
+	}
+
 	local_irq_disable();
 	depth = depth_of(call);
 	local_irq_enable();

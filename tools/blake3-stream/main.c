@@ -111,7 +111,8 @@ static struct setting operands[] = {
 static struct setting options[] = {
 	{ "outboard", .text = &args.outboard, .only = "encode decode slice verify update",
 	  .needed_by = "verify update" },
-	{ "start", .text = &start_text, .only = "decode update", .each = add_start },
+	{ "start", .text = &start_text, .only = "decode update", .each = add_start,
+	  .abbreviation = "s" },
 	{ "count", .text = &count_text, .only = "decode update", .each = add_count },
 	{ "into", .text = &args.into, .only = "decode decode-slice" },
 	{ "group-size", .text = &group_text, .only = WITH_A_TREE },

@@ -80,14 +80,14 @@ static void add_exclude(const struct setting *setting)
 
 static struct setting options[NR_OPTIONS + 1] = {
 	[KEYED]		= { .name = "keyed" },
-	[DERIVE_KEY]	= { "derive-key", .text = &values[DERIVE_KEY] },
+	[DERIVE_KEY]	= { "derive-key", .text = &values[DERIVE_KEY], .abbreviation = "d" },
 	[LENGTH]	= { "length", .text = &values[LENGTH], .letter = 'l' },
-	[SEEK]		= { "seek", .text = &values[SEEK] },
+	[SEEK]		= { "seek", .text = &values[SEEK], .abbreviation = "s" },
 	[NUM_THREADS]	= { "num-threads", .text = &values[NUM_THREADS] },
 	[NO_MMAP]	= { "no-mmap", .set = &opt.no_mmap },
 	[NO_NAMES]	= { "no-names", .set = &opt.no_names },
-	[RAW]		= { "raw", .set = &opt.raw },
-	[TAG]		= { "tag", .set = &opt.tag },
+	[RAW]		= { "raw", .set = &opt.raw, .abbreviation = "r" },
+	[TAG]		= { "tag", .set = &opt.tag, .abbreviation = "t" },
 	[CHECK]		= { "check", .letter = 'c' },
 	[CHECK_CUSTOM]	= { .name = "check-custom" },
 	[BINARY]	= { "binary", .letter = 'b', .each = choose_marker },

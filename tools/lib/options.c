@@ -25,24 +25,30 @@ static void store(const struct syntax *syntax, struct setting *setting, const ch
 		setting->each(setting);
 }
 
-/* Return the table for getopt_long(), in the order of @syntax->options. */
+/* Return the table for getopt_long(), which begins with @syntax->options in their order. */
 static struct option *list_options(const struct syntax *syntax)
 {
-	struct option *list;
+	struct option *list, *end;
 	int count = 0;
 
 	while (syntax->options[count].name)
 		count++;
-	list = xalloc((count + 3) * sizeof(*list));
+	list = xalloc((2 * count + 3) * sizeof(*list));
+	end = list + count;
 	for (int i = 0; i < count; i++) {
 		const struct setting *s = &syntax->options[i];
 
 		list[i] = (struct option){ s->name, s->number || s->text, NULL,
 					   s->letter ?: FIRST_CODE + i };
+		if (s->abbreviation) {
+			*end = list[i];
+			end->name = s->abbreviation;
+			end++;
+		}
 	}
 	if (syntax->help) {
-		list[count] = (struct option){ "help", no_argument, NULL, 'h' };
-		list[count + 1] = (struct option){ "version", no_argument, NULL, 'V' };
+		end[0] = (struct option){ "help", no_argument, NULL, 'h' };
+		end[1] = (struct option){ "version", no_argument, NULL, 'V' };
 	}
 	return list;
 }

@@ -12,6 +12,7 @@
  * @number: for a decimal value
  * @text: for any other value
  * @letter: the short option, if there is one
+ * @abbreviation: a released abbreviation that a newer option would make ambiguous
  * @only: the commands that take the option, with spaces between; NULL for all
  * @needed_by: likewise, the commands that cannot do without it; NULL for none
  * @each: called each time that the option is given, which may then be often
@@ -25,6 +26,7 @@ struct setting {
 	u64 *number;
 	const char **text;
 	char letter;
+	const char *abbreviation;
 	const char *only, *needed_by;
 	void (*each)(const struct setting *setting);
 	bool given;

@@ -4,7 +4,7 @@
 import pytest
 from patched_guests import KERNELS, TIMEOUT, new_guest
 
-from tests.dm.cases import CASES, add_disks, script
+from tests.dm.cases import CASES, GOOD_RINGS, add_disks, script
 
 pytestmark = pytest.mark.slow
 
@@ -26,4 +26,9 @@ def results(request, tmp_path_factory):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", CASES)
 def test_verdicts(results, name, mode):
-    assert results[name, mode].check().split() == CASES[name].expected
+    allowed = [CASES[name].expected]
+    if (name, mode) == ("shared buffers and zero blocks", "sha256"):
+        # With SHA instructions, Linux 7.3 checks blocks in pairs, patched or not.  It zeroes
+        # block 403 before it checks block 401, and then reads 401 into their buffer again.
+        allowed.append(["X", GOOD_RINGS])
+    assert results[name, mode].check().split() in allowed

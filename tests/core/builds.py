@@ -70,6 +70,9 @@ def emulated(arch, qemu):
 
 # These sanitizers' memory maps clash with the wide address randomization of newer kernels.
 FIXED_MAP = ("setarch", "-R")
+# libFuzzer limits its peak memory, but a program inherits the peak of the pytest worker that
+# starts it, which may have mapped a huge file.  timeout forks, so the count starts afresh.
+FUZZ_LAUNCHER = ("timeout", "--foreground", "0", *FIXED_MAP)
 
 NATIVE = Build("native")
 ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all",

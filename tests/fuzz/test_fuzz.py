@@ -2,6 +2,7 @@
 """A short, seeded run of the fuzzer."""
 
 import random
+import re
 
 from tests.fuzz.run import FUZZER, OPTIONS
 
@@ -16,3 +17,10 @@ def test_short_run(tmp_path):
     words = done.stdout.split()
     reached = dict(zip(words[::2], map(int, words[1::2]), strict=True))
     assert len(reached) == 7 and all(reached.values()), reached
+
+
+def test_memory_of_other_tests_does_not_count():
+    ballast = b"x" * (256 << 20)
+    done = FUZZER.attempt("fuzz", *OPTIONS, "-seed=1", "-runs=0")
+    assert done.returncode == 0, done.stderr[-6000:]
+    assert int(re.search(r"rss: (\d+)Mb", done.stderr)[1]) << 20 < len(ballast)

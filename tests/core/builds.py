@@ -13,6 +13,10 @@ from rig.install import require
 from rig.shell import JOBS, run
 
 WARNINGS = "-Wall -Wextra -Wno-unused-parameter -Werror"
+# Because timeout forks, a program also does not inherit the peak memory of the pytest worker,
+# which may have mapped a huge file.  libFuzzer would count that against its own limit.
+TIME_LIMIT = ("timeout", "--foreground", "--signal=KILL", "900")
+TIMED_OUT = (124, 137)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,10 @@ class Build:
 
     def attempt(self, program, *args, stdin="", env=None):
         path = self.program(program) if isinstance(program, str) else program
-        return subprocess.run([*self.command(), path, *map(str, args)], input=stdin, text=True,
-                              capture_output=True, timeout=900, env={**os.environ, **(env or {})})
+        done = subprocess.run([*TIME_LIMIT, *self.command(), path, *map(str, args)], input=stdin,
+                              text=True, capture_output=True, env={**os.environ, **(env or {})})
+        assert done.returncode not in TIMED_OUT, f"{path} ran out of time or was killed"
+        return done
 
     def run(self, program, *args, **options):
         done = self.attempt(program, *args, **options)
@@ -70,9 +76,6 @@ def emulated(arch, qemu):
 
 # These sanitizers' memory maps clash with the wide address randomization of newer kernels.
 FIXED_MAP = ("setarch", "-R")
-# libFuzzer limits its peak memory, but a program inherits the peak of the pytest worker that
-# starts it, which may have mapped a huge file.  timeout forks, so the count starts afresh.
-FUZZ_LAUNCHER = ("timeout", "--foreground", "0", *FIXED_MAP)
 
 NATIVE = Build("native")
 ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all",

@@ -5,10 +5,10 @@ import os
 import sys
 
 from rig import BUILD, CACHE, RigError
-from tests.core.builds import FUZZ_LAUNCHER, Build
+from tests.core.builds import FIXED_MAP, Build
 
 FUZZER = Build("fuzzer", "-O1 -g -fsanitize=fuzzer-no-link,address,undefined "
-               "-fno-sanitize-recover=all", cc="clang", launcher=FUZZ_LAUNCHER)
+               "-fno-sanitize-recover=all", cc="clang", launcher=FIXED_MAP)
 OPTIONS = ("-max_len=300", "-len_control=0", "-timeout=300", f"-artifact_prefix={BUILD}/")
 
 

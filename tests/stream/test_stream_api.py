@@ -10,13 +10,13 @@ from blake3 import blake3
 
 from rig import BUILD, ROOT
 from rig.shell import run
-from tests.core.builds import ARM64, ASAN, FUZZ_LAUNCHER, NATIVE, POWERPC, Build
+from tests.core.builds import ARM64, ASAN, FIXED_MAP, NATIVE, POWERPC, Build
 from tests.stream.common import attempt, content, digest, flipped, ok, sample
 
 CHECKS = re.findall(r'{ "(\w+)",', Path(__file__).with_name("trials.h").read_text())
 FUZZ = Build("stream-fuzzer", "-O1 -g -fsanitize=fuzzer-no-link,address,undefined "
              "-fno-sanitize-coverage=trace-cmp -fno-sanitize-recover=all", cc="clang",
-             launcher=FUZZ_LAUNCHER)
+             launcher=FIXED_MAP)
 
 
 @pytest.mark.parametrize("machine, effort", [(NATIVE, 2000), (ASAN, 205), (ARM64, 100),

@@ -20,6 +20,14 @@ from .shell import JOBS, run, say
 WITHOUT_TCP = {"6.12": ["CFLAGS_request_sock.o=-fwhole-program"]}
 # The patches without which an architecture and version cannot run on every host.
 REPAIRS = {("um", "6.12"): [ROOT / "rig/uml-6.12-amx.patch"]}
+# User-Mode Linux has only portable SHA-256, which is no fair rival.  This gives Linux 7.3 its
+# x86 code, which chooses SHA-NI or AVX2 as it would on real hardware.  The two macros stand in
+# for a function and a field that User-Mode Linux lacks; the field matters only on Zhaoxin CPUs.
+FAST_SHA256 = """
+CFLAGS_sha256.o += -DCONFIG_CRYPTO_LIB_SHA256_ARCH -I$(src)/x86 -include asm/cpufeature.h
+CFLAGS_sha256.o += '-Dcpu_has_xfeatures(...)=true' -Dx86=cache_alignment
+libsha256-y += $(patsubst %,x86/sha256-%-asm.o,ssse3 avx avx2 ni)
+"""
 
 
 def tarball(version: str, scratch: Path) -> Path:
@@ -67,6 +75,13 @@ def patch_into(tree: Path, pristine: Path, patches: Sequence[Path],
             old.replace(new)
     run("rm", "-rf", tree)
     staged.rename(tree)
+
+
+def extend(makefile: Path, first: str = "", last: str = "") -> None:
+    text = makefile.read_text()
+    # It may be a hard link into the source that all builds share.
+    makefile.unlink()
+    makefile.write_text(f"{first}\n{text}{last}")
 
 
 def check_config(tree: Path, wanted: str, got: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from . import RigError, stock
-from .kbuild import build
+from .kbuild import FAST_SHA256, build, extend
 from .kernel import Kernel
 
 CLANG = ["kunit", "preempt", "clang"]
@@ -27,6 +27,10 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
     "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
     "debug": lambda: build("debug", "7.3", "x86_64", DEBUG),
+    "race": lambda: build("race", "7.3", "x86_64", ["preempt", "verity", "race"]),
+    "bench": lambda: build(
+        "bench", "7.3", "um", ["bench"], inputs=[FAST_SHA256],
+        prepare=lambda tree: extend(tree / "lib/crypto/Makefile", last=FAST_SHA256)),
 }
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from .. import ROOT, build, kbuild
+from ..kbuild import FAST_SHA256, extend
 from ..kernel import Kernel
 from ..shell import run
 
@@ -14,14 +15,6 @@ PATCHES = ROOT / "patches"
 ADD_TO_KERNEL = PATCHES / "add-to-kernel"
 HERE = Path(__file__).parent
 COUNTER = HERE / "batch_counter.c"
-# User-Mode Linux has only portable SHA-256, which is no fair rival.  This gives Linux 7.3 its
-# x86 code, which chooses SHA-NI or AVX2 as it would on real hardware.  The two macros stand in
-# for a function and a field that User-Mode Linux lacks; the field matters only on Zhaoxin CPUs.
-FAST_SHA256 = """
-CFLAGS_sha256.o += -DCONFIG_CRYPTO_LIB_SHA256_ARCH -I$(src)/x86 -include asm/cpufeature.h
-CFLAGS_sha256.o += '-Dcpu_has_xfeatures(...)=true' -Dx86=cache_alignment
-libsha256-y += $(patsubst %,x86/sha256-%-asm.o,ssse3 avx avx2 ni)
-"""
 
 
 def series(name: str) -> list[Path]:
@@ -31,13 +24,6 @@ def series(name: str) -> list[Path]:
 def sources() -> list[Path]:
     """add-to-kernel, and all that it copies."""
     return [ADD_TO_KERNEL, *build.listed("blake3-files"), *build.listed("blake3-headers")]
-
-
-def extend(makefile: Path, first: str = "", last: str = "") -> None:
-    text = makefile.read_text()
-    # It may be a hard link into the source that all builds share.
-    makefile.unlink()
-    makefile.write_text(f"{first}\n{text}{last}")
 
 
 def add_counter(tree: Path) -> None:

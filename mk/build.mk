@@ -53,7 +53,7 @@ RPATH		?= -Wl,-rpath,'$$ORIGIN/../lib'
 
 # What there is to install.
 TOOL_NAMES	:= $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
-TOOL_PROGRAMS	:= $(TOOL_NAMES:%=$(BUILD)/bin/%)
+TOOL_PROGRAMS	:= $(TOOL_NAMES:%=$(BUILD)/bin/%) $(BUILD)/bin/blake3-verity-image
 TOOL_MANPAGES	:= $(wildcard tools/*/*.[1-8])
 TOOL_COMPLETIONS := $(wildcard tools/*/*.bash)
 # For the folder of OpenSSL's modules.
@@ -72,8 +72,8 @@ TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 LIBS_blake3sum		:= -lkcapi -ljson-c
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
 LIBS_blake3-run		:= -lcrypto
-LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec -ljson-c -lcrypto -lfdisk -lext2fs \
-			   -lcom_err
+LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec -ljson-c -lcrypto
+LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
 
@@ -87,6 +87,10 @@ $(TOOL_LIB): $(call tool_objs,lib)
 	$(AR) rcs $@ $^
 
 $(foreach name,$(TOOL_NAMES),$(eval $(BUILD)/bin/$(name): $(call tool_objs,$(name))))
+
+# tools/blake3-verity/delegate.c says why there are two programs.
+$(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/image) \
+	$(filter-out %/delegate.o,$(call tool_objs,blake3-verity))
 
 $(TOOL_PROGRAMS): $(TOOL_LIB) $(LIB_SO)
 	@mkdir -p $(@D)
@@ -103,4 +107,4 @@ $(PROVIDER) $(PROVIDER_SHIM): $(BUILD)/obj/tools/provider/digest.o $(LIB_SO)
 
 tools: $(TOOL_PROGRAMS) $(PROVIDER) $(PROVIDER_SHIM)
 
--include $(wildcard $(BUILD)/obj/tools/*/*.d)
+-include $(wildcard $(BUILD)/obj/tools/*/*.d $(BUILD)/obj/tools/*/*/*.d)

@@ -265,6 +265,8 @@ int main(int argc, char **argv)
 
 	tool_init();
 	status_no_memory = EXIT_MEMORY;
+	/* getopt_long() reorders the array that it reads. */
+	v.argv = memcpy(xalloc((argc + 1) * sizeof(*argv)), argv, argc * sizeof(*argv));
 	words = read_options(&syntax, argc, argv);
 	if (want_help)
 		exit_with_help(help);

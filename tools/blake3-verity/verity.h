@@ -105,6 +105,7 @@ struct verity {
 	bool no_superblock, have_salt, have_uuid;
 	bool shared, deferred, cancel_deferred, verbose, debug, json, without_signature;
 	bool writable;		/* repair may write to the data and the tree */
+	char **argv;
 	const char *name, *target, *root_hex, *root_file, *signature_file, *cert, *manifest;
 	const char *boot_name, *data_as, *hash_as, *fec_as;
 };
@@ -233,22 +234,15 @@ void signature_read(struct signature *signature, const char *source);
 void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
 		     const char *cert);
 
-/* mkfs.c and ext4.c */
-void make_filesystem(const struct recipe *recipe, const struct output *out);
-void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat *top);
-
-/* gpt.c */
-#define GPT_ALIGNMENT	MiB
+/* partition.c */
 /* The prefixes with which a UUID names a partition. */
 #define BY_PARTUUID	"PARTUUID="
 #define BY_UDEV_LINK	"/dev/disk/by-partuuid/"
 
 enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION };
 
-void gpt_check(const struct recipe *recipe);
 char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
 char *partition_name(const struct verity *v, const char *prefix, enum role role);
-void gpt_write(const struct verity *v);
 
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];

@@ -13,7 +13,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "verity.h"
+#include "image.h"
 
 #define EXT4_BLOCK	4096
 #define EXT4_INODE	256

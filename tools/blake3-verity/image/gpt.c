@@ -6,8 +6,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "image.h"
 #include "json.h"
-#include "verity.h"
 
 #define READ_ONLY_ATTRIBUTE	"GUID:60"
 #define SIGNATURE_ALIGNMENT	4096
@@ -70,34 +70,6 @@ void gpt_check(const struct recipe *recipe)
 	fdisk_unref_context(disk);
 }
 
-static char *uuid_text(const uuid_t uuid)
-{
-	char *text = xalloc(UUID_STR_LEN);
-
-	uuid_unparse_lower(uuid, text);
-	return text;
-}
-
-/* The two halves of the root hash name the data and the tree, which is how systemd finds them. */
-char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role)
-{
-	uuid_t uuid;
-
-	if (role == SIGNATURE_PARTITION)
-		derive_uuid(uuid, "signature partition", root);
-	else
-		memcpy(uuid, root + role * sizeof(uuid), sizeof(uuid));
-	return uuid_text(uuid);
-}
-
-char *partition_name(const struct verity *v, const char *prefix, enum role role)
-{
-	char *uuid = partition_uuid(v->root, role), *name = xasprintf("%s%s", prefix, uuid);
-
-	free(uuid);
-	return name;
-}
-
 /* The partition holds JSON, padded with zeros. */
 static struct partition write_signature(const struct verity *v, u64 offset)
 {
@@ -154,14 +126,14 @@ void gpt_write(const struct verity *v)
 	enum role last = v->signature.size ? SIGNATURE_PARTITION : HASH_PARTITION;
 	const struct output *out = v->data.out;
 	struct fdisk_context *disk = new_disk();
-	char *disk_uuid;
+	char disk_uuid[UUID_STR_LEN];
 	uuid_t uuid;
 	int err;
 
 	if (v->signature.size)
 		parts[SIGNATURE_PARTITION] = write_signature(v, aligned_end(v->hash.part));
 	derive_uuid(uuid, "disk", v->root);
-	disk_uuid = uuid_text(uuid);
+	uuid_unparse_lower(uuid, disk_uuid);
 
 	/* The backup of the table goes at the end. */
 	err = ftruncate(out->fd, aligned_end(parts[last]) + GPT_ALIGNMENT) ? errno :
@@ -174,5 +146,4 @@ void gpt_write(const struct verity *v)
 	if (err)
 		die(EXIT_PARAMS, err, "cannot write the partition table of %s", out->name);
 	fdisk_unref_context(disk);
-	free(disk_uuid);
 }

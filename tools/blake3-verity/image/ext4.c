@@ -5,7 +5,7 @@
 /* That is the size of ext4's superblock, and verity has one too. */
 #undef SUPERBLOCK_SIZE
 
-#include "verity.h"
+#include "image.h"
 
 static void set_owner(struct ext2_inode_large *inode, uid_t uid, gid_t gid)
 {

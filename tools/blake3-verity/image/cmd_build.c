@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "image.h"
 #include "json.h"
-#include "verity.h"
 
 #define COPY_SIZE	MiB
 /* On x86, arm64 and most others, the kernel drops the rest of a longer one. */

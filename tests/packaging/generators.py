@@ -11,11 +11,11 @@ from rig import build
 from rig.shell import run, which
 
 PACKAGES = ("initramfs-tools-core", "dracut-core", "systemd-sysv", "udev", "lvm2", "zstd",
-            "libfec0", "libjson-c5", "e2fsprogs", "fdisk", "keyutils")
+            "libfec0", "libjson-c5", "e2fsprogs", "fdisk", "keyutils", "systemd-container", "dbus")
 MORE_PACKAGES = {
     # For the commands in the guide to images.
     "bookworm": ("binutils", "erofs-utils", "genimage", "jq", "mokutil", "openssl", "sbsigntool",
-                 "systemd-boot-efi"),
+                 "systemd-boot-efi", "libarchive13", "libcurl4"),
     # switch_root and systemd-veritysetup have moved to these.
     "sid": ("util-linux-extra", "systemd-cryptsetup"),
 }

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,10 +63,31 @@ def contents():
     return {path.name: path.read_bytes() for path in OUT.parent.iterdir()}
 
 
-def traced(argv, *options):
+def visible():
+    """Leave out the temporary names, which a killed run may leave for the next to remove."""
+    return {name: data for name, data in contents().items() if not name.startswith(".blake3-")}
+
+
+def tracing(argv, *options, log="log"):
     """Only the main thread is traced, so it gets one CPU and all the work."""
-    return subprocess.run(["taskset", "-c", str(min(os.sched_getaffinity(0))), "strace", "-y",
-                           "-s0", "-o", "log", *options, *argv], capture_output=True, timeout=600)
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), "strace", "-y", "-s0", "-o", log,
+            *options, *argv]
+
+
+def traced(argv, *options):
+    return subprocess.run(tracing(argv, *options), capture_output=True, timeout=600)
+
+
+def restore(files):
+    for path in OUT.parent.iterdir():
+        path.unlink()
+    for name, data in files.items():
+        (OUT.parent / name).write_bytes(data)
+
+
+def without_tmpfile():
+    ok("cc", "-shared", "-fPIC", "-o", "so", Path(__file__).with_name("no_tmpfile.c"))
+    return {"LD_PRELOAD": "./so"}
 
 
 @pytest.mark.parametrize("exists", [False, True])
@@ -80,7 +102,7 @@ def test_the_file_is_synced_and_then_its_name(writer, exists):
         elif re.match(r'(link|rename).*folder/out".* = 0$', line):
             steps += "n"
     in_place = exists and writer.argv[0] == VERITY
-    assert re.fullmatch("w+s" if in_place else "w+snF", steps)
+    assert re.fullmatch("(w+s)+" if in_place else "w+s+nF", steps)
     assert contents() == {"out": writer.result}
 
 
@@ -89,27 +111,29 @@ def test_sigkill_leaves_the_old_file_or_the_new_and_no_other(writer, before):
     killed = 0
     for syscall, most in (("pwrite64", 2), ("fsync", 9), ("linkat", 9), ("/^rename", 9)):
         for nth in range(1, most + 1):
-            OUT.unlink(missing_ok=True)
-            if before:
-                OUT.write_bytes(OLD)
+            restore(before)
             if not traced(writer.argv, f"-einject={syscall}:signal=KILL:when={nth}").returncode:
                 break
             killed += 1
-            assert contents() in (before, {"out": writer.result})
+            # An old root hash is taken away before its tree changes.
+            withdrawn = "--root-hash-file" in writer.argv and visible() == {"out": bytes(64)}
+            assert withdrawn or visible() in (before, {"out": writer.result})
+            if contents() != visible():
+                ok(*writer.argv)
+                assert contents() == {"out": writer.result}
     assert killed >= 2
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL, None])
 def test_a_file_system_without_nameless_files(how):
     OUT.write_bytes(OLD)
-    ok("cc", "-shared", "-fPIC", "-o", "so", Path(__file__).with_name("no_tmpfile.c"))
     with subprocess.Popen([STREAM, "encode", "-", OUT], stdin=subprocess.PIPE,
-                          stderr=subprocess.PIPE, env={"LD_PRELOAD": "./so"},
+                          stderr=subprocess.PIPE, env=without_tmpfile(),
                           start_new_session=True) as process:
         # This is more than a pipe holds, so the program is at work when it returns.
         process.stdin.write(DATA)
         process.stdin.flush()
-        assert len(list(OUT.parent.iterdir())) == 2
+        assert contents() == {"out": OLD}
         if how:
             os.killpg(process.pid, how)
         process.communicate()
@@ -204,3 +228,102 @@ def test_format_writes_into_files_that_the_caller_holds_open():
     with open("folder/tree", "rb") as tree, open("folder/root", "rb") as root:
         printed = ok(*FORMAT)
         assert tree.read() == contents()["tree"] and root.read() + b"\n" in printed
+
+
+def test_a_name_of_the_greatest_length():
+    name = OUT.with_name("n" * 255)
+    name.write_bytes(OLD)
+    ok(STREAM, "decode", HASH, "encoded", name)
+    assert contents() == {name.name: DATA}
+
+
+@pytest.fixture(params=["build", "format"])
+def versions(request, monkeypatch):
+    """Two commands that write the same outputs, each with the files that it leaves."""
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")
+    found = []
+    for n in (1, 2):
+        source = Path(f"source{n}")
+        source.mkdir()
+        (source / "file").write_bytes(DATA[n * 4096:][:MiB // 2])
+        argv = ([VERITY, "build", source, OUT] if request.param == "build" else
+                [VERITY, "format", *FIXED, source / "file", *FORMAT[3:]])
+        ok(*argv)
+        found.append((argv, contents()))
+        restore({})
+    return found
+
+
+def assert_from_one_run(versions):
+    """Each output that is there describes those before it."""
+    now = visible()
+    names = ["out", "out.json"] if "out" in versions[0][1] else ["fec", "tree", "root"]
+    while names and not any(now.get(names[-1], b"")[:512]):
+        names.pop()
+    assert len(names) < 2 or any(all(now.get(name) == files[name] for name in names)
+                                 for _, files in versions)
+
+
+CHANGES = ["linkat", "/^rename", "/^unlink", "ftruncate", "fsync"]
+
+
+@pytest.mark.parametrize("start", ["new", "old", "no O_TMPFILE"])
+def test_sigkill_never_leaves_outputs_of_two_runs(versions, start):
+    (_, old), (argv, new) = versions
+    options = [f"-ELD_PRELOAD={without_tmpfile()['LD_PRELOAD']}"] if "O_TMP" in start else []
+    killed = 0
+    for syscall in CHANGES:
+        for nth in range(1, 30):
+            restore({} if start == "new" else old)
+            if not traced(argv, *options, f"-einject={syscall}:signal=KILL:when={nth}").returncode:
+                break
+            killed += 1
+            assert_from_one_run(versions)
+            # Without O_TMPFILE, a draft has a random name for an instant, while it is empty.
+            restore({name: data for name, data in contents().items() if data})
+            if contents() != visible():
+                ok(*argv)
+                assert contents() == new
+        assert contents() == new
+    assert killed >= 3
+
+
+def run_until(argv, log, pattern, *options):
+    """Start a traced program, and return when it has ended or its log matches."""
+    Path(log).write_text("")
+    process = subprocess.Popen(tracing(argv, *options, log=log), stdout=subprocess.DEVNULL,
+                               start_new_session=True)
+    while process.poll() is None and not re.search(pattern, Path(log).read_text()):
+        time.sleep(0.01)
+    return process
+
+
+@pytest.mark.parametrize("start", ["new", "old"])
+def test_two_runs_at_once_take_turns(versions, start):
+    (first_argv, first_files), (second_argv, second_files) = versions
+    for nth in range(1, 30):
+        restore({} if start == "new" else second_files)
+        first = run_until(first_argv, "log", "stopped by SIGSTOP",
+                          f"-einject=fsync:signal=STOP:when={nth}")
+        if first.poll() is not None:
+            break
+        second = run_until(second_argv, "log2", r"F_SETLKW, \{[^}]*\}\Z")
+        os.killpg(first.pid, signal.SIGCONT)
+        assert (first.wait(), second.wait()) == (0, 0)
+        assert contents() in (first_files, second_files)
+    assert nth > 2
+
+
+def test_a_callers_own_lock_is_not_in_the_way(versions):
+    (_, old), (argv, new) = versions
+    restore(old)
+    ok(*(word for path in (OUT.parent, *OUT.parent.iterdir()) for word in ("flock", path)), *argv)
+    assert contents() == new
+
+
+def test_a_manifest_that_is_a_link_to_its_image_is_refused():
+    os.mkdir("source")
+    OUT.write_bytes(OLD)
+    OUT.with_suffix(".json").symlink_to("out")
+    refused(call(VERITY, "build", "source", OUT), 1, "out.json")
+    assert OUT.read_bytes() == OLD

@@ -117,9 +117,10 @@ void cmd_format(struct verity *v)
 
 	choose_defaults(v);
 	device_open(&v->data, O_RDONLY);
-	device_create(&v->hash);
+	/* The superblock vouches for the parity too, and the root hash for both. */
 	if (v->fec.path)
 		device_create(&v->fec);
+	device_create(&v->hash);
 	volume_size_data(v);
 	if (v->root_file)
 		open_root_file(v, &root_file);
@@ -133,13 +134,15 @@ void cmd_format(struct verity *v)
 	if (MAX(v->params.data_block_size, v->params.hash_block_size) > page_size)
 		complain(0, "warning: this kernel cannot open blocks over %" PRIu64 " bytes",
 			 page_size);
+	on_device = S_ISBLK(v->hash.st.st_mode);
+	if (on_device && v->root_file)
+		output_withdraw(&root_file);
 	write_areas(v);
 
 	/*
 	 * A tree is useless without its root hash.  So a file changes only after that has
 	 * been printed; and for a block device, which has changed already, it comes first.
 	 */
-	on_device = S_ISBLK(v->hash.st.st_mode);
 	if (on_device)
 		print_header(v, true);
 	if (v->root_file)

@@ -4,6 +4,9 @@
  * reaches the output only in outputs_commit().  A program that ends before that,
  * in whatever way, leaves every file as it was.  Pipes and devices have no draft.
  *
+ * Open an output after those that it describes, as a manifest describes an image.
+ * It then never stands beside another version of them, even after a crash.
+ *
  * Unless a call returns an error, its failure ends the program with status 1.
  */
 #ifndef OUTPUT_H
@@ -42,13 +45,13 @@ struct output {
 
 	/* private: */
 	enum output_kind kind;
+	mode_t mode;		/* with which the draft is created */
 	int target;		/* the output itself, if it is open */
 	char *path, *folder;	/* where symbolic links lead */
 	u64 start, end;		/* the area for which a draft to be copied stands */
-	char *temp;		/* the draft's temporary name, if it needs one */
-	pid_t sweeper;
-	bool grown, created;	/* what to take back on failure */
-	struct output *next;
+	char *temp;		/* the name that the draft has just before the rename */
+	bool grown;		/* there is reserved space to give back on failure */
+	struct output *prev, *next;
 };
 
 /* If it is set, this line goes to stderr when a signal ends the program before the commit. */
@@ -67,7 +70,9 @@ void output_pwrite(const struct output *out, const void *buf, size_t len, u64 of
 void output_pread(const struct output *out, void *buf, size_t len, u64 offset);
 void output_sync(const struct output *out);
 
-/* Put all open outputs in place, and wait until they are on the disk. */
+/* Take the old contents away now, because a device that they describe is about to change. */
+void output_withdraw(struct output *out);
+/* Put all outputs in place in the order of their opening, and wait until they are on the disk. */
 void outputs_commit(void);
 
 static inline bool same_inode(const struct stat *a, const struct stat *b)

@@ -60,6 +60,18 @@ def key_pair(name, algorithm="rsa:2048"):
        f"/CN={Path(name).name}", "-keyout", f"{name}.key", "-out", f"{name}.pem")
 
 
+def soft_token(name, pin, monkeypatch):
+    """Put NAME.key and NAME.pem into a new SoftHSM token, and return their URI."""
+    os.mkdir("tokens")
+    Path("softhsm.conf").write_text(f"directories.tokendir = {Path('tokens').resolve()}\n")
+    monkeypatch.setenv("SOFTHSM2_CONF", str(Path("softhsm.conf").resolve()))
+    ok("softhsm2-util", "--init-token", "--free", "--label=release", f"--pin={pin}", "--so-pin=1234")
+    for option in (f"--load-privkey={name}.key", f"--load-certificate={name}.pem"):
+        ok("p11tool", "--write", "--login", f"--set-pin={pin}", "--label=images", "--id=01", option,
+           "pkcs11:token=release")
+    return "pkcs11:token=release;object=images"
+
+
 def system_modules():
     return Path(re.search('"(.*)"', ok("openssl", "version", "-m").decode())[1])
 

@@ -119,10 +119,11 @@ CASES = {
     "manifest": """
         for options in '' '--gpt --fec'; do
             quiet blake3-verity build /data/fs i $options
-            blake3-verity open --manifest=i.json v; show; blake3-verity close v
+            blake3-verity open --manifest=i.json --unauthenticated v; show; blake3-verity close v
         done
         losetup /dev/loop7 i
-        blake3-verity open --manifest=i.json /dev/loop7 v; show; blake3-verity close v
+        blake3-verity open --manifest=i.json --unauthenticated /dev/loop7 v
+        show; blake3-verity close v
         losetup -d /dev/loop7
         quiet blake3-verity build /data/fs i --sign-key=/data/signer --sign-cert=/data/certificate
         blake3-verity open --manifest=i.json --unsigned --cert=/data/certificate v

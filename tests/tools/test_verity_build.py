@@ -67,7 +67,7 @@ def test_two_builds_are_identical(kind, options):
     for suffix in ("", ".json"):
         assert Path(f"one{suffix}").read_bytes() == Path(f"two{suffix}").read_bytes()
     assert first == json.loads(Path("one.json").read_text())
-    ok(VERITY, "verify", "--manifest=one.json")
+    ok(VERITY, "verify", "--manifest=one.json", "--unauthenticated")
 
     Path("folder/a").write_bytes(b"two")
     changed = build("folder", "one", f"--fs={kind}", *options, env=EPOCH)
@@ -118,7 +118,7 @@ def test_from_an_image(size, options):
     assert Path("image").read_bytes()[start:][:manifest["data_blocks"] * block] == (
         noise(size) + bytes(-size % block))
     assert Path("fs").read_bytes() == noise(size)
-    ok(VERITY, "verify", "--manifest=image.json")
+    ok(VERITY, "verify", "--manifest=image.json", "--unauthenticated")
 
 
 @pytest.mark.parametrize("options,types", [
@@ -136,17 +136,17 @@ def test_discoverable_partitions(options, types):
     for name, part in zip(("data", "hash", "sig"), table, strict=True):
         Path(name).write_bytes(disk[512 * part["start"]:][:512 * part["size"]])
     ok(*stock(), "verify", "data", "hash", root)
-    ok(VERITY, "verify", "--manifest=disk.json", "data", "hash")
+    ok(VERITY, "verify", "--manifest=disk.json", "data", "hash", root)
     certificate = ssl.PEM_cert_to_DER_cert(Path("a.pem").read_text())
     assert json.loads(Path("sig").read_bytes().rstrip(b"\0")) == {
         "rootHash": root, "signature": manifest["signature"],
         "certificateFingerprint": hashlib.sha256(certificate).hexdigest()}
     assert f" /dev/disk/by-partuuid/{table[1]['uuid'].lower()} " in ok(
-        VERITY, "table", "--manifest=disk.json").decode()
+        VERITY, "table", "--manifest=disk.json", root).decode()
 
 
 @pytest.mark.parametrize("options,wanted", [
-    ([], "hash-offset=4096,target=verity-blake3"), (["--target=verity"], "hash-offset=4096"),
+    ([], "hash-offset=4096"), (["--target=verity"], "hash-offset=4096,target=verity"),
     (["--fec", "--panic-on-corruption"], "panic-on-corruption,hash-offset=4096,"
      "fec-device=/dev/vda,fec-offset=8192,fec-roots=2")])
 def test_the_command_line(options, wanted):
@@ -156,7 +156,8 @@ def test_the_command_line(options, wanted):
     assert manifest["cmdline"] in printed
     assert manifest["cmdline"].split() == [
         "root=/dev/mapper/root", "ro", "blake3-verity.data=/dev/vda",
-        f"blake3-verity.roothash={manifest['root_hash']}", f"blake3-verity.options={wanted}"]
+        f"blake3-verity.roothash={manifest['root_hash']}", "panic=10", "rd.shell=0",
+        "rd.emergency=reboot", "noresume", f"blake3-verity.options={wanted}"]
 
 
 @pytest.mark.parametrize("algorithm", ["rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-256"])
@@ -205,7 +206,6 @@ def test_refusals_leave_the_old_image():
             ("folder image --sign-key=b.key --sign-cert=b.pem", 1, "RSA or ECDSA"),
             ("folder image --gpt --arch=z80", 1, "z80"), ("folder image --usr", 1, "--gpt"),
             ("folder image --fec --fec-roots=1", 1, "--fec-roots"),
-            ("folder image --fec --target=verity-blake3", 1, "only with --target=verity"),
             ("folder image --hash-offset=4096", 1, "does not go with build"),
             ("folder image --mkfs-option=--wrong", 1, "mkfs.erofs failed")]:
         refused(call(VERITY, "build", *args.split()), status, words)

@@ -125,8 +125,7 @@ def test_bad_roots(root):
     ("verify data hash 00 --no-superblock", 1, "--salt"),
     ("table data hash 00 --ignore-corruption --panic-on-corruption", 1, "choose one"),
     ("table data hash 00 --target=linear", 1, "verity or verity-blake3"),
-    *((f"table data hash 00 --target=verity-blake3 {option}", 1, "only with --target=verity")
-      for option in ("--fec-device=fec", "--use-tasklets", "--dm-mod-create=v")),
+    ("table data hash 00 --target=verity-blake3 --dm-mod-create=v", 1, "only with --target=verity"),
     ("table data hash --root-hash-file=root --data-as=a;b", 1, "cannot stand in a table"),
     ("dump data", 1, "not a valid VERITY device"),
     ("dump hash --hash-offset=18446744073709551615", 1, "not a valid VERITY device"),

@@ -10,12 +10,13 @@ import pytest
 from rig import ROOT
 from tests.tools.programs import VERITY, call, key_pair, noise, ok, poke, refused
 
-MANIFEST = "--manifest=image.json"
+MANIFEST, CERT = "--manifest=image.json", "--cert=a.pem"
 
 
 @pytest.fixture(autouse=True)
 def manifest(in_scratch_folder):
-    Path("fs").write_bytes(noise(300 * 4096))
+    Path("data").write_bytes(noise(300 * 4096))
+    ok("mksquashfs", "data", "fs")
     key_pair("a")
     ok(VERITY, "build", "fs", "image", "--gpt", "--fec", "--sign-key=a.key", "--sign-cert=a.pem")
     return json.loads(Path("image.json").read_text())
@@ -24,17 +25,17 @@ def manifest(in_scratch_folder):
 def test_the_operands_are_optional(manifest):
     for operands in ([], ["image"], ["image", "./image"],
                      ["image", "image", manifest["root_hash"]]):
-        ok(VERITY, "verify", MANIFEST, *operands)
+        ok(VERITY, "verify", MANIFEST, CERT, *operands)
     refused(call(VERITY, "verify", MANIFEST, "image", "image", "0" * 64), 1, "another root hash")
     refused(call(VERITY, "verify", MANIFEST, "--hash-offset=0"), 1, "leave out --hash-offset")
     os.rename("image.json", "renamed")
     refused(call(VERITY, "verify", "--manifest=renamed"), 1, "name the image")
-    ok(VERITY, "verify", "--manifest=renamed", "image")
+    ok(VERITY, "verify", "--manifest=renamed", CERT, "image")
 
 
 def test_json_from_dump_and_format(manifest):
-    dumped = json.loads(ok(VERITY, "dump", "--json", MANIFEST))
-    assert "root_hash" in dumped and dumped.items() <= manifest.items()
+    dumped = json.loads(ok(VERITY, "dump", "--json", MANIFEST, CERT))
+    assert dumped == manifest
     formatted = json.loads(ok(VERITY, "format", "--json", "fs", "hash", f"--salt={dumped['salt']}"))
     assert formatted.pop("root_hash") == manifest["root_hash"]
     assert formatted == json.loads(ok(VERITY, "dump", "--json", "hash"))
@@ -44,8 +45,9 @@ def test_damage_is_placed_and_repaired_within_the_image(manifest):
     good, at = Path("image").read_bytes(), manifest["partitions"]["data"]["offset"] + 8192
     poke("image", at)
     poke("image", manifest["partitions"]["hash"]["offset"] + 8192)
-    refused(call(VERITY, "verify", MANIFEST), 0, f"position {at} of image", "2 damaged blocks")
-    ok(VERITY, "repair", MANIFEST)
+    refused(call(VERITY, "verify", MANIFEST, CERT), 0, f"position {at} of image",
+            "2 damaged blocks")
+    ok(VERITY, "repair", MANIFEST, CERT)
     assert Path("image").read_bytes() == good
 
 
@@ -65,15 +67,13 @@ def test_as_people_save_it(manifest):
 
 def test_no_changed_field_verifies(manifest):
     parts = manifest["partitions"]
-    places = [(manifest, key) for key in manifest
-              if not key.endswith("cmdline") and key not in ("hash_blocks", "fec_blocks")]
-    places += [(parts[name], "offset") for name in parts]
+    places = [(holder, key) for holder in (manifest, *parts.values()) for key in holder]
     for holder, key in places:
         good = holder[key]
         for bad in (-1, 2**62, 2**64, 1.5, "", "0" * 64, "a\0", True, [], {}):
             holder[key] = bad
             Path("image.json").write_text(json.dumps(manifest))
-            assert call(VERITY, "verify", MANIFEST, "--cert=a.pem").returncode == 1, (key, bad)
+            assert call(VERITY, "verify", MANIFEST, "--cert=a.pem").returncode, (key, bad)
         holder[key] = good
     Path("image.json").write_text(json.dumps({**manifest, "version": 2}))
     refused(call(VERITY, "verify", MANIFEST), 1, "a later blake3-verity")

@@ -10,7 +10,7 @@ _blake3_verity()
 	[[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
 	case $option in
 	--fec-device | --root-hash-file | --root-hash-signature | --*-as) return 0 ;;
-	--manifest | --cert | --sign-key | --sign-cert) return 0 ;;
+	--manifest | --cert | --sign-* | --seed) return 0 ;;
 	--fs) words='erofs squashfs ext4' ;;
 	--arch) words='x86-64 arm64 arm riscv64' ;;
 	-h | --hash) words=blake3 ;;
@@ -29,7 +29,8 @@ _blake3_verity()
 				--dm-mod-create --data-as --hash-as --fec-as --deferred
 				--cancel-deferred --target --num-threads --verbose --debug --help --version
 				--fs --all-root --mkfs-option --fec --sign-key --sign-cert --gpt --usr
-				--arch --manifest --cert --unsigned --json'
+				--arch --manifest --cert --unsigned --unauthenticated --json
+				--sign-pass-file'
 		elif [[ $before =~ \ (close|status)\  ]]; then
 			words=$(compgen -G '/dev/mapper/*' | sed 's,.*/,,; /^control$/d; /[^[:alnum:]_.+-]/d')
 		elif [[ $before =~ \ (${actions// /|})\  ]]; then

@@ -12,7 +12,8 @@ void print_header(const struct verity *v, bool with_root)
 	char text[2 * MAX_SALT_SIZE + 1] = "";
 
 	if (v->json) {
-		json_print(describe_volume(v, with_root));
+		json_print(with_root && v->manifest ? describe_image(v) :
+						      describe_volume(v, with_root));
 		return;
 	}
 	fputs("VERITY header information for ", stdout);
@@ -43,14 +44,26 @@ void print_header(const struct verity *v, bool with_root)
 
 void cmd_dump(struct verity *v)
 {
+	bool has_manifest = v->manifest, with_root = has_manifest;
+
 	if (v->no_superblock)
 		die_usage(EXIT_PARAMS, "with --no-superblock there is nothing to dump");
+	/* An image with partitions shows its root hash only if something vouches for that. */
+	if (has_manifest)
+		trust_require(v);
+	else if (!v->hash_offset && adopt_partitions(v, v->hash.path))
+		with_root = trust_find(v);
+	else if (v->certs.count || v->root_file)
+		die_usage(EXIT_PARAMS, "%s has no partitions, and so no root hash: give --manifest",
+			  v->hash.path);
+
 	if (v->data.path)
 		device_open(&v->data, O_RDONLY);
 	device_open(&v->hash, O_RDONLY);
 	if (v->fec.path)
 		device_open(&v->fec, O_RDONLY);
 	volume_read_superblock(v);
+	volume_require_superblock(v);
 	volume_plan(v);
-	print_header(v, v->manifest);
+	print_header(v, with_root);
 }

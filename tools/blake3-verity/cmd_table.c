@@ -32,7 +32,9 @@ void cmd_table(struct verity *v)
 
 	if (v->fec_as && !v->fec.path)
 		die_usage(EXIT_PARAMS, "--fec-as needs --fec-device");
+	v->target = v->target ?: STOCK_TARGET;
 	volume_load(v);
+	volume_require_superblock(v);
 	choose_names(v);
 	if (v->boot_name) {
 		char *uuid = target_uuid(v, table_field(v->boot_name, "--dm-mod-create"));

@@ -5,6 +5,10 @@
 
 #include "verity.h"
 
+#define DATA_PARAMETER	"blake3-verity.data="
+/* With these, initramfs-tools and dracut reboot rather than offer a shell, and never resume. */
+#define SAFEGUARDS	"panic=10 rd.shell=0 rd.emergency=reboot noresume"
+
 /* Add to *@text, which may be NULL.  @separator goes between the old and the new. */
 static __printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...)
 {
@@ -20,16 +24,23 @@ static __printf(3, 4) void append(char **text, const char *separator, const char
 	free(more);
 }
 
-/* systemd spells these as we do.  Return NULL if there are none. */
-static char *common_options(const struct verity *v, const char *hash_device)
+/* The options that set @flags, as we and systemd spell them.  Return NULL if there are none. */
+char *flag_options(unsigned int flags, const char *separator)
 {
-	char *options = NULL, *base64;
+	char *options = NULL;
 
 	for (int i = 0; i < NR_FLAGS; i++)
-		if (v->flags & 1 << i)
-			append(&options, ",", "%s", flag_names[i]);
+		if (flags & 1 << i)
+			append(&options, separator, "%s", flag_names[i]);
 	for (char *c = options; c && (c = strchr(c, '_'));)
 		*c = '-';
+	return options;
+}
+
+static char *common_options(const struct verity *v, const struct boot *boot,
+			    const char *hash_device)
+{
+	char *options = flag_options(boot->flags, ","), *base64;
 
 	if (v->hash_offset)
 		append(&options, ",", "hash-offset=%" PRIu64, v->hash_offset);
@@ -44,25 +55,55 @@ static char *common_options(const struct verity *v, const char *hash_device)
 	return options;
 }
 
-/* For our initramfs hooks, which open only a root. */
-char *own_cmdline(const struct verity *v)
+/*
+ * These come before the long options, so that a line which is cut short still has them.
+ * "gpt" lets the kernel use the backup of a partition table that a power cut has torn.
+ */
+static void add_safeguards(char **line, const struct boot *boot)
+{
+	if (!boot->no_safeguards)
+		append(line, " ", SAFEGUARDS "%s", boot->gpt ? " gpt" : "");
+}
+
+/* For systemd, which needs partitions. */
+char *systemd_cmdline(const struct verity *v, const struct boot *boot)
+{
+	const char *name = boot->usr ? "usr" : "root";
+	char hex[2 * DIGEST_SIZE + 1], *line = NULL, *hash, *options;
+
+	if (!boot->gpt || boot->none)
+		return NULL;
+	hash = partition_name(v, BY_UDEV_LINK, HASH_PARTITION);
+	options = common_options(v, boot, hash);
+	append(&line, " ", "%shash=%s", name, hex_encode(hex, v->root, DIGEST_SIZE));
+	add_safeguards(&line, boot);
+	if (options)
+		append(&line, " ", "systemd.verity_%s_options=%s", name, options);
+	free(options);
+	free(hash);
+	return line;
+}
+
+/* For our initramfs hooks.  They open only a root, and leave /usr to systemd. */
+char *own_cmdline(const struct verity *v, const struct boot *boot)
 {
 	char hex[2 * DIGEST_SIZE + 1], *line = NULL, *data, *hash = NULL, *options;
 
-	if (v->recipe.usr)
-		return NULL;
-	data = v->recipe.gpt ? partition_name(v, BY_PARTUUID, DATA_PARTITION) :
-			       xasprintf("%s", v->data_as ?: "PARTLABEL=root");
-	append(&line, " ", "root=/dev/mapper/root ro blake3-verity.data=%s", data);
-	if (v->recipe.gpt) {
+	if (boot->usr || boot->none)
+		return systemd_cmdline(v, boot);
+	data = boot->gpt ? partition_name(v, BY_PARTUUID, DATA_PARTITION) :
+			   xasprintf("%s", boot->device ?: "PARTLABEL=root");
+	append(&line, " ", "root=/dev/mapper/root ro " DATA_PARAMETER "%s", data);
+	if (boot->gpt) {
 		hash = partition_name(v, BY_PARTUUID, HASH_PARTITION);
 		append(&line, " ", "blake3-verity.hash=%s", hash);
 	}
 	append(&line, " ", "blake3-verity.roothash=%s", hex_encode(hex, v->root, DIGEST_SIZE));
+	add_safeguards(&line, boot);
 
-	options = common_options(v, hash ?: data);
-	if (strcmp(v->target, STOCK_TARGET))
-		append(&options, ",", "target=%s", v->target);
+	options = common_options(v, boot, hash ?: data);
+	if (boot->target)
+		append(&options, ",", "target=%s", boot->target);
 	if (options)
 		append(&line, " ", "blake3-verity.options=%s", options);
 	free(options);
@@ -71,20 +112,42 @@ char *own_cmdline(const struct verity *v)
 	return line;
 }
 
-/* systemd needs partitions, and knows only the kernel's own target. */
-char *systemd_cmdline(const struct verity *v)
+/* Nothing in the name may end its word, or make a shell or systemd take in the next one. */
+const char *cmdline_device(const char *name)
 {
-	const char *name = v->recipe.usr ? "usr" : "root";
-	char hex[2 * DIGEST_SIZE + 1], *line = NULL, *hash, *options;
+	if (strpbrk(name, "'`$"))
+		die(EXIT_PARAMS, 0,
+		    "%s cannot stand in a kernel command line: give --data-as a name with no quotes or dollar signs",
+		    name);
+	return table_field(name, "--data-as");
+}
 
-	if (!v->recipe.gpt)
-		return NULL;
-	hash = partition_name(v, BY_UDEV_LINK, HASH_PARTITION);
-	options = common_options(v, hash);
-	append(&line, " ", "%shash=%s", name, hex_encode(hex, v->root, DIGEST_SIZE));
-	if (options)
-		append(&line, " ", "systemd.verity_%s_options=%s", name, options);
-	free(options);
-	free(hash);
-	return line;
+/*
+ * Guess the choices that would give @line, which may be NULL.  The guess proves nothing:
+ * the caller makes the line again from it, and compares.
+ */
+void cmdline_guess(struct boot *boot, const char *line)
+{
+	const char *device, *options;
+
+	boot->none = !line;
+	if (!line)
+		return;
+	device = strstr(line, DATA_PARAMETER);
+	options = strstr(strstr(line, "hash=") ?: "", "options=") ?: "";
+	boot->usr = strstr(line, "usrhash=") == line;
+	boot->no_safeguards = !strstr(line, SAFEGUARDS);
+	if (device && !boot->gpt) {
+		device += strlen(DATA_PARAMETER);
+		boot->device = xasprintf("%.*s", (int)strcspn(device, " '`$"), device);
+		table_field(boot->device, "--data-as");
+	}
+	boot->target = strstr(options, "target=" BATCHING_TARGET) ? BATCHING_TARGET :
+		       strstr(options, "target=" STOCK_TARGET) ? STOCK_TARGET : NULL;
+	for (int i = 0; i < NR_BOOT_FLAGS; i++) {
+		char *name = flag_options(1 << i, "");
+
+		boot->flags |= !!strstr(options, name) << i;
+		free(name);
+	}
 }

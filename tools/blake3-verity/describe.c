@@ -60,21 +60,22 @@ static void add_partition(struct json_object *partitions, const char *key,
 struct json_object *describe_image(const struct verity *v)
 {
 	struct json_object *top = json_object_new_object();
+	const struct manifest *m = v->described;
 
 	json_add_number(top, "version", MANIFEST_VERSION);
 	add_volume(top, v, true);
-	if (v->recipe.gpt) {
+	if (v->boot.gpt) {
 		struct json_object *partitions = json_object_new_object();
 
-		add_partition(partitions, "data", &v->data.part,
+		add_partition(partitions, "data", m ? &m->data : &v->data.part,
 			      partition_uuid(v->root, DATA_PARTITION));
-		add_partition(partitions, "hash", &v->hash.part,
+		add_partition(partitions, "hash", m ? &m->hash : &v->hash.part,
 			      partition_uuid(v->root, HASH_PARTITION));
 		json_object_object_add(top, "partitions", partitions);
 	}
 	if (v->signature.size)
 		add_made_text(top, "signature", signature_encode(&v->signature));
-	add_made_text(top, "cmdline", own_cmdline(v) ?: systemd_cmdline(v));
-	add_made_text(top, "systemd_cmdline", systemd_cmdline(v));
+	add_made_text(top, "cmdline", own_cmdline(v, &v->boot));
+	add_made_text(top, "systemd_cmdline", systemd_cmdline(v, &v->boot));
 	return top;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-verity: veritysetup's command line, for BLAKE3. */
 #include <string.h>
+#include <unistd.h>
 
 #include "options.h"
 #include "verity.h"
@@ -26,12 +27,15 @@ static const char help[] =
 "      --all-root               make root the owner of all files\n"
 "      --mkfs-option=WORD       pass WORD on to mkfs; may be repeated\n"
 "      --fec                    append error correction data\n"
-"      --sign-key=KEY, --sign-cert=CERT  sign the root hash\n"
+"      --sign-key=KEY, --sign-cert=CERT  sign, with files or pkcs11: URIs\n"
+"      --sign-pass-file=PATH    the key's passphrase or PIN is in this file\n"
 "      --gpt                    make a disk with partitions that systemd finds\n"
-"      --usr, --arch=NAME       the partitions are for /usr; for that CPU\n"
+"      --usr, --arch=NAME       the image is for /usr; for that CPU\n"
 "For an image that build made:\n"
-"      --manifest=IMAGE.json    stands for DATA, HASH, ROOT and all offsets\n"
-"      --cert=CERT              require a signature by this certificate\n"
+"      --manifest=IMAGE.json    stands for DATA, HASH and all offsets; it needs\n"
+"                               ROOT, or a certificate here or in verity.d\n"
+"      --cert=CERT              require a signature by this; may be repeated\n"
+"      --unauthenticated        ask only whether it matches its own manifest\n"
 "      --unsigned               open it without giving the kernel its signature\n"
 "Stored in the superblock:\n"
 "  -h, --hash=blake3            the only hash, and the default\n"
@@ -47,9 +51,9 @@ static const char help[] =
 "      --fec-device=PATH        where the error correction data is\n"
 "      --fec-offset=BYTES       where it starts (0)\n"
 "      --fec-roots=N            parity bytes in each 255, from 2 to 24 (2)\n"
-"      --root-hash-file=PATH    format writes the root hash there; others read it\n"
+"      --root-hash-file=PATH    format and build write ROOT there; others read it\n"
 "For open and table:\n"
-"      --target=NAME            verity-blake3 is faster, but has no FEC (verity)\n"
+"      --target=NAME            verity-blake3, the default for open, or verity\n"
 "      --ignore-corruption, --restart-on-corruption, --panic-on-corruption\n"
 "      --error-as-corruption    restart or panic on I/O errors too\n"
 "      --ignore-zero-blocks, --check-at-most-once, --use-tasklets\n"
@@ -64,14 +68,14 @@ static const char help[] =
 "      --deferred               remove it when its last user is done\n"
 "      --cancel-deferred        take that back\n"
 "Others:\n"
-"      --json                   print JSON, from build, format and dump\n"
+"      --json                   print the result as JSON\n"
 "      --num-threads=N          at most N threads (one for each CPU)\n"
 "  -v, --verbose, --debug       confirm success; show device-mapper requests\n"
 "      --help, -V, --version\n"
 "\n"
 "Examples:\n"
-"  blake3-verity build folder root.img\n"
-"  blake3-verity verify --manifest=root.img.json\n"
+"  blake3-verity build folder root.img --root-hash-file=root.txt\n"
+"  blake3-verity verify --manifest=root.img.json --root-hash-file=root.txt\n"
 "  blake3-verity format disk.img disk.hash --root-hash-file=disk.root\n"
 "  blake3-verity open disk.img vroot disk.hash --root-hash-file=disk.root\n"
 "  mount -o ro /dev/mapper/vroot /mnt\n"
@@ -84,7 +88,7 @@ static struct verity v = {
 	.fec_roots = 2,
 };
 
-static const char *hash_name = "blake3", *salt, *uuid, *mkfs_option;
+static const char *hash_name = "blake3", *salt, *uuid, *mkfs_option, *word;
 static bool flag[NR_FLAGS], error_as_corruption, want_help, want_version;
 
 static struct action {
@@ -117,8 +121,10 @@ static struct setting operands[] = {
 };
 
 #define MAPPING		"open create table"
-#define BOOTING		"build " MAPPING
 #define CHECKING	"verify repair open create"
+#define READING		"dump table " CHECKING
+/* An option that shapes a boot line also says that a manifest's line may have it. */
+#define BOOTING		"build " READING
 #define NOT_BUILD	"format dump status close remove table " CHECKING
 
 static void add_mkfs_option(const struct setting *setting)
@@ -127,6 +133,17 @@ static void add_mkfs_option(const struct setting *setting)
 
 	r->mkfs_options = xresize(r->mkfs_options, r->nr_mkfs_options + 1, sizeof(char *));
 	r->mkfs_options[r->nr_mkfs_options++] = mkfs_option;
+}
+
+static void add_word(struct words *list)
+{
+	list->words = xresize(list->words, list->count + 1, sizeof(*list->words));
+	list->words[list->count++] = word;
+}
+
+static void add_cert(const struct setting *setting)
+{
+	add_word(&v.certs);
 }
 
 static struct setting options[] = {
@@ -142,29 +159,31 @@ static struct setting options[] = {
 	{ "fec-device", .text = &v.fec.path, .only = NOT_BUILD },
 	{ "fec-offset", .number = &v.fec_offset, .only = NOT_BUILD },
 	{ "fec-roots", .number = &v.fec_roots },
-	{ "root-hash-file", .text = &v.root_file, .only = "format verify repair " MAPPING },
-	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump" },
-	{ "cert", .text = &v.cert, .only = "table " CHECKING },
+	{ "root-hash-file", .text = &v.root_file, .only = "build format " READING, .once = true },
+	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump", .once = true },
+	{ "cert", .text = &word, .only = READING, .each = add_cert },
+	{ "unauthenticated", .set = &v.unauthenticated, .only = READING },
 	{ "unsigned", .set = &v.without_signature, .only = "open" },
 	{ "fs", .text = &v.recipe.fs, .only = "build" },
 	{ "all-root", .set = &v.recipe.all_root, .only = "build" },
 	{ "mkfs-option", .text = &mkfs_option, .only = "build", .each = add_mkfs_option },
 	{ "fec", .set = &v.recipe.fec, .only = "build" },
-	{ "sign-key", .text = &v.recipe.key, .only = "build" },
-	{ "sign-cert", .text = &v.recipe.cert, .only = "build" },
+	{ "sign-key", .text = &v.signing.key, .only = "build", .once = true },
+	{ "sign-cert", .text = &v.signing.cert, .only = "build", .once = true },
+	{ "sign-pass-file", .text = &v.signing.pass_file, .only = "build", .once = true },
 	{ "gpt", .set = &v.recipe.gpt, .only = "build" },
 	{ "usr", .set = &v.recipe.usr, .only = "build" },
 	{ "arch", .text = &v.recipe.arch, .only = "build" },
-	{ "json", .set = &v.json, .only = "build format dump" },
+	{ "json", .set = &v.json, .only = "build format dump verify" },
 	{ "target", .text = &v.target, .only = BOOTING },
 	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = BOOTING },
-	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = BOOTING },
-	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = BOOTING },
+	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = "build " MAPPING },
+	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = "build " MAPPING },
 	{ "error-as-corruption", .set = &error_as_corruption, .only = MAPPING },
-	{ "ignore-zero-blocks", .set = &flag[IGNORE_ZERO_BLOCKS], .only = BOOTING },
+	{ "ignore-zero-blocks", .set = &flag[IGNORE_ZERO_BLOCKS], .only = "build " MAPPING },
 	{ "check-at-most-once", .set = &flag[CHECK_AT_MOST_ONCE], .only = BOOTING },
 	{ "use-tasklets", .set = &flag[USE_TASKLETS], .only = MAPPING },
-	{ "root-hash-signature", .text = &v.signature_file, .only = CHECKING },
+	{ "root-hash-signature", .text = &v.signature_file, .only = CHECKING, .once = true },
 	{ "shared", .set = &v.shared, .only = "open create" },
 	{ "dm-mod-create", .text = &v.boot_name, .only = "table" },
 	{ "data-as", .text = &v.data_as, .only = "build table" },
@@ -221,9 +240,38 @@ static void read_flags(void)
 		v.flags |= flag[i] << i;
 }
 
+/* An operand that is no file, and looks like a root hash, need not wait for its turn. */
+static void take_root_operand(char **words)
+{
+	u8 root[DIGEST_SIZE];
+	size_t n = 0;
+
+	while (words[n])
+		n++;
+	if (n < 2 || v.root_hex || strlen(words[n - 1]) != 2 * DIGEST_SIZE ||
+	    !hex_decode(root, words[n - 1], DIGEST_SIZE) || !access(words[n - 1], F_OK))
+		return;
+	/* It is the NAME in "open NAME" and in "open DATA NAME". */
+	if (!strcmp(words[0], "open") && (n == 2 || (n == 3 && !access(words[1], F_OK))))
+		return;
+	v.root_hex = words[n - 1];
+	words[n - 1] = NULL;
+}
+
+/* An image with partitions describes itself, so it may be the only device that is named. */
+static bool names_only_an_image(char **words)
+{
+	if (!words[0] || (strcmp(words[0], "verify") && strcmp(words[0], "repair")))
+		return false;
+	if (words[1] && words[2] && !words[3])
+		take_root_operand(words);
+	return words[1] && !words[2];
+}
+
 /* With a manifest, the devices and the root hash may be left out. */
 static void shorten_usage(char **words)
 {
+	take_root_operand(words);
 	for (struct action *a = actions; a < actions + countof(actions); a++) {
 		if (!a->usage_with_manifest)
 			continue;
@@ -233,55 +281,72 @@ static void shorten_usage(char **words)
 	}
 }
 
-static void read_manifest(void)
+static void refuse_volume_options(void)
 {
 	/* The options from --salt to --fec-roots describe the volume. */
 	for (const struct setting *s = options + 1; s->text != &v.root_file; s++)
 		if (s->given)
-			die_usage(EXIT_PARAMS, "leave out --%s, which the manifest gives", s->name);
-	volume_read_manifest(&v);
+			die_usage(EXIT_PARAMS, "leave out --%s, which the %s gives", s->name,
+				  v.manifest ? "manifest" : "image");
 }
 
-static void choose_target(bool building)
+static void check_trust_options(const struct action *action)
 {
-	const char *lacks = v.fec.path && !v.manifest ? "--fec-device" :
-			    v.fec.path || v.recipe.fec ? "an image with FEC" :
-			    flag[USE_TASKLETS] ? "--use-tasklets" :
-			    v.boot_name ? "--dm-mod-create" : NULL;
+	bool maps = action->run == cmd_open || action->run == cmd_table;
 
-	v.target = v.target ?: building && !lacks ? BATCHING_TARGET : STOCK_TARGET;
-	if (!strcmp(v.target, STOCK_TARGET))
+	if (v.signature_file && !v.certs.count && action->run != cmd_open)
+		die_usage(EXIT_PARAMS, "give --cert, against which to check the signature");
+	if (v.unauthenticated && (v.certs.count || v.root_file || v.root_hex))
+		die_usage(EXIT_PARAMS,
+			  "leave out --unauthenticated, since there is a root hash or a certificate");
+	if ((v.flags || v.target) && !v.manifest && !maps && action->run != cmd_build)
+		die_usage(EXIT_PARAMS, "--%s does not go with %s",
+			  flag_options(v.flags, " --") ?: "target", action->command.name);
+}
+
+/* Without --target, open chooses for the running kernel, and a boot line leaves it to open. */
+static void check_target(void)
+{
+	if (!v.target || !strcmp(v.target, STOCK_TARGET))
 		return;
 	if (strcmp(v.target, BATCHING_TARGET))
 		die_usage(EXIT_PARAMS, "--target is " STOCK_TARGET " or " BATCHING_TARGET);
-	if (lacks)
-		die_usage(EXIT_PARAMS, "%s works only with --target=" STOCK_TARGET, lacks);
+	if (v.boot_name)
+		die_usage(EXIT_PARAMS, "--dm-mod-create works only with --target=" STOCK_TARGET);
 }
 
 int main(int argc, char **argv)
 {
 	const struct action *action;
+	bool only_image;
 	char **words;
 
 	tool_init();
 	status_no_memory = EXIT_MEMORY;
-	/* getopt_long() reorders the array that it reads. */
-	v.argv = memcpy(xalloc((argc + 1) * sizeof(*argv)), argv, argc * sizeof(*argv));
+	v.argv = hide_secrets(argc, argv);
 	words = read_options(&syntax, argc, argv);
 	if (want_help)
 		exit_with_help(help);
 	if (want_version)
 		exit_with_version();
-	if (v.manifest)
+	only_image = !v.manifest && names_only_an_image(words);
+	if (v.manifest || only_image)
 		shorten_usage(words);
 	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
 	read_params();
 	read_flags();
+	check_target();
+	check_trust_options(action);
+	if (v.manifest || only_image)
+		refuse_volume_options();
 	if (v.manifest)
-		read_manifest();
-	choose_target(action->run == cmd_build);
-	if (v.signature_file && !v.cert && action->run != cmd_open)
-		die_usage(EXIT_PARAMS, "give --cert, against which to check the signature");
+		adopt_manifest(&v);
+	else if (only_image && !adopt_partitions(&v, v.data.path))
+		die_usage(EXIT_PARAMS,
+			  "%s has no sound partition table, so give --manifest; without one, %s takes DATA HASH [ROOT]",
+			  v.data.path, action->command.name);
+	if (action->run == cmd_open)
+		v.target = v.target ?: STOCK_TARGET;
 
 	action->run(&v);
 	if (v.verbose && !v.json)

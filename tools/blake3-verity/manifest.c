@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Parsing the manifest that build writes.  Nothing in it is trusted. */
+/* Parsing the manifest and the signature partition.  Nothing in them is trusted. */
 #include <json-c/json_tokener.h>
 #include <openssl/evp.h>
 
@@ -23,6 +23,11 @@ static void require(bool met, const char *key, const char *what)
 static struct json_object *member(struct json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
+}
+
+static bool has(struct json_object *object, const char *key)
+{
+	return json_object_object_get_ex(object, key, NULL);
 }
 
 /* json-c turns any larger number into INT64_MAX. */
@@ -57,13 +62,14 @@ static size_t get_hex(struct json_object *object, const char *key, u8 *out, size
 	return size;
 }
 
-static struct partition get_partition(struct json_object *partitions, const char *key)
+static struct partition get_partition(struct json_object *partitions, const char *key, uuid_t uuid)
 {
 	struct json_object *object = member(partitions, key);
 	struct partition part = { get_number(object, "offset"), get_number(object, "size") };
 
 	require(part.size && !((part.offset | part.size) % SECTOR_SIZE), key,
 		"a partition of whole sectors");
+	require(!uuid_parse(get_text(object, "uuid"), uuid), "uuid", "a UUID");
 	return part;
 }
 
@@ -94,13 +100,23 @@ static void get_volume(struct manifest *m, struct json_object *top)
 	p->data_blocks = get_number(top, "data_blocks");
 	require(p->data_blocks, "data_blocks", "more than 0");
 	m->hash_offset = get_number(top, "hash_offset");
-	if (member(top, "fec_roots")) {
+	m->hash_blocks = get_number(top, "hash_blocks");
+	if (has(top, "fec_roots") || has(top, "fec_offset") || has(top, "fec_blocks")) {
 		m->fec_offset = get_number(top, "fec_offset");
+		m->fec_blocks = get_number(top, "fec_blocks");
 		m->fec_roots = get_number(top, "fec_roots");
 		require(m->fec_roots >= MIN_ROOTS && m->fec_roots <= MAX_ROOTS, "fec_roots",
 			"from 2 to 24");
 	}
 	problem = problem ?: params_check(p);
+}
+
+static void get_signature(struct signature *signature, struct json_object *top)
+{
+	const char *base64 = get_text(top, "signature");
+
+	require(signature_decode(signature, base64, strlen(base64)), "signature",
+		"under 32 KiB, in base64");
 }
 
 static void get_manifest(struct manifest *m, struct json_object *top)
@@ -110,40 +126,83 @@ static void get_manifest(struct manifest *m, struct json_object *top)
 	require(get_number(top, "version") == MANIFEST_VERSION, "version",
 		"1; a later one needs a later blake3-verity");
 	get_volume(m, top);
-	if (partitions) {
-		m->data = get_partition(partitions, "data");
-		m->hash = get_partition(partitions, "hash");
+	if (has(top, "partitions")) {
+		m->data = get_partition(partitions, "data", m->uuid[DATA_PARTITION]);
+		m->hash = get_partition(partitions, "hash", m->uuid[HASH_PARTITION]);
 		require(m->hash.offset >= m->data.offset + m->data.size, "hash", "after \"data\"");
+		require(problem || json_object_object_length(partitions) == 2, "partitions",
+			"only \"data\" and \"hash\"");
 	}
-	if (member(top, "signature")) {
-		const char *base64 = get_text(top, "signature");
+	if (has(top, "signature"))
+		get_signature(&m->signature, top);
+	if (has(top, "cmdline"))
+		m->cmdline = get_text(top, "cmdline");
+	if (has(top, "systemd_cmdline"))
+		m->systemd_cmdline = get_text(top, "systemd_cmdline");
+}
 
-		require(signature_decode(&m->signature, base64, strlen(base64)), "signature",
-			"under 32 KiB, in base64");
+/* In JSON, each member has one colon outside the strings. */
+static size_t count_members(const char *text)
+{
+	bool quoted = false;
+	size_t count = 0;
+
+	for (; *text; text++) {
+		quoted ^= *text == '"';
+		count += !quoted && *text == ':';
+		text += *text == '\\' && text[1];
 	}
+	return count;
+}
+
+/*
+ * Return the JSON in @text, which lasts until the next call.  Other programs read it after
+ * we have passed it, so refuse what they might understand in another way.
+ */
+static struct json_object *parse(const char *text)
+{
+	struct json_tokener *tokener = json_tokener_new_ex(MAX_DEPTH);
+	static struct json_object *top;
+
+	json_object_put(top);
+	top = NULL;
+	problem = "there is no memory to read it";
+	if (!tokener)
+		return NULL;
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	top = json_tokener_parse_ex(tokener, text, strlen(text) + 1);
+	if (!top)
+		problem = json_tokener_error_desc(json_tokener_get_error(tokener));
+	else if (strstr(text, "\\u0000"))
+		problem = "it has a NUL character";
+	else if (count_members(text) != count_members(json_object_to_json_string(top)))
+		problem = "it has a member twice";
+	else
+		problem = NULL;
+	json_tokener_free(tokener);
+	return top;
 }
 
 /* A NUL follows the @len bytes of @text. */
 const char *manifest_parse(struct manifest *m, char *text, size_t len)
 {
-	struct json_tokener *tokener;
-	struct json_object *top;
-	char *start = skip_bom(text);
-
 	if (is_utf16(text, len))
 		return "it is UTF-16; save it as UTF-8";
 	if (strlen(text) != len)
 		return "it is not text";
-
-	tokener = json_tokener_new_ex(MAX_DEPTH);
-	if (!tokener)
-		return "there is no memory to read it";
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	top = json_tokener_parse_ex(tokener, start, strlen(start) + 1);
 	*m = (struct manifest){};
-	problem = top ? NULL : json_tokener_error_desc(json_tokener_get_error(tokener));
-	get_manifest(m, top);
-	json_object_put(top);
-	json_tokener_free(tokener);
+	get_manifest(m, parse(skip_bom(text)));
+	return problem;
+}
+
+const char *signature_partition_parse(struct signature *signature, const char *text,
+				      const u8 root[DIGEST_SIZE])
+{
+	struct json_object *top = parse(text);
+	u8 named[DIGEST_SIZE] = {};
+
+	get_hex(top, "rootHash", named, DIGEST_SIZE, DIGEST_SIZE);
+	require(!memcmp(named, root, DIGEST_SIZE), "rootHash", "that of the partitions");
+	get_signature(signature, top);
 	return problem;
 }

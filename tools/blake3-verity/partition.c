@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The UUIDs of an image's partitions, which follow from its root hash. */
+/* An image's partitions: their UUIDs, which follow from its root hash, and reading their table. */
+#include <blkid/blkid.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "verity.h"
 
+#define LARGE_SECTOR	4096
+
 /* The two halves of the root hash name the data and the tree, which is how systemd finds them. */
+void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role)
+{
+	if (role == SIGNATURE_PARTITION)
+		derive_uuid(uuid, "signature partition", root);
+	else
+		memcpy(uuid, root + role * sizeof(uuid_t), sizeof(uuid_t));
+}
+
 char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role)
 {
 	char *text = xalloc(UUID_STR_LEN);
 	uuid_t uuid;
 
-	if (role == SIGNATURE_PARTITION)
-		derive_uuid(uuid, "signature partition", root);
-	else
-		memcpy(uuid, root + role * sizeof(uuid), sizeof(uuid));
+	partition_id(uuid, root, role);
 	uuid_unparse_lower(uuid, text);
 	return text;
 }
@@ -24,4 +34,107 @@ char *partition_name(const struct verity *v, const char *prefix, enum role role)
 
 	free(uuid);
 	return name;
+}
+
+static bool probe_table(struct partition_table *table, const struct device *disk,
+			unsigned int sector_size)
+{
+	blkid_probe probe = blkid_new_probe();
+	blkid_parttable found = NULL;
+	blkid_partlist list = NULL;
+
+	/* Without the last sector, libblkid cannot hide a damaged table behind its backup. */
+	if (probe && disk->size > sector_size &&
+	    !blkid_probe_set_device(probe, disk->fd, 0, disk->size - sector_size) &&
+	    !blkid_probe_set_sectorsize(probe, sector_size))
+		list = blkid_probe_get_partitions(probe);
+	if (list)
+		found = blkid_partlist_get_table(list);
+	if (!found || strcmp(blkid_parttable_get_type(found), "gpt")) {
+		blkid_free_probe(probe);
+		return false;
+	}
+
+	*table = (struct partition_table){
+		.sector_size = sector_size,
+		.count = blkid_partlist_numof_partitions(list),
+	};
+	for (enum role role = DATA_PARTITION; role < NR_ROLES; role++) {
+		blkid_partition entry = blkid_partlist_get_partition_by_partno(list, role + 1);
+
+		if (!entry)
+			continue;
+		table->part[role].offset = blkid_partition_get_start(entry) * SECTOR_SIZE;
+		table->part[role].size = blkid_partition_get_size(entry) * SECTOR_SIZE;
+		uuid_parse(blkid_partition_get_uuid(entry) ?: "", table->uuid[role]);
+		if (role == DATA_PARTITION)
+			table->usr = !strcmp(blkid_partition_get_name(entry) ?: "", "usr");
+	}
+	blkid_free_probe(probe);
+	return true;
+}
+
+/* Return false unless @disk, which is open and whole, has a sound GPT. */
+bool table_read(struct partition_table *table, const struct device *disk)
+{
+	return probe_table(table, disk, SECTOR_SIZE) || probe_table(table, disk, LARGE_SECTOR);
+}
+
+/* Whether the table has a partition for the signature of @root. */
+bool table_is_signed(const struct partition_table *table, const u8 root[DIGEST_SIZE])
+{
+	uuid_t uuid;
+
+	partition_id(uuid, root, SIGNATURE_PARTITION);
+	return !uuid_compare(uuid, table->uuid[SIGNATURE_PARTITION]);
+}
+
+/* Return NULL, or what is wrong with the signature partition. */
+const char *table_read_signature(struct signature *signature, const struct partition_table *table,
+				 const struct device *disk, const u8 root[DIGEST_SIZE])
+{
+	struct partition part = table->part[SIGNATURE_PARTITION];
+	size_t size = MIN(part.size, MAX_MANIFEST);
+	char *text = xalloc(size + 1);
+	const char *problem;
+
+	device_read(disk, text, size, part.offset);
+	problem = signature_partition_parse(signature, text, root);
+	free(text);
+	return problem;
+}
+
+/*
+ * Return NULL, or how the partition table of @path differs from the manifest.  A disk may have
+ * gained partitions, or have been given only two.  An image file must be as it was built.
+ */
+const char *table_compare(const struct manifest *m, const char *path)
+{
+	struct device disk = { .path = path };
+	static struct signature signature;
+	const char *problem = NULL;
+	struct partition_table table;
+	bool is_signed;
+
+	device_open(&disk, O_RDONLY);
+	if (!table_read(&table, &disk)) {
+		close(disk.fd);
+		return "it is missing or damaged";
+	}
+	is_signed = table_is_signed(&table, m->root);
+	if (memcmp(&table.part[DATA_PARTITION], &m->data, sizeof(m->data)) ||
+	    memcmp(&table.part[HASH_PARTITION], &m->hash, sizeof(m->hash)))
+		problem = "the data or the tree is in another place";
+	else if (memcmp(table.uuid, m->root, DIGEST_SIZE))
+		problem = "the partitions have other UUIDs";
+	else if (S_ISREG(disk.st.st_mode) && table.count != SIGNATURE_PARTITION + is_signed)
+		problem = "it has a partition that the root hash does not cover";
+	else if (S_ISREG(disk.st.st_mode) && is_signed != !!m->signature.size)
+		problem = "only one of the two is signed";
+	else if (is_signed && (table_read_signature(&signature, &table, &disk, m->root) ||
+			       signature.size != m->signature.size ||
+			       memcmp(signature.der, m->signature.der, signature.size)))
+		problem = "the signature partition is damaged, or holds another signature";
+	close(disk.fd);
+	return problem;
 }

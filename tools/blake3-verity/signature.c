@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* PKCS#7 signatures of the root hash, in the form that the kernel checks. */
+/* Reading keys and certificates, and checking PKCS#7 signatures of the root hash. */
 #include <errno.h>
+#include <openssl/cms.h>
 #include <openssl/err.h>
-#include <openssl/pkcs7.h>
-#include <openssl/store.h>
 #include <openssl/ui.h>
-#include <openssl/x509.h>
 
-#include "verity.h"
+#include "signature.h"
 
 #define INLINE_PREFIX	"base64:"
+#define MAX_OTHERS	1000
 
-static EVP_PKEY *signer_key;
-static X509 *signer_cert;
-
-static const char *reason(void)
+const char *openssl_reason(void)
 {
 	unsigned long error = ERR_peek_last_error();
 
@@ -23,80 +19,37 @@ static const char *reason(void)
 	return ERR_reason_error_string(error) ?: "there is none in it";
 }
 
-/* The first object of a type in a PEM or DER file, or at a URI that a provider serves. */
-static OSSL_STORE_INFO *load(const char *name, int type, const char *what)
+/*
+ * A file may hold other objects too, such as the parameters of a key's curve.  OpenSSL gives
+ * NULL for some of those, as it does for an error that will never go away.
+ */
+OSSL_STORE_INFO *store_next(OSSL_STORE_CTX *store, int type)
 {
-	OSSL_STORE_CTX *store = OSSL_STORE_open(name, UI_get_default_method(), NULL, NULL, NULL);
-	OSSL_STORE_INFO *info = NULL;
+	for (int others = 0; store && !OSSL_STORE_eof(store) && others < MAX_OTHERS; others++) {
+		OSSL_STORE_INFO *info = OSSL_STORE_load(store);
 
-	if (store && OSSL_STORE_expect(store, type))
-		info = OSSL_STORE_load(store);
-	if (!info || OSSL_STORE_INFO_get_type(info) != type)
-		die(EXIT_PARAMS, 0, "cannot read a %s in PEM or DER from %s: %s", what, name,
-		    reason());
+		if (info && OSSL_STORE_INFO_get_type(info) == type)
+			return info;
+		OSSL_STORE_INFO_free(info);
+	}
+	return NULL;
+}
+
+/* Add every certificate in a file to @certs.  Return false if it has none. */
+bool certs_load(struct stack_st_X509 *certs, const char *name, const UI_METHOD *ui)
+{
+	OSSL_STORE_CTX *store = OSSL_STORE_open(name, ui, NULL, NULL, NULL);
+	int before = sk_X509_num(certs);
+	OSSL_STORE_INFO *info;
+
+	if (store)
+		OSSL_STORE_expect(store, OSSL_STORE_INFO_CERT);
+	while ((info = store_next(store, OSSL_STORE_INFO_CERT))) {
+		sk_X509_push(certs, OSSL_STORE_INFO_get1_CERT(info));
+		OSSL_STORE_INFO_free(info);
+	}
 	OSSL_STORE_close(store);
-	return info;
-}
-
-static X509 *load_cert(const char *name)
-{
-	OSSL_STORE_INFO *info = load(name, OSSL_STORE_INFO_CERT, "certificate");
-	X509 *cert = OSSL_STORE_INFO_get1_CERT(info);
-
-	OSSL_STORE_INFO_free(info);
-	return cert;
-}
-
-/* What is signed is the root hash in lower-case hex, with no newline. */
-static BIO *signed_text(const u8 root[DIGEST_SIZE])
-{
-	static char hex[2 * DIGEST_SIZE + 1];
-	BIO *text = BIO_new_mem_buf(hex_encode(hex, root, DIGEST_SIZE), 2 * DIGEST_SIZE);
-
-	if (!text)
-		die(EXIT_MEMORY, 0, "out of memory");
-	return text;
-}
-
-/* The signed attributes are left out, since they hold the time. */
-void signer_sign(struct signature *signature, const u8 root[DIGEST_SIZE])
-{
-	BIO *text = signed_text(root);
-	PKCS7 *pkcs7 = PKCS7_sign(signer_cert, signer_key, NULL, text,
-				  PKCS7_BINARY | PKCS7_DETACHED | PKCS7_NOCERTS | PKCS7_NOATTR);
-	int size = pkcs7 ? i2d_PKCS7(pkcs7, NULL) : -1;
-
-	if (size <= 0 || size > MAX_SIGNATURE)
-		die(EXIT_PARAMS, 0, "cannot sign with this key (%s): use an RSA or ECDSA key",
-		    reason());
-	signature->size = i2d_PKCS7(pkcs7, &(u8 *){ signature->der });
-	PKCS7_free(pkcs7);
-	BIO_free(text);
-}
-
-void signer_load(const char *key, const char *cert)
-{
-	OSSL_STORE_INFO *info = load(key, OSSL_STORE_INFO_PKEY, "private key");
-
-	signer_key = OSSL_STORE_INFO_get1_PKEY(info);
-	OSSL_STORE_INFO_free(info);
-	signer_cert = load_cert(cert);
-	if (!X509_check_private_key(signer_cert, signer_key))
-		die(EXIT_PARAMS, 0, "%s is not the certificate of the key in %s", cert, key);
-	if (!EVP_PKEY_is_a(signer_key, "RSA") && !EVP_PKEY_is_a(signer_key, "EC"))
-		die(EXIT_PARAMS, 0, "%s is of the type %s: use an RSA or ECDSA key", key,
-		    EVP_PKEY_get0_type_name(signer_key));
-}
-
-/* The SHA-256 of the certificate, in hex. */
-char *signer_fingerprint(void)
-{
-	u8 digest[EVP_MAX_MD_SIZE];
-	unsigned int size;
-
-	if (!X509_digest(signer_cert, EVP_sha256(), digest, &size))
-		die(EXIT_PARAMS, 0, "cannot hash the certificate: %s", reason());
-	return hex_encode(xalloc(2 * size + 1), digest, size);
+	return sk_X509_num(certs) > before;
 }
 
 char *signature_encode(const struct signature *signature)
@@ -125,23 +78,48 @@ void signature_read(struct signature *signature, const char *source)
 	signature->size = len;
 }
 
-/* The signer must be @cert itself.  As in the kernel, its dates do not count. */
-void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
-		     const char *cert)
+/* Return the digests of what is signed: the root hash in lower-case hex, with no newline. */
+static BIO *digest_root(CMS_ContentInfo *cms, const u8 root[DIGEST_SIZE])
 {
-	struct stack_st_X509 *certs = sk_X509_new_null();
-	BIO *text = signed_text(root);
-	PKCS7 *pkcs7;
+	BIO *digests = CMS_dataInit(cms, NULL);
+	char hex[2 * DIGEST_SIZE + 1];
 
-	sk_X509_push(certs, load_cert(cert));
-	if (!signature->size)
-		die(EXIT_PARAMS, 0,
-		    "there is no signature to check: give the manifest of a signed image, or --root-hash-signature");
-	pkcs7 = d2i_PKCS7(NULL, &(const u8 *){ signature->der }, signature->size);
-	if (!pkcs7 || PKCS7_verify(pkcs7, certs, NULL, text, NULL, PKCS7_BINARY | PKCS7_NOINTERN |
-				   PKCS7_NOVERIFY | PKCS7_NO_DUAL_CONTENT) != 1)
-		die(EXIT_PARAMS, 0, "the root hash is not signed by %s: %s", cert, reason());
-	PKCS7_free(pkcs7);
-	BIO_free(text);
-	sk_X509_pop_free(certs, X509_free);
+	if (digests && BIO_write(digests, hex_encode(hex, root, DIGEST_SIZE), 2 * DIGEST_SIZE) > 0)
+		return digests;
+	BIO_free_all(digests);
+	return NULL;
+}
+
+static bool signed_by(CMS_SignerInfo *signer, X509 *cert, BIO *digests)
+{
+	if (CMS_SignerInfo_cert_cmp(signer, cert))
+		return false;
+	CMS_SignerInfo_set1_signer_cert(signer, cert);
+	/* A signer with attributes signs those, and one of them holds the digest. */
+	if (CMS_signed_get_attr_count(signer) >= 0 && CMS_SignerInfo_verify(signer) != 1)
+		return false;
+	return CMS_SignerInfo_verify_content(signer, digests) == 1;
+}
+
+/*
+ * Return the one of @certs whose own key has signed @root, or NULL.  As in the kernel,
+ * its dates do not count, and one good signer is enough.
+ */
+X509 *signature_signer(const struct signature *signature, const u8 root[DIGEST_SIZE],
+		       struct stack_st_X509 *certs)
+{
+	CMS_ContentInfo *cms = d2i_CMS_ContentInfo(NULL, &(const u8 *){ signature->der },
+						   signature->size);
+	struct stack_st_CMS_SignerInfo *signers = cms ? CMS_get0_SignerInfos(cms) : NULL;
+	BIO *digests = signers && CMS_is_detached(cms) == 1 ? digest_root(cms, root) : NULL;
+	X509 *found = NULL;
+
+	for (int i = 0; digests && i < sk_CMS_SignerInfo_num(signers); i++)
+		for (int j = 0; !found && j < sk_X509_num(certs); j++)
+			if (signed_by(sk_CMS_SignerInfo_value(signers, i), sk_X509_value(certs, j),
+				      digests))
+				found = sk_X509_value(certs, j);
+	BIO_free_all(digests);
+	CMS_ContentInfo_free(cms);
+	return found;
 }

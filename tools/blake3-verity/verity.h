@@ -72,12 +72,33 @@ struct signature {
 	u8 der[MAX_SIGNATURE + 1];
 };
 
+/* The values of an option that may be repeated. */
+struct words {
+	const char **words;
+	size_t count;
+};
+
+/* Where a new signature comes from: @key, or else the file @attach. */
+struct signing {
+	const char *key, *attach, *cert, *pass_file;
+};
+
+/* The choices that shape an image's boot lines. */
+struct boot {
+	unsigned int flags;
+	const char *target, *device;	/* NULL for the defaults */
+	bool gpt, usr;
+	bool none;		/* the data is no file system */
+	bool no_safeguards;	/* as in the manifests of the first release that had any */
+};
+
 /* The options of build. */
 struct recipe {
-	const char *source, *image, *fs, *key, *cert, *arch;
+	const char *source, *image, *fs, *arch;
 	const char **mkfs_options;
 	size_t nr_mkfs_options;
 	bool fec, gpt, usr, all_root;
+	bool no_file_system;
 	bool reproducible;	/* SOURCE_DATE_EPOCH is set */
 	u64 epoch;
 };
@@ -89,6 +110,9 @@ enum {
 	RESTART_ON_ERROR, PANIC_ON_ERROR, NR_FLAGS
 };
 
+/* Those that build takes.  A seal stores them, so their numbers are fixed. */
+#define NR_BOOT_FLAGS	USE_TASKLETS
+
 /* The command line, and what follows from it. */
 struct verity {
 	struct params params;
@@ -99,14 +123,22 @@ struct verity {
 	u64 fec_blocks;		/* blocks of parity */
 	u8 root[DIGEST_SIZE];
 	struct signature signature;
+	struct x509_st *signer;	/* the certificate of the signature, if one is known */
+	struct signing signing;
+	struct words certs, seeds;
+	const struct manifest *described;
+	struct boot boot;
 	struct recipe recipe;
 	u64 threads;
 	unsigned int flags;
 	bool no_superblock, have_salt, have_uuid;
 	bool shared, deferred, cancel_deferred, verbose, debug, json, without_signature;
+	bool unauthenticated;
+	bool bad_superblock;	/* it differs from the manifest */
 	bool writable;		/* repair may write to the data and the tree */
 	char **argv;
-	const char *name, *target, *root_hex, *root_file, *signature_file, *cert, *manifest;
+	const char *name, *target, *root_hex, *root_file, *signature_file;
+	const char *manifest;	/* or the image, if its partitions stand for one */
 	const char *boot_name, *data_as, *hash_as, *fec_as;
 };
 
@@ -147,7 +179,7 @@ dev_t device_attach(const struct device *dev);
 void volume_size_data(struct verity *v);
 void volume_plan(struct verity *v);
 void volume_read_superblock(struct verity *v);
-void volume_read_manifest(struct verity *v);
+void volume_require_superblock(const struct verity *v);
 void volume_load(struct verity *v);
 
 /* Make a UUID of the random kind from @seed, and another for each @purpose. */
@@ -202,18 +234,42 @@ void fec_decode(const struct verity *v, u64 index, const int *erased, size_t cou
 /* mend.c */
 bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block);
 
-/* manifest.c: no I/O.  The parser returns NULL, or what is wrong. */
+/* manifest.c: no I/O.  The parsers return NULL, or what is wrong. */
+enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION, NR_ROLES };
+
 struct manifest {
 	struct params params;
 	u8 root[DIGEST_SIZE];
-	u64 hash_offset, fec_offset;
+	u64 hash_offset, hash_blocks, fec_offset, fec_blocks;
 	u64 fec_roots;		/* 0 without FEC */
 	struct partition data, hash;
+	uuid_t uuid[SIGNATURE_PARTITION];
 	struct signature signature;
+	const char *cmdline, *systemd_cmdline;	/* they last until the next call of a parser */
 };
 
 const char *manifest_parse(struct manifest *m, char *text, size_t len);
+const char *signature_partition_parse(struct signature *signature, const char *text,
+				      const u8 root[DIGEST_SIZE]);
 bool signature_decode(struct signature *signature, const char *base64, size_t len);
+
+/* adopt.c */
+char *image_beside(const char *name);
+void adopt_manifest_text(struct verity *v, char *text, ssize_t len);
+void adopt_manifest(struct verity *v);
+bool adopt_partitions(struct verity *v, const char *path);
+
+/* trust.c */
+bool trust_find(struct verity *v);
+void trust_require(struct verity *v);
+
+/* seal.c */
+void seal_write(struct params *p, const struct boot *boot);
+bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks);
+
+/* secrets.c */
+char **hide_secrets(int argc, char **argv);
+const char *with_secrets(const char *value);
 
 /* describe.c */
 struct json_object;
@@ -221,28 +277,40 @@ struct json_object;
 struct json_object *describe_volume(const struct verity *v, bool with_root);
 struct json_object *describe_image(const struct verity *v);
 
-/* cmdline.c.  These return NULL if the image cannot be booted in that way. */
-char *own_cmdline(const struct verity *v);
-char *systemd_cmdline(const struct verity *v);
+/* cmdline.c.  A line is NULL if the image cannot be booted in that way. */
+char *own_cmdline(const struct verity *v, const struct boot *boot);
+char *systemd_cmdline(const struct verity *v, const struct boot *boot);
+char *flag_options(unsigned int flags, const char *separator);
+const char *cmdline_device(const char *name);
+void cmdline_guess(struct boot *boot, const char *line);
 
 /* signature.c */
-void signer_load(const char *key, const char *cert);
-void signer_sign(struct signature *signature, const u8 root[DIGEST_SIZE]);
-char *signer_fingerprint(void);
 char *signature_encode(const struct signature *signature);
 void signature_read(struct signature *signature, const char *source);
-void signature_check(const struct signature *signature, const u8 root[DIGEST_SIZE],
-		     const char *cert);
 
 /* partition.c */
+#define GPT_ALIGNMENT	MiB
 /* The prefixes with which a UUID names a partition. */
 #define BY_PARTUUID	"PARTUUID="
 #define BY_UDEV_LINK	"/dev/disk/by-partuuid/"
 
-enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION };
+/* The first three partitions of a GPT, and how many it has in all. */
+struct partition_table {
+	unsigned int sector_size;
+	int count;
+	struct partition part[NR_ROLES];
+	uuid_t uuid[NR_ROLES];
+	bool usr;
+};
 
+void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role);
 char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
 char *partition_name(const struct verity *v, const char *prefix, enum role role);
+bool table_read(struct partition_table *table, const struct device *disk);
+bool table_is_signed(const struct partition_table *table, const u8 root[DIGEST_SIZE]);
+const char *table_read_signature(struct signature *signature, const struct partition_table *table,
+				 const struct device *disk, const u8 root[DIGEST_SIZE]);
+const char *table_compare(const struct manifest *m, const char *path);
 
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];

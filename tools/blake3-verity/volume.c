@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fit the parameters to the devices, and refuse whatever does not fit. */
-#include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -93,126 +91,36 @@ void volume_plan(struct verity *v)
 		fec_plan(v);
 }
 
-static bool same_params(const struct params *a, const struct params *b)
-{
-	u8 raw[2][SUPERBLOCK_SIZE];
-
-	superblock_build(raw[0], a);
-	superblock_build(raw[1], b);
-	return !memcmp(raw[0], raw[1], SUPERBLOCK_SIZE);
-}
-
+/* With a manifest, the superblock is only a copy of what is known, and may be damaged. */
 void volume_read_superblock(struct verity *v)
 {
-	const struct params described = v->params;
 	const char *problem = "it ends before the superblock does";
-	u8 raw[SUPERBLOCK_SIZE];
+	u8 raw[SUPERBLOCK_SIZE], wanted[SUPERBLOCK_SIZE];
 
 	if (v->hash_offset <= v->hash.size && v->hash.size - v->hash_offset >= sizeof(raw)) {
+		if (v->manifest) {
+			superblock_build(wanted, &v->params);
+			v->bad_superblock = pread_full(v->hash.fd, raw, sizeof(raw), v->hash.part.offset +
+						       v->hash_offset) != sizeof(raw) ||
+					    memcmp(raw, wanted, sizeof(raw));
+			return;
+		}
 		device_read(&v->hash, raw, sizeof(raw), v->hash_offset);
 		problem = superblock_parse(&v->params, raw);
 	}
 	if (problem)
 		die(EXIT_PARAMS, 0, "%s is not a valid VERITY device: %s", v->hash.path, problem);
-	if (v->manifest && !same_params(&v->params, &described))
+}
+
+void volume_require_superblock(const struct verity *v)
+{
+	if (v->bad_superblock)
 		die(EXIT_PARAMS, 0,
 		    "the superblock in %s does not agree with %s: one is damaged, or they come from different builds",
 		    v->hash.path, v->manifest);
 }
 
-/* The image is never named by the manifest's contents, which anyone may have written. */
-static const char *image_beside(const char *manifest)
-{
-	int len = strlen(manifest) - strlen(".json");
-
-	if (len <= 0 || strcmp(manifest + len, ".json"))
-		die_usage(EXIT_PARAMS, "name the image, since %s does not end in .json", manifest);
-	return xasprintf("%.*s", len, manifest);
-}
-
-static bool same_file(const char *a, const char *b)
-{
-	struct device first = {}, second = {};
-
-	return !stat(a, &first.st) && !stat(b, &second.st) && device_same(&first, &second);
-}
-
-/* Fill in what the command line would otherwise have had to say. */
-void volume_read_manifest(struct verity *v)
-{
-	static char text[MAX_MANIFEST];
-	static struct manifest m;
-	ssize_t len = read_small_file(v->manifest, text, sizeof(text));
-	const char *problem = len == -EFBIG ? "it is 256 KiB or more" : NULL;
-
-	if (len < 0 && !problem)
-		die(EXIT_PARAMS, len, "cannot read %s", v->manifest);
-	problem = problem ?: manifest_parse(&m, text, len);
-	if (problem)
-		die(EXIT_PARAMS, 0, "%s is not a manifest as 'blake3-verity build' writes it: %s",
-		    v->manifest, problem);
-
-	v->hash.path = v->hash.path ?: v->data.path ?: image_beside(v->manifest);
-	v->data.path = v->data.path ?: v->hash.path;
-	/* Two different devices are the partitions themselves, copied out of the image. */
-	if (same_file(v->data.path, v->hash.path)) {
-		v->data.part = m.data;
-		v->hash.part = m.hash;
-	}
-	if (m.fec_roots) {
-		v->fec = v->hash;
-		v->fec_offset = m.fec_offset;
-		v->fec_roots = m.fec_roots;
-	}
-	v->params = m.params;
-	v->hash_offset = m.hash_offset;
-	v->signature = m.signature;
-	memcpy(v->root, m.root, DIGEST_SIZE);
-}
-
-static void read_root_file(const char *path, u8 root[DIGEST_SIZE])
-{
-	char text[4096], *hex;
-	ssize_t len = read_small_file(path, text, sizeof(text));
-
-	if (len < 0)
-		die(EXIT_PARAMS, len, "cannot read the root hash from %s", path);
-	if (is_utf16(text, len))
-		die(EXIT_PARAMS, 0, "%s is UTF-16: save it as UTF-8 or ASCII", path);
-	hex = skip_bom(text);
-	hex += strspn(hex, " \t\r\n");
-	if (!hex_decode(root, hex, DIGEST_SIZE) || isalnum((u8)hex[2 * DIGEST_SIZE]))
-		die(EXIT_PARAMS, 0, "%s must begin with a root hash of 64 hex digits", path);
-}
-
-/* @earlier is the file that has given a root hash already, or NULL. */
-static void accept_root(struct verity *v, const u8 root[DIGEST_SIZE], const char *earlier)
-{
-	if (earlier && memcmp(root, v->root, DIGEST_SIZE))
-		die(EXIT_PARAMS, 0, "%s holds another root hash than the one given", earlier);
-	memcpy(v->root, root, DIGEST_SIZE);
-}
-
-static void read_root(struct verity *v)
-{
-	const char *source = v->manifest;
-	u8 given[DIGEST_SIZE];
-
-	if (!source && !v->root_file && !v->root_hex)
-		die_usage(EXIT_PARAMS, "give the root hash, --root-hash-file or --manifest");
-	if (v->root_file) {
-		read_root_file(v->root_file, given);
-		accept_root(v, given, source);
-		source = v->root_file;
-	}
-	if (!v->root_hex)
-		return;
-	if (!hex_decode(given, v->root_hex, DIGEST_SIZE) || v->root_hex[2 * DIGEST_SIZE])
-		die(EXIT_PARAMS, 0, "the root hash must be 64 hex digits, not '%s'", v->root_hex);
-	accept_root(v, given, source);
-}
-
-/* Open a formatted volume, and check its signature if there is a certificate. */
+/* Open a formatted volume, and make sure of its root hash. */
 void volume_load(struct verity *v)
 {
 	device_open(&v->data, v->writable ? O_RDWR : O_RDONLY);
@@ -231,9 +139,5 @@ void volume_load(struct verity *v)
 		device_require(&v->hash, tree_end(v), "hash tree");
 	if (v->fec.path)
 		device_require(&v->fec, fec_end(v), "FEC data");
-	read_root(v);
-	if (v->signature_file)
-		signature_read(&v->signature, v->signature_file);
-	if (v->cert)
-		signature_check(&v->signature, v->root, v->cert);
+	trust_require(v);
 }

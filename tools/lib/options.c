@@ -11,8 +11,9 @@
 
 static void store(const struct syntax *syntax, struct setting *setting, const char *value)
 {
-	if (setting->given && syntax->twice && !setting->each)
-		die_usage(syntax->status, "--%s is given twice%s", setting->name, syntax->twice);
+	if (setting->given && (syntax->twice || setting->once) && !setting->each)
+		die_usage(syntax->status, "--%s is given twice%s", setting->name,
+			  syntax->twice ?: ", and can have only one value");
 	setting->given = true;
 	if (setting->set)
 		*setting->set = true;

@@ -16,6 +16,7 @@
  * @only: the commands that take the option, with spaces between; NULL for all
  * @needed_by: likewise, the commands that cannot do without it; NULL for none
  * @each: called each time that the option is given, which may then be often
+ * @once: a second value would silently undo the first, so refuse it
  * @given: whether the command line has it
  *
  * A list of settings ends with an empty one.
@@ -29,7 +30,7 @@ struct setting {
 	const char *abbreviation;
 	const char *only, *needed_by;
 	void (*each)(const struct setting *setting);
-	bool given;
+	bool once, given;
 };
 
 /**

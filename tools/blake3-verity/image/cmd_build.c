@@ -7,11 +7,8 @@
 #include <unistd.h>
 
 #include "image.h"
-#include "json.h"
 
 #define COPY_SIZE	MiB
-/* On x86, arm64 and most others, the kernel drops the rest of a longer one. */
-#define MAX_CMDLINE	2047
 
 static void check_recipe(struct verity *v, bool from_folder)
 {
@@ -20,10 +17,10 @@ static void check_recipe(struct verity *v, bool from_folder)
 
 	if (problem)
 		die(EXIT_PARAMS, 0, "%s", problem);
-	if (!r->key != !r->cert)
+	if (!v->signing.key != !v->signing.cert)
 		die_usage(EXIT_PARAMS, "give both --sign-key and --sign-cert");
-	if (!r->gpt && (r->usr || r->arch))
-		die_usage(EXIT_PARAMS, "--usr and --arch need --gpt");
+	if (!r->gpt && r->usr)
+		die_usage(EXIT_PARAMS, "--usr needs --gpt");
 	if (r->gpt && v->data_as)
 		die_usage(EXIT_PARAMS,
 			  "leave out --data-as: with --gpt, the root hash names the data");
@@ -37,13 +34,13 @@ static void check_recipe(struct verity *v, bool from_folder)
 		    "SOURCE_DATE_EPOCH must be seconds since 1970, below 2^32, not '%s'", epoch);
 
 	if (v->data_as)
-		table_field(v->data_as, "--data-as");
+		cmdline_device(v->data_as);
 	if (r->fec)
 		fec_check(v);
-	if (r->gpt)
+	if (r->gpt || r->arch)
 		gpt_check(r);
-	if (r->key)
-		signer_load(r->key, r->cert);
+	if (v->signing.key)
+		signer_load(&v->signing);
 }
 
 /* Whether the folder that would hold @path is @top, or lies below it. */
@@ -174,29 +171,34 @@ static void lay_out(struct verity *v)
 		die(EXIT_PARAMS, err, "cannot make room for the hash tree in %s", v->hash.path);
 }
 
-static void print_cmdline(const char *label, char *line)
+static void plan_boot(struct verity *v)
 {
-	if (line)
-		printf("%s\t%s\n", label, line);
-	if (line && strlen(line) > MAX_CMDLINE)
-		complain(0, "warning: the command line is over %d bytes: sign with a shorter key",
-			 MAX_CMDLINE);
-	free(line);
+	v->boot = (struct boot){
+		.flags = v->flags,
+		.target = v->target,
+		.device = v->data_as,
+		.gpt = v->recipe.gpt,
+		.usr = v->recipe.usr,
+		.none = v->recipe.no_file_system,
+	};
+	if (!v->have_salt)
+		seal_write(&v->params, &v->boot);
 }
 
 void cmd_build(struct verity *v)
 {
-	static struct output image, manifest;
+	static struct output image, root_file, manifest;
 	const struct recipe *r = &v->recipe;
-	struct json_object *description;
+	char hex[2 * DIGEST_SIZE + 1];
 	struct stat source;
-	char *text;
 
 	if (stat(r->source, &source))
 		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
 	check_recipe(v, S_ISDIR(source.st_mode));
 	interruption_message = "blake3-verity: interrupted; no file was changed\n";
 	open_output(&image, r->image, &source);
+	if (v->root_file)
+		open_output(&root_file, v->root_file, &source);
 	open_output(&manifest, xasprintf("%s.json", r->image), &source);
 
 	write_data(v, &image, S_ISDIR(source.st_mode));
@@ -204,26 +206,14 @@ void cmd_build(struct verity *v)
 		derive_defaults(v);
 	else
 		choose_defaults(v);
+	plan_boot(v);
 	lay_out(v);
 	write_areas(v);
-	if (r->key)
-		signer_sign(&v->signature, v->root);
+	if (v->signing.key)
+		signer_sign(v);
 	if (r->gpt)
 		gpt_write(v);
-
-	description = describe_image(v);
-	text = xasprintf("%s\n", json_format(description));
-	json_object_put(description);
-	output_write(&manifest, text, strlen(text));
-	if (v->json) {
-		fputs(text, stdout);
-	} else {
-		print_header(v, true);
-		print_cmdline("Command line:   ", own_cmdline(v));
-		print_cmdline("With systemd:   ", systemd_cmdline(v));
-	}
-	free(text);
-	fflush(stdout);
-	check_stdout();
-	outputs_commit();
+	if (v->root_file)
+		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), 2 * DIGEST_SIZE);
+	publish(v, &manifest);
 }

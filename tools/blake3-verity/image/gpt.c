@@ -22,24 +22,32 @@ static const struct {
 
 /* The words of uname, Debian and systemd for a CPU, where they are not libfdisk's. */
 static const char *const arch_aliases[][2] = {
-	{ "amd64", "x86-64" }, { "aarch64", "arm64" }, { "i386", "x86" }, { "i686", "x86" },
-	{ "armhf", "arm" }, { "armv7l", "arm" }, { "ppc64el", "ppc64le" },
+	{ "amd64", "x86-64" }, { "x86_64", "x86-64" }, { "aarch64", "arm64" }, { "i386", "x86" },
+	{ "i686", "x86" }, { "armhf", "arm" }, { "armv7l", "arm" }, { "ppc64el", "ppc64le" },
 };
+
+/* The CPU that the image is for. */
+const char *gpt_arch(const struct recipe *recipe)
+{
+	static struct utsname machine;
+	const char *arch;
+
+	uname(&machine);
+	arch = recipe->arch ?: machine.machine;
+	for (size_t i = 0; i < countof(arch_aliases); i++)
+		if (!strcmp(arch, arch_aliases[i][0]))
+			return arch_aliases[i][1];
+	return arch;
+}
 
 /* libfdisk knows the types by name, and ignores case and punctuation in those. */
 static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct recipe *recipe,
 					enum role role)
 {
 	struct fdisk_parttype *type;
-	struct utsname machine;
-	const char *arch;
+	const char *arch = gpt_arch(recipe);
 	char *name;
 
-	uname(&machine);
-	arch = recipe->arch ?: machine.machine;
-	for (size_t i = 0; i < countof(arch_aliases); i++)
-		if (!strcmp(arch, arch_aliases[i][0]))
-			arch = arch_aliases[i][1];
 	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type,
 			 arch);
 	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
@@ -66,21 +74,23 @@ void gpt_check(const struct recipe *recipe)
 {
 	struct fdisk_context *disk = new_disk();
 
-	find_type(disk, recipe, recipe->key ? SIGNATURE_PARTITION : HASH_PARTITION);
+	find_type(disk, recipe, HASH_PARTITION);
 	fdisk_unref_context(disk);
 }
 
 /* The partition holds JSON, padded with zeros. */
 static struct partition write_signature(const struct verity *v, u64 offset)
 {
-	char *base64 = signature_encode(&v->signature), *fingerprint = signer_fingerprint();
+	char *base64 = signature_encode(&v->signature);
+	char *fingerprint = v->signer ? signer_fingerprint(v) : NULL;
 	struct json_object *object = json_object_new_object();
 	char hex[2 * DIGEST_SIZE + 1];
 	const char *text;
 	size_t len;
 
 	json_add_text(object, "rootHash", hex_encode(hex, v->root, DIGEST_SIZE));
-	json_add_text(object, "certificateFingerprint", fingerprint);
+	if (fingerprint)
+		json_add_text(object, "certificateFingerprint", fingerprint);
 	json_add_text(object, "signature", base64);
 	text = json_format(object);
 	len = strlen(text);

@@ -10,9 +10,16 @@ void make_filesystem(const struct recipe *recipe, const struct output *out);
 void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat *top);
 
 /* gpt.c */
-#define GPT_ALIGNMENT	MiB
-
 void gpt_check(const struct recipe *recipe);
+const char *gpt_arch(const struct recipe *recipe);
 void gpt_write(const struct verity *v);
+
+/* signer.c */
+void signer_load(const struct signing *signing);
+void signer_sign(struct verity *v);
+char *signer_fingerprint(const struct verity *v);
+
+/* publish.c */
+void publish(const struct verity *v, struct output *manifest);
 
 #endif /* IMAGE_H */

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Keys as release teams keep them, and only those that Linux can check."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.tools.programs import VERITY, call, key_pair, ok, refused, soft_token
+
+SIGNED = ["--sign-key=a.key", "--sign-cert=a.pem"]
+VERIFY = [VERITY, "verify", "--manifest=image.json", "--cert=a.pem"]
+P256 = "ec -pkeyopt ec_paramgen_curve:P-256"
+
+
+def build(*options, **more):
+    # A new session has no terminal to ask.
+    return call(VERITY, "build", "folder", "image", *options, start_new_session=True, **more)
+
+
+def signs(*options, **more):
+    refused(build(*options, **more), 0)
+    ok(*VERIFY)
+
+
+def certify():
+    ok("openssl", "req", "-x509", "-key", "a.key", "-subj", "/CN=a", "-out", "a.pem")
+
+
+@pytest.fixture(autouse=True)
+def folder(in_scratch_folder):
+    os.mkdir("folder")
+    Path("folder/file").write_text("text")
+
+
+@pytest.mark.parametrize("make,words", [
+    ("ecparam -genkey -name secp256k1", "secp256k1"),
+    ("ecparam -genkey -name brainpoolP256r1", "brainpoolP256r1"),
+    ("ecparam -genkey -name prime256v1 -param_enc explicit", "named_curve"),
+    ("ecparam -genkey -name prime256v1 -conv_form compressed", "uncompressed"),
+    ("genpkey -algorithm rsa -pkeyopt rsa_keygen_bits:1280", "1280 bits"),
+    ("genpkey -algorithm rsa-pss -pkeyopt rsa_keygen_bits:1024", "RSA or ECDSA"),
+    ("genpkey -algorithm ed25519", "RSA or ECDSA")])
+def test_a_key_that_linux_lacks_is_refused(make, words):
+    ok("openssl", *make.split(), "-out", "a.key")
+    certify()
+    refused(build(*SIGNED), 1, words)
+    assert not os.path.exists("image")
+
+
+def test_a_certificate_that_linux_cannot_load_is_refused():
+    key_pair("issuer", "ed25519")
+    key_pair("a", f"{P256} -CA issuer.pem -CAkey issuer.key")
+    refused(build(*SIGNED), 1, "issued with ED25519")
+
+
+@pytest.mark.parametrize("option", [
+    *SIGNED, "--sign-pass-file=a", "--root-hash-file=a", "--manifest=a", "--root-hash-signature=a"])
+def test_a_second_value_does_not_replace_the_first(option):
+    refused(build(option, option), 1, "twice")
+
+
+def test_the_files_that_openssl_takes():
+    ok("openssl", "ecparam", "-genkey", "-name", "secp384r1", "-out", "a.key")
+    certify()
+    signs(*SIGNED)
+    key_pair("b", P256)
+    key, cert, other = (Path(name).read_text() for name in ("a.key", "a.pem", "b.pem"))
+    Path("bundle").write_text(f"A note\n{other}{key}{cert}")
+    signs("--sign-key=bundle", "--sign-cert=bundle")
+    Path("windows").write_text(f"\ufeff{cert}{key}", newline="\r\n")
+    signs("--sign-key=windows", "--sign-cert=windows")
+    signs("--sign-key=/dev/stdin", "--sign-cert=a.pem", input=key.encode())
+    ok("openssl", "pkey", "-in", "a.key", "-outform", "der", "-out", "key.der")
+    ok("openssl", "x509", "-in", "a.pem", "-text", "-trustout", "-out", "trusted")
+    signs("--sign-key=key.der", "--sign-cert=trusted")
+    ok("openssl", "pkcs12", "-export", "-inkey", "a.key", "-in", "a.pem", "-passout", "pass:word",
+       "-out", "a.p12")
+    signs("--sign-key=a.p12", "--sign-cert=a.p12", "--sign-pass-file=/dev/stdin", input=b"word")
+
+
+def test_a_passphrase_without_a_terminal():
+    key_pair("a", P256)
+    ok("openssl", "pkey", "-in", "a.key", "-aes256", "-passout", "pass:two words", "-out", "locked")
+    options = ["--sign-key=locked", "--sign-cert=a.pem"]
+    refused(build(*options), 1, "--sign-pass-file")
+    for text in ("two words", "two words\n", "\ufefftwo words\r\n"):
+        Path("pass").write_text(text)
+        signs(*options, "--sign-pass-file=pass")
+    refused(build(*options, "--sign-pass-file=/dev/stdin", input=b"wrong"), 1, "passphrase")
+
+
+@pytest.mark.parametrize("algorithm", ["rsa:2048", P256])
+def test_a_key_in_a_token(algorithm, monkeypatch):
+    key_pair("a", algorithm)
+    key_pair("b", algorithm)
+    uri = soft_token("a", "s3cret", monkeypatch)
+    signs(f"--sign-key={uri}?pin-value=s3cret", "--sign-cert=a.pem")
+    signs(f"--sign-key={uri};type=private;pin-value=s3cret", f"--sign-cert={uri}")
+    signs(f"--sign-key={uri}?module-path=/usr/lib/softhsm/libsofthsm2.so", "--sign-cert=a.pem",
+          "--sign-pass-file=/dev/stdin", input=b"s3cret\n")
+    refused(build(f"--sign-key={uri}", "--sign-cert=a.pem"), 1, "--sign-pass-file")
+
+    for options, words in [
+            ([f"--sign-key={uri}?pin-value=wrong-s3cret", "--sign-cert=a.pem"], "PIN"),
+            ([f"--sign-key={uri}x?pin-value=s3cret", "--sign-cert=a.pem"], "cannot find"),
+            ([f"--sign-key={uri}?pin-value=s3cret", "--sign-cert=b.pem"], "not the certificate"),
+            (["--sign-key=a.key", f"--sign-cert={uri}x;pin-value=s3cret"], "cannot find"),
+            ([f"--sign-kye={uri}?pin-value=s3cret"], "unrecognized"),
+            (["--sign-cert=a.pem", "--sign-key=tpm2:x?pin-value=s3cret"], "private key")]:
+        done = build(*options)
+        refused(done, 1, words)
+        assert b"s3cret" not in done.stderr + done.stdout
+
+
+def test_a_boot_line_fits_the_kernel_of_its_cpu():
+    key_pair("a", "rsa:4096")
+    for options in (["--gpt", "--arch=arm"], ["--gpt", "--arch=riscv64"], ["--arch=armhf"]):
+        refused(build(*SIGNED, *options), 1, "only 1024")
+    refused(build(*SIGNED), 1, "--arch=x86-64")
+    assert not os.path.exists("image")
+    for options in (["--arch=x86-64"], ["--gpt", "--fec", "--arch=aarch64"]):
+        signs(*SIGNED, *options)
+
+    key_pair("a")
+    signs(*SIGNED, "--gpt", "--arch=arm")
+    line = json.loads(Path("image.json").read_text())["cmdline"]
+    assert len(f"{line} dm_verity.require_signatures=1") < 1024

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Signing a root hash so that the kernel accepts it.  A key file, a token and a signature
+ * made elsewhere each give a bare RSA or ECDSA signature, which is then wrapped in PKCS#7.
+ */
+/* This comes first, or cms.h leaves out its calls for PEM. */
+#include <openssl/pem.h>
+#include <openssl/cms.h>
+#include <openssl/core_names.h>
+#include <openssl/ui.h>
+
+#include "../signature.h"
+#include "image.h"
+#include "keys.h"
+
+#define KERNEL_KEYS	"use RSA of 2048, 3072 or 4096 bits, or ECDSA on P-256 or P-384"
+
+static const struct signing *options;
+static struct stack_st_X509 *certs;
+static EVP_PKEY *key;
+
+static bool is_among(int value, const int *list, size_t count)
+{
+	while (count && list[count - 1] != value)
+		count--;
+	return count;
+}
+
+static void check_curve(X509 *cert)
+{
+	static const int curves[] = {
+		NID_X9_62_prime192v1, NID_X9_62_prime256v1, NID_secp384r1, NID_secp521r1,
+	};
+	EVP_PKEY *public = X509_get0_pubkey(cert);
+	char curve[64] = "no name";
+	int spelled_out = 0;
+
+	EVP_PKEY_get_group_name(public, curve, sizeof(curve), NULL);
+	if (!is_among(OBJ_txt2nid(curve), curves, countof(curves)))
+		die(EXIT_PARAMS, 0, "Linux lacks the curve of %s, which is %s: " KERNEL_KEYS,
+		    options->cert, curve);
+	EVP_PKEY_get_int_param(public, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS,
+			       &spelled_out);
+	if (spelled_out || *X509_get0_pubkey_bitstr(cert)->data != POINT_CONVERSION_UNCOMPRESSED)
+		die(EXIT_PARAMS, 0,
+		    "Linux cannot read the key in %s: convert it with 'openssl ec -param_enc named_curve -conv_form uncompressed', and make the certificate again",
+		    options->cert);
+}
+
+/* Refuse a certificate that the kernel could not load, or whose signatures it could not check. */
+static void check_cert(X509 *cert)
+{
+	static const int rsa_bytes[] = { 64, 128, 192, 256, 384, 512 };
+	static const int issuer_keys[] = { NID_rsaEncryption, NID_X9_62_id_ecPublicKey };
+	EVP_PKEY *public = X509_get0_pubkey(cert);
+	int issuer_key = NID_undef, issuer_hash = NID_undef;
+
+	if (public && EVP_PKEY_is_a(public, "EC"))
+		check_curve(cert);
+	else if (!public || !EVP_PKEY_is_a(public, "RSA"))
+		die(EXIT_PARAMS, 0, "%s holds no RSA or ECDSA key: " KERNEL_KEYS, options->cert);
+	else if (!is_among(EVP_PKEY_get_size(public), rsa_bytes, countof(rsa_bytes)))
+		die(EXIT_PARAMS, 0, "Linux takes no RSA key of %d bits, as in %s: " KERNEL_KEYS,
+		    EVP_PKEY_get_bits(public), options->cert);
+
+	OBJ_find_sigid_algs(X509_get_signature_nid(cert), &issuer_hash, &issuer_key);
+	if (!is_among(issuer_key, issuer_keys, countof(issuer_keys)) || issuer_hash == NID_md5)
+		die(EXIT_PARAMS, 0,
+		    "Linux cannot load %s, which was issued with %s: issue it with SHA-256 and RSA (PKCS#1 v1.5) or ECDSA",
+		    options->cert, OBJ_nid2ln(X509_get_signature_nid(cert)));
+}
+
+static void load_key(const UI_METHOD *ui)
+{
+	OSSL_STORE_CTX *store = OSSL_STORE_open(options->key, ui, NULL, NULL, NULL);
+	OSSL_STORE_INFO *info = store_next(store, OSSL_STORE_INFO_PKEY);
+
+	if (!info)
+		die(EXIT_PARAMS, 0, "cannot read a private key in PEM or DER from %s: %s%s",
+		    options->key, openssl_reason(),
+		    options->pass_file ? "; is the passphrase right?" : "");
+	key = OSSL_STORE_INFO_get1_PKEY(info);
+	OSSL_STORE_INFO_free(info);
+	OSSL_STORE_close(store);
+
+	for (int i = sk_X509_num(certs); i--;)
+		if (!X509_check_private_key(sk_X509_value(certs, i), key))
+			X509_free(sk_X509_delete(certs, i));
+	if (!sk_X509_num(certs))
+		die(EXIT_PARAMS, 0, "%s is not the certificate of the key in %s", options->cert,
+		    options->key);
+}
+
+/* Find what is wrong with the key now, before the long work of a build. */
+void signer_load(const struct signing *signing)
+{
+	UI_METHOD *ui = UI_UTIL_wrap_read_pem_callback(get_passphrase, 0);
+
+	options = signing;
+	passphrase_from(options->pass_file);
+	certs = sk_X509_new_null();
+	if (is_token_uri(options->cert))
+		sk_X509_push(certs, token_cert(options->cert, with_secrets(options->cert)));
+	else if (!certs_load(certs, options->cert, ui))
+		die(EXIT_PARAMS, 0, "cannot read a certificate in PEM or DER from %s: %s",
+		    options->cert, openssl_reason());
+
+	if (options->key && is_token_uri(options->key))
+		token_open(options->key, with_secrets(options->key));
+	else if (options->key)
+		load_key(ui);
+	if (sk_X509_num(certs) == 1)
+		check_cert(sk_X509_value(certs, 0));
+	UI_destroy_method(ui);
+}
+
+/*
+ * Replace the bare @signature by the shortest PKCS#7 that holds it, since that goes into
+ * a kernel command line.  Signed attributes would also make a build depend on the time.
+ */
+static void wrap(struct signature *signature, X509 *cert, const EVP_MD *hash)
+{
+	PKCS7 *pkcs7 = PKCS7_new();
+	PKCS7_SIGNER_INFO *signer = NULL;
+
+	if (pkcs7 && PKCS7_set_type(pkcs7, NID_pkcs7_signed) &&
+	    PKCS7_content_new(pkcs7, NID_pkcs7_data) && PKCS7_set_detached(pkcs7, 1))
+		signer = PKCS7_add_signature(pkcs7, cert, X509_get0_pubkey(cert), hash);
+	if (!signer || !ASN1_STRING_set(signer->enc_digest, signature->der, signature->size) ||
+	    i2d_PKCS7(pkcs7, NULL) > MAX_SIGNATURE)
+		die(EXIT_PARAMS, 0, "cannot make a PKCS#7 signature with %s", options->cert);
+	signature->size = i2d_PKCS7(pkcs7, &(u8 *){ signature->der });
+	PKCS7_free(pkcs7);
+}
+
+/* If @signature is PKCS#7 in DER or PEM, make it bare.  Return its hash. */
+static const EVP_MD *unwrap(struct signature *signature, const char *name)
+{
+	static const int hashes[] = { NID_sha256, NID_sha384, NID_sha512 };
+	BIO *pem = BIO_new_mem_buf(signature->der, signature->size);
+	CMS_ContentInfo *cms = d2i_CMS_ContentInfo(NULL, &(const u8 *){ signature->der },
+						   signature->size) ?:
+			       PEM_read_bio_CMS(pem, NULL, NULL, NULL);
+	CMS_SignerInfo *signer;
+	ASN1_STRING *bare;
+	X509_ALGOR *hash;
+	int nid;
+
+	BIO_free(pem);
+	if (!cms)
+		return EVP_sha256();
+	if (sk_CMS_SignerInfo_num(CMS_get0_SignerInfos(cms)) != 1)
+		die(EXIT_PARAMS, 0, "%s must have exactly one signer", name);
+	signer = sk_CMS_SignerInfo_value(CMS_get0_SignerInfos(cms), 0);
+	CMS_SignerInfo_get0_algs(signer, NULL, NULL, &hash, NULL);
+	nid = OBJ_obj2nid(hash->algorithm);
+	if (CMS_signed_get_attr_count(signer) >= 0 || !is_among(nid, hashes, countof(hashes)))
+		die(EXIT_PARAMS, 0,
+		    "%s must use SHA-2 and have no signed attributes: give 'openssl cms' the options -noattr -md sha256",
+		    name);
+	bare = CMS_SignerInfo_get0_signature(signer);
+	signature->size = ASN1_STRING_length(bare);
+	memcpy(signature->der, ASN1_STRING_get0_data(bare), signature->size);
+	CMS_ContentInfo_free(cms);
+	return EVP_get_digestbynid(nid);
+}
+
+static bool verifies(const struct signature *bare, const char *text, X509 *cert, const EVP_MD *hash)
+{
+	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
+	bool good = EVP_DigestVerifyInit(ctx, NULL, hash, NULL, X509_get0_pubkey(cert)) == 1 &&
+		    EVP_DigestVerify(ctx, bare->der, bare->size, (u8 *)text, strlen(text)) == 1;
+
+	EVP_MD_CTX_free(ctx);
+	return good;
+}
+
+static void sign_with_file(struct signature *bare, const char *text)
+{
+	EVP_MD_CTX *ctx = EVP_MD_CTX_new();
+
+	bare->size = MAX_SIGNATURE;
+	if (EVP_DigestSignInit(ctx, NULL, EVP_sha256(), NULL, key) != 1 ||
+	    EVP_DigestSign(ctx, bare->der, &bare->size, (const u8 *)text, strlen(text)) != 1)
+		die(EXIT_PARAMS, 0, "cannot sign with %s: %s", options->key, openssl_reason());
+	EVP_MD_CTX_free(ctx);
+}
+
+/* Set @v->signature and @v->signer, from the key or from the signature that was made elsewhere. */
+void signer_sign(struct verity *v)
+{
+	struct signature *signature = &v->signature;
+	const EVP_MD *hash = EVP_sha256();
+	char text[2 * DIGEST_SIZE + 1];
+
+	hex_encode(text, v->root, DIGEST_SIZE);
+	if (options->attach) {
+		signature_read(signature, options->attach);
+		hash = unwrap(signature, options->attach);
+	} else if (key) {
+		sign_with_file(signature, text);
+	} else {
+		signature->size = token_sign(signature->der, MAX_SIGNATURE, text);
+	}
+
+	for (int i = 0; i < sk_X509_num(certs); i++) {
+		v->signer = sk_X509_value(certs, i);
+		if (verifies(signature, text, v->signer, hash)) {
+			check_cert(v->signer);
+			wrap(signature, v->signer, hash);
+			return;
+		}
+	}
+	if (!options->attach)
+		die(EXIT_PARAMS, 0, "%s is not the certificate of the key in %s", options->cert,
+		    options->key);
+	die(EXIT_PARAMS, 0,
+	    "%s is not a signature of the root hash by %s: sign the 64 characters %s, with no newline",
+	    options->attach, options->cert, text);
+}
+
+/* The SHA-256 of the signer's certificate, in hex. */
+char *signer_fingerprint(const struct verity *v)
+{
+	u8 digest[EVP_MAX_MD_SIZE];
+	unsigned int size;
+
+	if (!X509_digest(v->signer, EVP_sha256(), digest, &size))
+		die(EXIT_PARAMS, 0, "cannot hash the certificate: %s", openssl_reason());
+	return hex_encode(xalloc(2 * size + 1), digest, size);
+}

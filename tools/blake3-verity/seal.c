@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A root hash covers the data and the salt, and nothing else.  It does not even fix the
+ * size of the volume, since any level of a tree can pass for the data of a smaller one.
+ * So build puts a seal into the second half of the salt: the size, and the choices that
+ * make a boot line safe.  Whoever trusts the root hash can then trust those too.
+ *
+ * A salt that the user chose has no seal, and nor has one of an earlier release.
+ */
+#include <endian.h>
+
+#include "verity.h"
+
+#define SEAL_OFFSET	16
+#define SEAL_MAGIC	"b3seal"
+
+/* Little-endian. */
+struct seal {
+	char magic[6];
+	u8 flags;
+	u8 purpose;
+	u64 data_blocks;
+};
+
+enum { FOR_ROOT, FOR_USR, FOR_NO_BOOT };
+
+static struct seal make_seal(const struct params *p, const struct boot *boot)
+{
+	struct seal seal = {
+		.flags = boot->flags,
+		.purpose = boot->none ? FOR_NO_BOOT : boot->usr ? FOR_USR : FOR_ROOT,
+		.data_blocks = htole64(p->data_blocks),
+	};
+
+	memcpy(seal.magic, SEAL_MAGIC, sizeof(seal.magic));
+	return seal;
+}
+
+/* The salt has 32 random bytes. */
+void seal_write(struct params *p, const struct boot *boot)
+{
+	struct seal seal = make_seal(p, boot);
+
+	memcpy(p->salt + SEAL_OFFSET, &seal, sizeof(seal));
+}
+
+/* If the salt has a seal, store what it says in @boot and @data_blocks. */
+bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks)
+{
+	struct seal seal;
+
+	memcpy(&seal, p->salt + SEAL_OFFSET, sizeof(seal));
+	if (p->salt_size != SEAL_OFFSET + sizeof(seal) ||
+	    memcmp(seal.magic, SEAL_MAGIC, sizeof(seal.magic)))
+		return false;
+	boot->flags = seal.flags;
+	boot->usr = seal.purpose == FOR_USR;
+	boot->none = seal.purpose == FOR_NO_BOOT;
+	boot->no_safeguards = false;
+	*data_blocks = le64toh(seal.data_blocks);
+	return true;
+}

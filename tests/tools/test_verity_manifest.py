@@ -45,7 +45,7 @@ def test_damage_is_placed_and_repaired_within_the_image(manifest):
     good, at = Path("image").read_bytes(), manifest["partitions"]["data"]["offset"] + 8192
     poke("image", at)
     poke("image", manifest["partitions"]["hash"]["offset"] + 8192)
-    refused(call(VERITY, "verify", MANIFEST, CERT), 0, f"position {at} of image",
+    refused(call(VERITY, "verify", MANIFEST, CERT), 2, f"position {at} of image",
             "2 damaged blocks")
     ok(VERITY, "repair", MANIFEST, CERT)
     assert Path("image").read_bytes() == good

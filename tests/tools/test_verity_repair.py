@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """verify lists every damaged range, and repair writes only blocks that have verified."""
 
+import json
+import os
 import random
 import re
 from pathlib import Path
@@ -101,3 +103,228 @@ def test_a_wrong_root_hash_writes_nothing():
     refused(call(VERITY, "repair", "data", "hash", "0" * 64, FEC), 2, "Nothing was written")
     refused(call(VERITY, "repair", *VOLUME), 1, "--fec-device")
     assert contents() == before
+
+
+class Volume:
+    """A volume with parity, whose blocks are numbered as the parity covers them."""
+
+    def __init__(self, blocks, roots=2, size=4096, data=None):
+        self.blocks, self.roots, self.size = blocks, roots, size
+        self.options = [*VOLUME, FEC, f"--fec-roots={roots}"]
+        for name in ("hash", "fec"):
+            os.unlink(name)
+        Path("data").write_bytes(data or noise(blocks * size))
+        ok(VERITY, "format", *self.options, f"--data-block-size={size}",
+           f"--hash-block-size={size}")
+        self.good = contents()
+        self.covered = blocks + len(self.good[1]) // size - 1
+        self.columns = -(-self.covered // (255 - roots))
+
+    def place(self, number):
+        if number < self.blocks:
+            return "data", number * self.size
+        return "hash", (number - self.blocks + 1) * self.size
+
+    def spoil(self, *numbers, start=0, size=None):
+        for number in numbers:
+            name, offset = self.place(number)
+            poke(name, offset + start, random.Random(number).randbytes(size or self.size))
+
+    def assert_mends(self, count, **options):
+        """verify foretells what repair does, and writes nothing."""
+        before = contents()
+        assert f"Found {count} " in call(VERITY, "verify", *self.options, **options).stderr.decode()
+        assert contents() == before
+        done = call(VERITY, "repair", *self.options, **options)
+        refused(done, 0, f"Repaired {count} ")
+        assert contents() == self.good
+        return done
+
+
+@pytest.mark.parametrize("data", [0, 127, 128, 189])
+@pytest.mark.parametrize("tree", [200, 201, 202])
+def test_a_data_block_and_a_hash_block_in_one_column(data, tree):
+    volume = Volume(200)
+    volume.spoil(data, tree)
+    volume.assert_mends(2)
+
+
+@pytest.mark.parametrize("roots,size", [(2, 512), (2, 4096), (3, 512), (9, 1024), (24, 512)])
+def test_any_blocks_up_to_the_number_of_roots(roots, size):
+    """Only below a damaged hash block does it take a root to find the damage, or a search."""
+    volume, rng = Volume(700, roots, size), random.Random(roots)
+    for _ in range(12):
+        hash_block = rng.randrange(volume.blocks, volume.covered)
+        column = range(hash_block % volume.columns, volume.covered, volume.columns)
+        damaged = {hash_block, *rng.sample(column, roots - 1 if roots <= 3 else roots - 2)}
+        volume.spoil(*damaged)
+        volume.assert_mends(len(damaged))
+
+
+@pytest.mark.parametrize("roots", [2, 8, 24])
+def test_one_stretch_across_the_end_of_the_data_and_the_top_of_the_tree(roots):
+    volume = Volume(2000, roots, 512)
+    count = roots * volume.columns
+    for into_tree in (1, count // 3, min(count - 1, volume.covered - volume.blocks)):
+        volume.spoil(*range(volume.blocks + into_tree - count, volume.blocks + into_tree))
+        volume.assert_mends(count)
+
+
+def test_hash_blocks_in_other_columns_are_mended_first():
+    volume = Volume(BLOCKS, 24)
+    leaves = [n for n in range(BLOCKS + 1, volume.covered) if n % volume.columns]
+    data = random.Random(1).sample(range(0, BLOCKS, volume.columns), 24)
+    volume.spoil(*leaves, *data)
+    volume.assert_mends(len(leaves) + 24)
+
+
+def test_more_blocks_than_roots_if_they_are_damaged_at_different_bytes():
+    volume = Volume(200)
+    for number in range(10):
+        volume.spoil(number, start=100 * number, size=50)
+    volume.spoil(20, 21, start=3000, size=500)
+    volume.assert_mends(12)
+
+
+def test_blocks_of_zeros_cost_no_root():
+    volume = Volume(200, data=bytes(10 * 4096) + noise(190 * 4096))
+    volume.spoil(*range(12))
+    volume.assert_mends(12)
+
+
+@pytest.mark.parametrize("blocks,size", [(1, 4096), (2, 512), (20, 65536)])
+def test_small_volumes_and_large_blocks(blocks, size):
+    volume = Volume(blocks, size=size)
+    volume.spoil(0, volume.covered - 1)
+    volume.assert_mends(min(blocks, 2))
+    poke("fec", 2 * size - 6)
+    volume.assert_mends(1)
+
+
+def test_damaged_parity_is_noticed_and_rewritten():
+    volume = Volume(BLOCKS)
+    poke("fec", 5000)
+    poke("fec", 3 * 4096, bytes(3 * 4096))
+    refused(call(VERITY, "verify", *volume.options), 0, "position 4096 of fec", "the parity")
+    volume.assert_mends(4)
+    poke("fec", 0, bytes(len(volume.good[2])))
+    volume.assert_mends(2 * COLUMNS)
+
+
+def test_a_block_and_its_own_parity():
+    volume = Volume(200)
+    volume.spoil(7)
+    poke("fec", 10, bytes([volume.good[2][10] ^ 1]))
+    volume.assert_mends(2)
+    volume.spoil(7, size=2000)
+    poke("fec", 4096, noise(4096))
+    volume.assert_mends(2)
+
+
+def test_parity_is_kept_while_its_column_has_damage():
+    volume = Volume(BLOCKS)
+    volume.spoil(0, COLUMNS, 2 * COLUMNS)
+    poke("fec", 2 * 4096)
+    refused(call(VERITY, "repair", *volume.options), 2, "Repaired 1 ")
+    assert contents()[2] == volume.good[2]
+
+
+@pytest.mark.parametrize("mistake", ["--fec-device=letter", "--fec-roots=3", "--fec-offset=4096"])
+def test_a_mistyped_option_overwrites_nothing(mistake):
+    Path("letter").write_bytes(noise(100_000))
+    os.truncate("fec", 100_000)
+    before = contents()
+    refused(call(VERITY, "repair", *VOLUME, FEC, mistake), 2, "None of the parity")
+    assert contents() == before and Path("letter").read_bytes() == noise(100_000)
+
+
+def unreadable(*places):
+    ok("cc", "-shared", "-fPIC", "-o", "so", Path(__file__).with_name("bad_sectors.c"))
+    return {"LD_PRELOAD": "./so",
+            "BAD_SECTORS": " ".join(f"{os.stat(name).st_ino} {at}" for name, at in places)}
+
+
+def test_unreadable_sectors_are_rewritten():
+    volume = Volume(BLOCKS, data=bytes(4096) + noise((BLOCKS - 1) * 4096))
+    # A block of zeros, the top of the tree, a hash block with one below it, and parity.
+    places = [*map(volume.place, (0, BLOCKS, BLOCKS + 1, 5, 998)), ("fec", 7 * 4096)]
+    env = unreadable(*((name, at + 1024) for name, at in places))
+    refused(call(VERITY, "verify", *volume.options, env=env), 1, "Read error at position 0 of data")
+    assert volume.assert_mends(6, env=env).stderr.count(b"rewritten") == 6
+
+
+def test_verify_goes_on_after_an_unreadable_sector():
+    wipe(900)
+    done = call(VERITY, "verify", *VOLUME, env=unreadable(("data", 3 * 4096)))
+    refused(done, 1, "cannot be read")
+    assert ranges(done) == [("data", 3, 1), ("data", 900, 1)]
+
+
+def build_image(*options):
+    os.mkdir("folder")
+    Path("folder/file").write_bytes(noise(BLOCKS * 4096))
+    manifest = json.loads(ok(VERITY, "build", "--json", "folder", "image", *options))
+    Path("root").write_text(manifest["root_hash"])
+    return manifest
+
+
+IMAGE = ["--manifest=image.json", "--root-hash-file=root"]
+
+
+@pytest.mark.parametrize("gpt", [[], ["--gpt"]])
+def test_an_image_fails_on_any_damage_and_is_repaired(gpt):
+    manifest = build_image("--fec", *gpt)
+    good, mib = Path("image").read_bytes(), 1 << 20
+    data = mib if gpt else 0
+    tree = data + -(-manifest["data_blocks"] * 4096 // mib) * mib if gpt else 0
+    places = {"data": data + 8192, "superblock": tree + manifest["hash_offset"],
+              "tree": tree + manifest["hash_offset"] + 4096,
+              "parity": tree + manifest["fec_offset"]}
+    for holds, offset in places.items():
+        poke("image", offset + 70)
+        assert call(VERITY, "verify", *IMAGE).returncode == 2
+        done = call(VERITY, "verify", "--json", *IMAGE)
+        report = json.loads(done.stdout)
+        assert (done.returncode, report["ok"]) == (2, False)
+        assert report["damage"] == [{
+            "device": "image", "offset": offset, "size": 512 if holds == "superblock" else 4096,
+            "holds": holds, "state": "damaged", "repairable": True}]
+        refused(call(VERITY, "repair", *IMAGE), 0, "Repaired 1 ")
+        assert Path("image").read_bytes() == good
+    assert json.loads(ok(VERITY, "verify", "--json", *IMAGE)) == {
+        "ok": True, "error": None, "root_hash": manifest["root_hash"], "authenticated": True,
+        "damage": []}
+
+
+def test_a_superblock_is_rebuilt_without_parity_but_only_for_the_right_image():
+    manifest = build_image()
+    good = Path("image").read_bytes()
+    poke("image", manifest["hash_offset"], noise(4096))
+    refused(call(VERITY, "repair", *IMAGE), 0, "the superblock")
+    assert Path("image").read_bytes() == good
+
+    ok(VERITY, "build", "folder", "other")
+    other = Path("other").read_bytes()
+    refused(call(VERITY, "repair", *IMAGE, "other"), 2, "Nothing was written")
+    assert Path("other").read_bytes() == other
+
+
+def test_json_tells_of_every_failure():
+    def failure(status, *args):
+        done = call(VERITY, "verify", "--json", *args)
+        report = json.loads(done.stdout)
+        assert (done.returncode, report["ok"]) == (status, False) and report["error"]
+        return report
+
+    wipe(1)
+    assert failure(2, *VOLUME, FEC)["damage"][0]["repairable"]
+    poke("hash", LEAF + 4096)
+    assert [(r["holds"], r["state"], r["repairable"]) for r in failure(2, *VOLUME)["damage"]] == [
+        ("data", "damaged", False), ("data", "unchecked", False), ("tree", "damaged", False)]
+    assert not failure(4, "missing", *VOLUME[1:])["authenticated"]
+    assert "missing.json" in failure(1, "--manifest=missing.json", VOLUME[2])["error"]
+    build_image()
+    assert not json.loads(ok(VERITY, "verify", "--json", IMAGE[0], "--unauthenticated"))[
+        "authenticated"]
+    Path("root").write_text("0" * 64)
+    assert not failure(1, *IMAGE)["authenticated"]

@@ -2,108 +2,104 @@
 /*
  * verify and repair: check every block, as the kernel would.  A digest is
  * believed only once the block that holds it has been checked, up to the root hash.
+ *
+ * Both commands find the damage, and then mend the columns that have any.  A mended hash
+ * block lets the blocks below it be checked, which may show more damage.  The parity comes
+ * last, since only a column that is known in full tells what its parity should be.
  */
+#include <fcntl.h>
+#include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "verity.h"
+#include "repair.h"
 
-enum verdict { SOUND, MENDED, DAMAGED, UNCHECKED, NR_VERDICTS };
-
+/* The hash block that was loaded last on one level. */
 struct level {
-	/* The block that was loaded last. */
 	u8 *block;
 	u64 index;
 	bool trusted;
-	/* Neighbouring blocks with one verdict, which have yet to be reported. */
-	enum verdict verdict;
-	u64 first, count;
+};
+
+/* A hash block that is to be used instead of the one on the disk. */
+struct substitute {
+	u64 number;
+	u8 block[];
 };
 
 struct check {
-	const struct verity *v;
-	struct level *level;	/* indexed from DATA_LEVEL */
-	u64 blocks[NR_VERDICTS];
-	bool wrong_root;
+	struct verity *v;
+	struct damage damage;
+	struct level level[MAX_LEVELS];
+	void *substitutes;
+	u8 *pending;		/* a bit for each column that is worth mending */
+	bool wrong_root, parity_served, foreign_parity, parity_written;
 };
 
-static void report_range(const struct check *c, int level)
+static u8 state_of(const struct check *c, u64 number)
+{
+	return damage_get(&c->damage, number) & ~UNREADABLE;
+}
+
+/* Note what a check has found.  That a block was damaged is never forgotten. */
+static void note(struct check *c, int level, u64 index, u8 state)
+{
+	u64 number = block_number(c->v, level, index);
+	u8 old = damage_get(&c->damage, number);
+
+	if (state == old || old > UNCHECKED)
+		return;
+	damage_set(&c->damage, number, state);
+	if (c->pending && state != UNCHECKED)
+		setbit(c->pending, number % fec_columns(c->v));
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	u64 first = *(const u64 *)a, second = *(const u64 *)b;
+
+	return (first > second) - (first < second);
+}
+
+static void add_substitute(struct check *c, u64 number, const u8 *block, size_t size)
+{
+	struct substitute *new = xalloc(sizeof(*new) + size);
+
+	new->number = number;
+	memcpy(new->block, block, size);
+	if (!tsearch(new, &c->substitutes, compare_numbers))
+		die(EXIT_MEMORY, 0, "out of memory");
+}
+
+/* Read a block whose digest must be @want, and return its state. */
+static u8 load(const struct check *c, int level, u64 index, const u8 *want, u8 *block)
 {
 	struct extent in = level_extent(c->v, level);
-	struct level *l = &c->level[level];
-	uintmax_t at = in.dev->part.offset + in.offset + l->first * in.block_size;
-	uintmax_t bytes = l->count * in.block_size;
-	const char *what = level == DATA_LEVEL ? "data" : "the hash tree";
-
-	if (l->verdict == MENDED)
-		complain(0, "Damage at position %ju of %s: %ju bytes of %s, which %s.", at,
-			 in.dev->path, bytes, what,
-			 c->v->writable ? "are now repaired" : "FEC can repair");
-	else if (l->verdict == DAMAGED)
-		complain(0,
-			 "Verification failed at position %ju of %s: %ju bytes of %s are damaged%s.",
-			 at, in.dev->path, bytes, what,
-			 c->v->fec.path ? ", and FEC cannot repair them" : "");
-	else if (l->verdict == UNCHECKED)
-		complain(0,
-			 "Cannot check %ju bytes of %s at position %ju of %s: their hashes are damaged.",
-			 bytes, what, at, in.dev->path);
-}
-
-static void note(struct check *c, int level, u64 index, enum verdict verdict)
-{
-	struct level *l = &c->level[level];
-
-	if (verdict != l->verdict || index != l->first + l->count) {
-		report_range(c, level);
-		l->verdict = verdict;
-		l->first = index;
-		l->count = 0;
-	}
-	l->count++;
-	c->blocks[verdict]++;
-}
-
-/* Read a block whose digest must be @want, and mend it if FEC can. */
-static enum verdict load(struct check *c, int level, u64 index, const u8 *want)
-{
-	const struct verity *v = c->v;
-	struct extent in = level_extent(v, level);
-	u64 offset = in.offset + index * in.block_size;
-	u8 *block = c->level[level].block;
+	u64 number = block_number(c->v, level, index);
+	struct substitute **found = tfind(&number, &c->substitutes, compare_numbers);
+	size_t size = in.block_size;
 
 	if (!want)
 		return UNCHECKED;
-	device_read(in.dev, block, in.block_size, offset);
-	if (block_matches(&v->params, block, in.block_size, want))
+	if (found) {
+		memcpy(block, (*found)->block, size);
 		return SOUND;
-
-	if (v->fec.path && mend_block(v, level, index, want, block)) {
-		if (v->writable)
-			device_write(in.dev, block, in.block_size, offset);
-		return MENDED;
 	}
-	if (level < v->tree.levels - 1)
-		return DAMAGED;
-
-	if (v->writable)
-		die(EXIT_CORRUPT, 0,
-		    "Nothing was written: the root hash is not the one for this data, or the top of the tree is beyond repair.");
-	/* Whether the root hash or the top block is at fault, the rest will tell. */
-	device_read(in.dev, block, in.block_size, offset);
-	c->wrong_root = true;
-	return SOUND;
+	if (!device_salvage(in.dev, block, size, in.offset + index * size, size, NULL))
+		return DAMAGED | UNREADABLE;
+	return block_matches(&c->v->params, block, size, want) ? SOUND : DAMAGED;
 }
 
 /* Digests in the padding would mean that the superblock understates the data. */
 static void check_padding(const struct verity *v, int level, const u8 *last_block)
 {
 	size_t size = v->params.hash_block_size;
+	size_t used = level_extent(v, level - 1).blocks * DIGEST_SIZE % size;
 
-	for (size_t i = level_extent(v, level - 1).blocks * DIGEST_SIZE % size; i % size; i++)
-		if (last_block[i])
-			die(EXIT_CORRUPT, 0,
-			    "Spare area is not zeroed in %s: it is damaged, or covers more data blocks.",
-			    v->hash.path);
+	if (used && !is_zero(last_block + used, size - used))
+		die(EXIT_CORRUPT, 0,
+		    "Spare area is not zeroed in %s: it is damaged, or covers more data blocks.",
+		    v->hash.path);
 }
 
 /* Return NULL if the digest, or one on the way to it, is damaged. */
@@ -118,11 +114,11 @@ static const u8 *trusted_digest(struct check *c, int level, u64 index)
 	if (up == v->tree.levels)
 		return v->root;
 	if (above->index != parent) {
-		enum verdict verdict = load(c, up, parent, trusted_digest(c, up, parent));
+		u8 state = load(c, up, parent, trusted_digest(c, up, parent), above->block);
 
-		note(c, up, parent, verdict);
+		note(c, up, parent, state);
 		above->index = parent;
-		above->trusted = verdict <= MENDED;
+		above->trusted = state == SOUND;
 		if (above->trusted && parent == v->tree.level[up].blocks - 1)
 			check_padding(v, up, above->block);
 	}
@@ -133,65 +129,311 @@ static void check_digests(void *arg, u64 first, const u8 *digests, size_t n)
 {
 	struct check *c = arg;
 
-	for (size_t i = 0; i < n; i++) {
+	for (size_t i = 0; i < n; i++, digests += DIGEST_SIZE) {
 		const u8 *want = trusted_digest(c, DATA_LEVEL, first + i);
 
-		if (!want || memcmp(digests + i * DIGEST_SIZE, want, DIGEST_SIZE))
-			note(c, DATA_LEVEL, first + i, load(c, DATA_LEVEL, first + i, want));
+		note(c, DATA_LEVEL, first + i,
+		     !want ? UNCHECKED :
+		     is_zero(digests, DIGEST_SIZE) ? DAMAGED | UNREADABLE :
+		     memcmp(digests, want, DIGEST_SIZE) ? DAMAGED : SOUND);
 	}
 }
 
+/* Check all that lies below one hash block. */
+static void check_below(struct check *c, int level, u64 index)
+{
+	const struct params *p = &c->v->params;
+	u64 span = 1;
+
+	for (int i = 0; i < c->v->tree.levels; i++)
+		c->level[i].index = UINT64_MAX;
+	for (int i = 0; i <= level; i++)
+		span = MIN(span * (p->hash_block_size / DIGEST_SIZE), p->data_blocks);
+	hash_readable(c->v, index * span, MIN(span, p->data_blocks - index * span), check_digests,
+		      c);
+}
+
+static void set_mended(struct check *c, u64 number)
+{
+	damage_set(&c->damage, number, MENDED | (damage_get(&c->damage, number) & UNREADABLE));
+}
+
+static void store_block(struct check *c, int level, u64 index, const u8 *block)
+{
+	struct extent in = level_extent(c->v, level);
+	u64 number = block_number(c->v, level, index);
+
+	set_mended(c, number);
+	c->parity_served |= !is_zero(block, in.block_size);
+	if (c->v->writable)
+		device_rewrite(in.dev, block, in.block_size, in.offset + index * in.block_size);
+	if (level != DATA_LEVEL)
+		add_substitute(c, number, block, in.block_size);
+}
+
+/* Nothing else can be trusted until the top block is.  It may be the only data block. */
+static void check_top(struct check *c)
+{
+	const struct verity *v = c->v;
+	int level = v->tree.levels - 1;
+	size_t size = level_extent(v, level).block_size;
+	u64 number = block_number(v, level, 0);
+	u8 *block = xalloc(size), state = load(c, level, 0, v->root, block);
+
+	damage_set(&c->damage, number, state);
+	if (state != SOUND && v->fec.path && mend_block(v, level, 0, v->root, block)) {
+		store_block(c, level, 0, block);
+	} else if (state != SOUND && v->writable) {
+		die(EXIT_CORRUPT, 0,
+		    "Nothing was written: the root hash is not the one for this data, or the top of the tree is beyond repair.");
+	} else if (state == DAMAGED) {
+		/* Whether the root hash or the top block is at fault, the rest will tell. */
+		damage_set(&c->damage, number, SOUND);
+		add_substitute(c, number, block, size);
+		c->wrong_root = true;
+	}
+	free(block);
+}
+
+/* Before parity is made from a block, the block is hashed again. */
+static enum belief ask_to_be_sure(void *arg, int level, u64 index, u8 *digest)
+{
+	struct check *c = arg;
+	const u8 *want = trusted_digest(c, level, index);
+
+	if (!want)
+		return IS_UNKNOWN;
+	memcpy(digest, want, DIGEST_SIZE);
+	return state_of(c, block_number(c->v, level, index)) == DAMAGED ? IS_DAMAGED : HAS_DIGEST;
+}
+
+static enum belief ask(void *arg, int level, u64 index, u8 *digest)
+{
+	struct check *c = arg;
+
+	if (state_of(c, block_number(c->v, level, index)) == SOUND)
+		return IS_SOUND;
+	return ask_to_be_sure(c, level, index, digest);
+}
+
+/* Since verify writes nothing, it may be given the same block again. */
+static void take_mended(void *arg, int level, u64 index, const u8 *block)
+{
+	struct check *c = arg;
+
+	if (state_of(c, block_number(c->v, level, index)) == MENDED)
+		return;
+	store_block(c, level, index, block);
+	if (level != DATA_LEVEL)
+		check_below(c, level, index);
+}
+
+static bool column_has_damage(const struct check *c, u64 column)
+{
+	for (u64 number = column; number < c->v->fec_covered; number += fec_columns(c->v))
+		if (state_of(c, number) == DAMAGED)
+			return true;
+	return false;
+}
+
+static void mend_columns(struct check *c)
+{
+	struct column column = { .ask = ask, .mended = take_mended, .arg = c };
+	u64 columns = fec_columns(c->v);
+
+	progress_start("mend", 0);
+	/* Go round until a whole turn has found nothing to do. */
+	for (u64 idle = 0; idle < columns; column.number = (column.number + 1) % columns) {
+		idle++;
+		if (isclr(c->pending, column.number))
+			continue;
+		clrbit(c->pending, column.number);
+		if (!column_has_damage(c, column.number))
+			continue;
+		mend_column(c->v, &column);
+		progress_add(RS_LENGTH * c->v->params.data_block_size);
+		idle = 0;
+	}
+	progress_stop();
+}
+
+static void mend_parity(struct check *c, struct column *column)
+{
+	struct verity *v = c->v;
+	size_t size = v->params.data_block_size;
+	bool known = mend_column(v, column);
+
+	for (size_t r = 0; r < v->fec_roots; r++) {
+		u64 block = column->number * v->fec_roots + r;
+		bool lost = column->lost_parity >> r & 1;
+
+		if (lost)
+			damage_set(&c->damage, v->fec_covered + block, DAMAGED | UNREADABLE);
+		if (!known || !(lost || column->bad_parity >> r & 1))
+			continue;
+		set_mended(c, v->fec_covered + block);
+		if (!v->writable)
+			continue;
+		/* Parity that is sound may lie on a read-only disk. */
+		if (!c->parity_written) {
+			close(v->fec.fd);
+			device_open(&v->fec, O_RDWR);
+			c->parity_written = true;
+		}
+		device_rewrite(&v->fec, column->parity + r * size, size,
+			       v->fec_offset + block * size);
+	}
+}
+
+static void check_parity(struct check *c)
+{
+	const struct verity *v = c->v;
+	struct column column = { .ask = ask_to_be_sure, .mended = take_mended, .arg = c };
+	struct parity_survey survey;
+	bool judged = false;
+
+	fec_compare(v, &survey);
+	column.parity = xalloc(v->fec_roots * v->params.data_block_size);
+	/* A mistyped option must not make us write over another file. */
+	c->foreign_parity = !v->manifest && survey.foreign && !survey.fits && !c->parity_served;
+	for (; column.number < fec_columns(v); column.number++) {
+		if (isclr(survey.differs, column.number) || column_has_damage(c, column.number))
+			continue;
+		judged = true;
+		if (!c->foreign_parity)
+			mend_parity(c, &column);
+	}
+	c->foreign_parity &= judged;
+	free(column.parity);
+	free(survey.differs);
+}
+
+/* The manifest has every field of the superblock, and build puts zeros after it. */
+static void mend_superblock(struct check *c)
+{
+	const struct verity *v = c->v;
+	size_t size = v->tree.start * v->params.hash_block_size - v->hash_offset;
+	u8 *head = xalloc(size);
+
+	superblock_build(head, &v->params);
+	if (v->writable)
+		device_rewrite(&v->hash, head, size, v->hash_offset);
+	c->damage.superblock = MENDED;
+	free(head);
+}
+
+/* Return only if the volume passes. */
 static void conclude(const struct check *c)
 {
-	uintmax_t mended = c->blocks[MENDED], damaged = c->blocks[DAMAGED];
+	const struct verity *v = c->v;
+	uintmax_t mended = c->damage.mended, damaged = c->damage.damaged;
+	/* veritysetup passes a volume whose damage the parity makes up for. */
+	bool like_veritysetup = !v->manifest && !v->json && !v->writable;
+	const char *plural = mended == 1 ? "" : "s";
 
-	if (mended && c->v->writable)
-		complain(0, "Repaired %ju damaged block%s.", mended, mended == 1 ? "" : "s");
+	if (mended && v->writable)
+		complain(0, "Repaired %ju damaged block%s.", mended, plural);
 	else if (mended && !c->wrong_root)
 		complain(0,
-			 "Found %ju damaged block%s, which FEC can repair: run 'blake3-verity repair'.",
-			 mended, mended == 1 ? "" : "s");
+			 "Found %ju damaged block%s, which %s repair: run 'blake3-verity repair'.",
+			 mended, plural, v->fec.path ? "FEC can" : "the manifest can");
+	if (c->foreign_parity)
+		complain(0,
+			 "None of the parity in %s fits this volume: check --fec-device, --fec-offset and --fec-roots, or format it again with the same --salt.",
+			 v->fec.path);
+
+	if (c->wrong_root && v->bad_superblock)
+		die(EXIT_CORRUPT, 0,
+		    "The superblock in %s does not agree with %s, nor does the root hash: they may come from different builds.",
+		    v->hash.path, v->manifest);
 	if (c->wrong_root && damaged)
 		die(EXIT_CORRUPT, 0,
 		    "The top of the tree does not match the root hash, so the damage may lie there.");
 	if (c->wrong_root)
-		die(c->v->fec.path ? EXIT_CORRUPT : EXIT_PARAMS, 0,
+		die(v->fec.path || v->manifest ? EXIT_CORRUPT : EXIT_PARAMS, 0,
 		    "Verification of root hash failed: it is not the one for this data.");
-	if (damaged)
+
+	if (like_veritysetup && c->damage.unreadable)
+		exit(EXIT_PARAMS);
+	if (like_veritysetup && damaged)
 		exit(EXIT_CORRUPT);
+	if (!like_veritysetup && (damaged || c->foreign_parity || (mended && !v->writable)))
+		die(EXIT_CORRUPT, 0, "The volume is %sdamaged.", v->writable ? "still " : "");
+}
+
+static void sync_device(const struct device *dev)
+{
+	output_sync(&(struct output){ .name = dev->path, .fd = dev->fd });
+}
+
+static void run_check(struct check *c)
+{
+	struct verity *v = c->v;
+
+	check_top(c);
+	progress_start(v->writable ? "repair" : "verify", data_end(v));
+	if (v->tree.levels)
+		check_below(c, v->tree.levels - 1, 0);
+	progress_stop();
+	if (v->fec.path)
+		mend_columns(c);
+	if (v->fec.path && !c->wrong_root)
+		check_parity(c);
+	if (v->bad_superblock && c->wrong_root)
+		c->damage.superblock = DAMAGED;
+	else if (v->bad_superblock)
+		mend_superblock(c);
+
+	if (v->writable) {
+		sync_device(&v->data);
+		sync_device(&v->hash);
+	}
+	if (c->parity_written)
+		sync_device(&v->fec);
+}
+
+void volume_check(struct verity *v)
+{
+	struct check c = { .v = v };
+
+	damage_init(&c.damage, v);
+	for (int i = 0; i < v->tree.levels; i++)
+		c.level[i].block = xalloc(v->params.hash_block_size);
+	if (v->fec.path)
+		c.pending = xalloc(howmany(fec_columns(v), NBBY));
+
+	run_check(&c);
+	damage_report(&c.damage);
+	conclude(&c);
+
+	tdestroy(c.substitutes, free);
+	free(c.pending);
+	for (int i = 0; i < v->tree.levels; i++)
+		free(c.level[i].block);
+	damage_free(&c.damage);
 }
 
 void cmd_verify(struct verity *v)
 {
-	struct level levels[1 + MAX_LEVELS] = {};
-	struct check c = { .v = v, .level = levels - DATA_LEVEL };
+	const char *problem;
 
 	volume_load(v);
-	for (int i = DATA_LEVEL; i < v->tree.levels; i++) {
-		c.level[i].block = xalloc(level_extent(v, i).block_size);
-		c.level[i].index = UINT64_MAX;
-	}
-
-	progress_start(v->writable ? "repair" : "verify", data_end(v));
-	hash_level(v, DATA_LEVEL, check_digests, &c);
-	progress_stop();
-	if (v->writable) {
-		output_sync(&(struct output){ .name = v->data.path, .fd = v->data.fd });
-		output_sync(&(struct output){ .name = v->hash.path, .fd = v->hash.fd });
-	}
-
-	for (int i = v->tree.levels - 1; i >= DATA_LEVEL; i--) {
-		report_range(&c, i);
-		free(c.level[i].block);
-	}
-	conclude(&c);
+	volume_check(v);
+	problem = v->data.part.size ? table_compare(v->described, v->data.path) : NULL;
+	if (problem)
+		die(EXIT_CORRUPT, 0,
+		    "the partition table of %s does not agree with the manifest: %s",
+		    v->data.path, problem);
+	if (v->json)
+		damage_print_json(NULL);
 }
 
 void cmd_repair(struct verity *v)
 {
-	if (!v->fec.path)
+	v->writable = true;
+	volume_load(v);
+	if (!v->fec.path && !v->bad_superblock)
 		die(EXIT_PARAMS, 0, "repair needs error correction data: %s", v->manifest ?
 		    "this image was built without --fec" : "give --fec-device");
-	v->writable = true;
-	cmd_verify(v);
+	volume_check(v);
 }

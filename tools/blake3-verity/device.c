@@ -8,9 +8,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "verity.h"
+#include "repair.h"
 
 #define LOOP_TRIES	100
+#define DIRECT_ALIGN	4096
 
 /* @err is the result of opening @dev->fd. */
 static void examine(struct device *dev, int err)
@@ -91,6 +92,64 @@ void device_write(const struct device *dev, const void *buf, size_t len, u64 off
 	const struct output in_place = { .name = dev->path, .fd = dev->fd };
 
 	output_pwrite(dev->out ?: &in_place, buf, len, dev->part.offset + offset);
+}
+
+/*
+ * The page cache fails a whole page, or more, for one bad sector, and reads a page before it
+ * writes a part of it.  So go around it, unless the device cannot do that.
+ */
+static bool transfer_directly(const struct device *dev, void *buf, size_t len, u64 offset,
+			      bool write)
+{
+	int fd = open(dev->path, (write ? O_WRONLY : O_RDONLY) | O_DIRECT | O_CLOEXEC);
+	ssize_t done = -EINVAL;
+	void *aligned;
+
+	if (posix_memalign(&aligned, DIRECT_ALIGN, len))
+		die(EXIT_MEMORY, 0, "out of memory");
+	offset += dev->part.offset;
+	if (fd >= 0 && is_open_on(fd, &dev->st))
+		done = write ? pwrite_full(fd, memcpy(aligned, buf, len), len, offset) :
+			       pread_full(fd, aligned, len, offset);
+	if (done == -EINVAL && !write)
+		done = pread_full(dev->fd, aligned, len, offset);
+	if (!write && done > 0)
+		memcpy(buf, aligned, done);
+	if (fd >= 0)
+		close(fd);
+	free(aligned);
+	return done == (write ? 0 : (ssize_t)len);
+}
+
+bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset, size_t unit,
+		    bool *lost)
+{
+	ssize_t got = pread_full(dev->fd, buf, len, dev->part.offset + offset);
+	bool whole = true;
+
+	if (got >= 0 && (size_t)got < len)
+		die(EXIT_PARAMS, 0, "%s shrank while it was being read", dev->path);
+	for (size_t at = 0; at < len; at += unit) {
+		size_t n = MIN(unit, len - at);
+		bool failed = got < 0 &&
+			      !transfer_directly(dev, (u8 *)buf + at, n, offset + at, false);
+
+		if (failed)
+			memset((u8 *)buf + at, 0, n);
+		if (lost)
+			lost[at / unit] = failed;
+		whole &= !failed;
+	}
+	return whole;
+}
+
+void device_rewrite(const struct device *dev, const void *buf, size_t len, u64 offset)
+{
+	int err = pwrite_full(dev->fd, buf, len, dev->part.offset + offset);
+
+	if (err && !transfer_directly(dev, (void *)buf, len, offset, true))
+		die(EXIT_PARAMS, err, "cannot write to %s at byte %ju", dev->path,
+		    (uintmax_t)(dev->part.offset + offset));
 }
 
 /* Return the number of a block device for @dev.  A loop device goes with its last user. */

@@ -2,29 +2,25 @@
 /*
  * Forward error correction.  The data blocks, the tree and whatever follows it
  * on the hash device are cut into 255 - roots rows of equal length, padded with
- * zeros.  Each column of bytes is one Reed-Solomon message, and the FEC area
- * holds the parity of one column after another.
+ * zeros.  The bytes at one offset in every row are one Reed-Solomon message, and
+ * the FEC area holds the parity of one codeword after another.
  */
-#include <fec.h>
-#include <stdlib.h>
-#include <string.h>
+#include "repair.h"
 
-#include "verity.h"
-
-#define RS_LENGTH	255
-#define RS_POLYNOMIAL	0x11d
-#define JOB_COLUMNS	(16 * KiB)
+#define JOB_CODEWORDS	(16 * KiB)
+#define JOB_SECTORS	(JOB_CODEWORDS * MAX_ROOTS / SECTOR_SIZE)
 
 struct encoder {
 	const struct verity *v;
-	size_t words;	/* 64-bit words that hold one column's parity */
-	u64 *shares;	/* [row][byte value][words] */
+	struct parity_survey *survey;	/* NULL to write the parity */
 	u64 next;
 };
 
 struct job {
-	u64 column;
+	u64 first;
 	size_t count;
+	/* For the survey.  A column is at least a sector wide. */
+	bool differs[JOB_CODEWORDS / SECTOR_SIZE], fits, foreign;
 };
 
 static size_t rows(const struct verity *v)
@@ -67,59 +63,30 @@ void fec_plan(struct verity *v)
 		die(EXIT_PARAMS, 0, "the FEC area must end below 2^63 bytes");
 }
 
-static void *new_code(const struct verity *v)
+static bool read_part(const struct device *dev, u8 *buf, size_t len, u64 offset, size_t unit)
 {
-	void *code = init_rs_char(8, RS_POLYNOMIAL, 0, 1, v->fec_roots, 0);
-
-	if (!code)
-		die(EXIT_MEMORY, 0, "out of memory");
-	return code;
+	if (unit)
+		return device_salvage(dev, buf, len, offset, unit, NULL);
+	device_read(dev, buf, len, offset);
+	return true;
 }
 
-static void read_row(const struct verity *v, size_t row, u64 column, u8 *buf, size_t len)
+/* With a @unit of 0, a read that fails ends the program. */
+static bool read_covered(const struct verity *v, u8 *buf, size_t len, u64 at, size_t unit)
 {
-	u64 at = row * row_length(v) + column, size = v->params.data_block_size;
-	u64 end = v->fec_covered * size;
+	u64 size = v->params.data_block_size, end = v->fec_covered * size;
 	size_t data = at < data_end(v) ? MIN(len, data_end(v) - at) : 0;
 	size_t covered = at < end ? MIN(len, end - at) : 0;
+	bool whole = read_part(&v->data, buf, data, at, unit);
 
-	device_read(&v->data, buf, data, at);
-	device_read(&v->hash, buf + data, covered - data,
-		    v->tree.start * size + at + data - data_end(v));
 	memset(buf + covered, 0, len - covered);
+	return read_part(&v->hash, buf + data, covered - data,
+			 v->tree.start * size + at + data - data_end(v), unit) && whole;
 }
 
-/*
- * The code is linear: a column's parity is the XOR of each byte's share, the
- * parity it would have alone.  With those in a table, rows are taken as they are
- * read, at one look-up a byte.
- */
-static void tabulate_shares(struct encoder *enc)
+bool fec_salvage(const struct verity *v, u8 *buf, size_t len, u64 at)
 {
-	void *code = new_code(enc->v);
-	size_t words = enc->words;
-
-	enc->shares = xalloc(rows(enc->v) * 256 * words * sizeof(u64));
-	for (size_t row = 0; row < rows(enc->v); row++) {
-		u64 *share = enc->shares + row * 256 * words;
-		u8 message[RS_LENGTH] = {};
-
-		for (size_t bit = 1; bit < 256; bit *= 2) {
-			message[row] = bit;
-			encode_rs_char(code, message, (u8 *)&share[bit * words]);
-			for (size_t i = words; i < bit * words; i++)
-				share[bit * words + i] = share[bit * words + i % words] ^ share[i];
-		}
-	}
-	free_rs_char(code);
-}
-
-static inline void add_row(u64 *restrict sums, const u64 *shares, const u8 *bytes,
-			   size_t count, size_t words)
-{
-	for (size_t i = 0; i < count; i++)
-		for (size_t w = 0; w < words; w++)
-			sums[i * words + w] ^= shares[bytes[i] * words + w];
+	return read_covered(v, buf, len, at, v->params.data_block_size);
 }
 
 static bool next_job(void *arg, void *slot, void *buf)
@@ -127,94 +94,97 @@ static bool next_job(void *arg, void *slot, void *buf)
 	struct encoder *enc = arg;
 	struct job *job = slot;
 
-	job->column = enc->next;
-	job->count = MIN(JOB_COLUMNS, row_length(enc->v) - enc->next);
+	job->first = enc->next;
+	job->count = MIN(JOB_CODEWORDS, row_length(enc->v) - enc->next);
 	enc->next += job->count;
 	return job->count;
+}
+
+/* A sector of parity belongs to one column, since a column has whole blocks of it. */
+static void compare_parity(const struct verity *v, struct job *job, const u64 *sums, u8 *parity)
+{
+	size_t roots = v->fec_roots, len = job->count * roots, size = v->params.data_block_size;
+	bool blank[JOB_SECTORS], lost[JOB_SECTORS];
+
+	device_salvage(&v->fec, parity, len, v->fec_offset + job->first * roots, size, lost);
+	for (size_t at = 0; at < len; at += SECTOR_SIZE)
+		blank[at / SECTOR_SIZE] = is_zero(parity + at, SECTOR_SIZE);
+	rs_add_parity(rs_code(roots), sums, parity, job->count);
+
+	for (size_t at = 0; at < len; at += SECTOR_SIZE) {
+		bool wrong = !is_zero(parity + at, SECTOR_SIZE);
+
+		job->differs[at / roots / size] |= wrong || lost[at / size];
+		job->fits |= !wrong && !blank[at / SECTOR_SIZE];
+		job->foreign |= wrong && !blank[at / SECTOR_SIZE];
+	}
 }
 
 static void encode_job(void *arg, void *slot, void *buf)
 {
 	const struct encoder *enc = arg;
 	const struct verity *v = enc->v;
-	size_t words = enc->words, roots = v->fec_roots;
-	const struct job *job = slot;
-	u8 *bytes = buf, *parity = bytes + JOB_COLUMNS;
-	u64 *sums = memset(parity, 0, job->count * words * sizeof(u64));
+	const struct code *code = rs_code(v->fec_roots);
+	size_t unit = enc->survey ? v->params.data_block_size : 0;
+	struct job *job = slot;
+	u64 *sums = memset(buf, 0, job->count * code->words * sizeof(u64));
+	u8 *bytes = (u8 *)(sums + job->count * code->words);
+	size_t len = job->count * code->roots;
 
 	for (size_t row = 0; row < rows(v); row++) {
-		const u64 *shares = enc->shares + row * 256 * words;
-
-		read_row(v, row, job->column, bytes, job->count);
-		/* The usual case, spelled out so that its inner loop vanishes. */
-		if (words == 1)
-			add_row(sums, shares, bytes, job->count, 1);
-		else
-			add_row(sums, shares, bytes, job->count, words);
+		read_covered(v, bytes, job->count, row * row_length(v) + job->first, unit);
+		rs_add_row(code, sums, row, bytes, job->count);
 	}
-	for (size_t i = 0; i < job->count; i++)
-		memmove(parity + i * roots, &sums[i * words], roots);
-	device_write(&v->fec, parity, job->count * roots, v->fec_offset + job->column * roots);
+	if (enc->survey) {
+		compare_parity(v, job, sums, bytes);
+		return;
+	}
+	rs_add_parity(code, sums, memset(bytes, 0, len), job->count);
+	device_write(&v->fec, bytes, len, v->fec_offset + job->first * code->roots);
 }
 
 static int end_job(void *arg, void *slot, void *buf)
 {
 	const struct encoder *enc = arg;
 	const struct job *job = slot;
+	struct parity_survey *survey = enc->survey;
 
 	progress_add(job->count * rows(enc->v));
+	if (!survey)
+		return 0;
+	for (size_t i = 0; i < countof(job->differs); i++)
+		if (job->differs[i])
+			setbit(survey->differs, job->first / enc->v->params.data_block_size + i);
+	survey->fits |= job->fits;
+	survey->foreign |= job->foreign;
 	return 0;
 }
 
-void fec_encode(const struct verity *v)
+static void encode_all(const struct verity *v, struct parity_survey *survey)
 {
-	struct encoder enc = { .v = v, .words = howmany(v->fec_roots, sizeof(u64)) };
+	const struct code *code = rs_code(v->fec_roots);
+	struct encoder enc = { .v = v, .survey = survey };
 	const struct pipeline pipeline = {
 		.next = next_job,
 		.work = encode_job,
 		.done = end_job,
 		.job_size = sizeof(struct job),
-		.buf_size = JOB_COLUMNS * (1 + enc.words * sizeof(u64)),
+		.buf_size = JOB_CODEWORDS * (code->words * sizeof(u64) + code->roots),
 		.threads = MIN(v->threads, UINT_MAX),
 	};
 
-	tabulate_shares(&enc);
 	progress_start("FEC", row_length(v) * rows(v));
 	pipeline_run(&pipeline, &enc);
 	progress_stop();
-	free(enc.shares);
 }
 
-/*
- * Decode covered block @index into @block, given @count rows that are known to be @erased.
- * Only its digest can tell if that worked.
- */
-void fec_decode(const struct verity *v, u64 index, const int *erased, size_t count, u8 *block)
+void fec_encode(const struct verity *v)
 {
-	size_t size = v->params.data_block_size, roots = v->fec_roots;
-	size_t width = MIN(size, JOB_COLUMNS), wanted = index * size / row_length(v);
-	u8 *bytes = xalloc(RS_LENGTH * width), *parity = bytes + rows(v) * width;
-	void *code = new_code(v);
+	encode_all(v, NULL);
+}
 
-	for (size_t at = 0; at < size; at += width) {
-		u64 column = index * size % row_length(v) + at;
-
-		for (size_t row = 0; row < rows(v); row++)
-			read_row(v, row, column, bytes + row * width, width);
-		device_read(&v->fec, parity, width * roots, v->fec_offset + column * roots);
-
-		for (size_t i = 0; i < width; i++) {
-			int positions[MAX_ROOTS];
-			u8 word[RS_LENGTH];
-
-			for (size_t row = 0; row < rows(v); row++)
-				word[row] = bytes[row * width + i];
-			memcpy(word + rows(v), parity + i * roots, roots);
-			memcpy(positions, erased, count * sizeof(*erased));
-			decode_rs_char(code, word, positions, count);
-			block[at + i] = word[wanted];
-		}
-	}
-	free_rs_char(code);
-	free(bytes);
+void fec_compare(const struct verity *v, struct parity_survey *survey)
+{
+	*survey = (struct parity_survey){ .differs = xalloc(howmany(fec_columns(v), NBBY)) };
+	encode_all(v, survey);
 }

@@ -2,7 +2,7 @@
 /* The digests of all the blocks on one level, in batches and on all cores. */
 #include <string.h>
 
-#include "verity.h"
+#include "repair.h"
 
 /* One read stays in the CPU's cache, and one job makes one sizeable write. */
 #define READ_SIZE	(128 * KiB)
@@ -15,7 +15,8 @@ struct pass {
 	struct blake3_ctx prefix;
 	size_t suffix_size;
 	size_t read_blocks;
-	u64 next;
+	u64 next, end;
+	bool salvage;
 	digests_fn *take;
 	void *arg;
 };
@@ -35,6 +36,16 @@ struct extent level_extent(const struct verity *v, int level)
 					v->params.data_block_size };
 	return (struct extent){ &v->hash, v->tree.level[level].start * size,
 				v->tree.level[level].blocks, size };
+}
+
+bool block_place(const struct verity *v, u64 number, int *level, u64 *index)
+{
+	for (*level = DATA_LEVEL; *level < v->tree.levels; ++*level) {
+		*index = number - block_number(v, *level, 0);
+		if (*index < level_extent(v, *level).blocks)
+			return true;
+	}
+	return false;
 }
 
 /* Format 1 puts the salt before each block, and format 0 after it. */
@@ -66,7 +77,7 @@ static bool next_job(void *arg, void *slot, void *buf)
 
 	job->first = pass->next;
 	job->count = MIN(MIN(JOB_SIZE / pass->in.block_size, JOB_BLOCKS),
-			 pass->in.blocks - pass->next);
+			 pass->end - pass->next);
 	pass->next += job->count;
 	return job->count;
 }
@@ -81,9 +92,13 @@ static void hash_job(void *arg, void *slot, void *buf)
 
 	for (size_t at = 0; at < job->count; at += pass->read_blocks) {
 		size_t n = MIN(pass->read_blocks, job->count - at);
+		u64 offset = pass->in.offset + (job->first + at) * size;
+		bool whole = true, lost[JOB_BLOCKS];
 
-		device_read(pass->in.dev, blocks, n * size,
-			    pass->in.offset + (job->first + at) * size);
+		if (pass->salvage)
+			whole = device_salvage(pass->in.dev, blocks, n * size, offset, size, lost);
+		else
+			device_read(pass->in.dev, blocks, n * size, offset);
 		/* Last block first, so that none is moved onto another. */
 		for (size_t i = n; i--;) {
 			messages[i] = blocks + i * stride;
@@ -93,6 +108,9 @@ static void hash_job(void *arg, void *slot, void *buf)
 			memcpy(blocks + i * stride + size, pass->params->salt, pass->suffix_size);
 		}
 		blake3_finup_many(&pass->prefix, messages, stride, n, &job->digests[at]);
+		for (size_t i = 0; !whole && i < n; i++)
+			if (lost[i])
+				memset(job->digests[at + i], 0, DIGEST_SIZE);
 	}
 }
 
@@ -106,15 +124,8 @@ static int end_job(void *arg, void *slot, void *buf)
 	return 0;
 }
 
-/* Pass the digests to @take in order, one call at a time. */
-void hash_level(const struct verity *v, int level, digests_fn *take, void *arg)
+static void run_pass(const struct verity *v, struct pass *pass)
 {
-	struct pass pass = {
-		.params = &v->params,
-		.in = level_extent(v, level),
-		.take = take,
-		.arg = arg,
-	};
 	struct pipeline pipeline = {
 		.next = next_job,
 		.work = hash_job,
@@ -123,8 +134,32 @@ void hash_level(const struct verity *v, int level, digests_fn *take, void *arg)
 		.threads = MIN(v->threads, UINT_MAX),
 	};
 
-	pass.suffix_size = start_hash(&pass.prefix, &v->params);
-	pass.read_blocks = howmany(READ_SIZE, pass.in.block_size);
-	pipeline.buf_size = pass.read_blocks * (pass.in.block_size + pass.suffix_size);
-	pipeline_run(&pipeline, &pass);
+	pass->params = &v->params;
+	pass->suffix_size = start_hash(&pass->prefix, &v->params);
+	pass->read_blocks = howmany(READ_SIZE, pass->in.block_size);
+	pipeline.buf_size = pass->read_blocks * (pass->in.block_size + pass->suffix_size);
+	pipeline_run(&pipeline, pass);
+}
+
+/* Pass the digests to @take in order, one call at a time. */
+void hash_level(const struct verity *v, int level, digests_fn *take, void *arg)
+{
+	struct pass pass = { .in = level_extent(v, level), .take = take, .arg = arg };
+
+	pass.end = pass.in.blocks;
+	run_pass(v, &pass);
+}
+
+void hash_readable(const struct verity *v, u64 first, u64 count, digests_fn *take, void *arg)
+{
+	struct pass pass = {
+		.in = level_extent(v, DATA_LEVEL),
+		.next = first,
+		.end = first + count,
+		.salvage = true,
+		.take = take,
+		.arg = arg,
+	};
+
+	run_pass(v, &pass);
 }

@@ -333,6 +333,8 @@ int main(int argc, char **argv)
 	if (v.manifest || only_image)
 		shorten_usage(words);
 	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
+	if (v.json && action->run == cmd_verify)
+		damage_json_on_failure(&v);
 	read_params();
 	read_flags();
 	check_target();

@@ -1,69 +1,390 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Mending one block with FEC.  A column's parity corrects as many damaged blocks
- * as it has roots if the decoder is told which they are, and half as many if not.
- * The tree can tell, although its word is only a hint until the result is hashed.
+ * Mending one column.  Its parity restores as many blocks as it has roots, if we know which
+ * blocks those are.  The tree tells us, except for the blocks below a damaged hash block.  For
+ * those we have to guess.  A wrong guess is harmless, since every result is hashed.
  */
 #include <stdlib.h>
 
-#include "verity.h"
+#include "repair.h"
 
-/* The number of a block among those that the parity covers. */
-static u64 covered_index(const struct verity *v, int level, u64 index)
-{
-	if (level == DATA_LEVEL)
-		return index;
-	return v->params.data_blocks + v->tree.level[level].start - v->tree.start + index;
-}
+/* The most sets that one search tries, which is enough for every pair of rows. */
+#define MAX_GUESSES	(RS_LENGTH * RS_LENGTH / 2)
+/* After this many such searches have failed, the volume is taken to be beyond them. */
+#define MAX_SEARCHES	8
+/* Codewords are decoded in stretches, and a stretch is given up if many of them fail. */
+#define STRETCH		64
+#define MANY_FAILURES	8
 
-/* Whether a covered block differs from the digest that is stored for it.  @block is scratch. */
-static bool looks_damaged(const struct verity *v, u64 covered, u8 *block)
-{
-	for (int level = DATA_LEVEL; level < v->tree.levels; level++) {
-		struct extent in = level_extent(v, level);
-		u64 index = covered - covered_index(v, level, 0);
+enum row_state {
+	PROVEN,		/* it has the right digest, or is padding */
+	LIKELY,		/* it has the digest that a damaged part of the tree holds */
+	DOUBTFUL,	/* it has another, or none is stored; parity counts as this */
+	LOST,		/* it cannot be read, and its digest is not known */
+	WANTED,		/* it is damaged, and its digest is known */
+};
+
+struct mending {
+	const struct verity *v;
+	const struct code *code;
+	struct column *column;
+	size_t size;
+	u64 *remainders;
+	u8 *errors, *scratch;
+	struct row {
+		enum row_state state;
+		bool in_tree, unreadable;
+		int level;
+		u64 index;
 		u8 digest[DIGEST_SIZE];
+		u8 *block;	/* as it was read, if it is wanted */
+	} row[RS_LENGTH];
+};
 
-		if (index >= in.blocks)
-			continue;
-		if (level == v->tree.levels - 1)
-			memcpy(digest, v->root, DIGEST_SIZE);
-		else
-			device_read(&v->hash, digest, DIGEST_SIZE,
-				    level_extent(v, level + 1).offset + index * DIGEST_SIZE);
-		device_read(in.dev, block, in.block_size, in.offset + index * in.block_size);
-		return !block_matches(&v->params, block, in.block_size, digest);
-	}
-	return false;
+static struct rows select_rows(const struct mending *m, enum row_state from, enum row_state to)
+{
+	struct rows rows = {};
+
+	for (size_t i = 0; i < RS_LENGTH; i++)
+		if (m->row[i].state >= from && m->row[i].state <= to)
+			rows_add(&rows, i);
+	return rows;
 }
 
-/* Return true only if @block then has the digest @want. */
-bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block)
+static bool matches(const struct mending *m, const struct row *row, const u8 *block)
 {
-	/* Without this, a wiped gigabyte would take an hour to give up on. */
-	static u8 *hopeless;
-	u64 covered = covered_index(v, level, index), columns = fec_columns(v);
-	u64 column = covered % columns;
-	size_t size = v->params.data_block_size, count = 0;
-	int erased[MAX_ROOTS + 1];
+	return block_matches(&m->v->params, block, m->size, row->digest);
+}
 
-	hopeless = hopeless ?: xalloc(howmany(columns, NBBY));
-	if (isset(hopeless, column))
+static enum row_state judge(const struct mending *m, struct row *row, const u8 *block)
+{
+	const struct verity *v = m->v;
+
+	if (!row->in_tree)
+		return row->unreadable ? LOST : DOUBTFUL;
+
+	switch (m->column->ask(m->column->arg, row->level, row->index, row->digest)) {
+	case IS_DAMAGED:
+		return WANTED;
+	case HAS_DIGEST:
+		return !row->unreadable && matches(m, row, block) ? PROVEN : WANTED;
+	case IS_SOUND:
+		return row->unreadable ? LOST : PROVEN;
+	case IS_UNKNOWN:
+		break;
+	}
+	if (row->unreadable)
+		return LOST;
+	if (row->level == v->tree.levels - 1)
+		return DOUBTFUL;
+	if (pread_full(v->hash.fd, row->digest, DIGEST_SIZE, v->hash.part.offset +
+		       level_extent(v, row->level + 1).offset + row->index * DIGEST_SIZE) < 0)
+		return DOUBTFUL;
+	return matches(m, row, block) ? LIKELY : DOUBTFUL;
+}
+
+static void read_column(struct mending *m, u8 *parity)
+{
+	const struct verity *v = m->v;
+	size_t roots = v->fec_roots, size = m->size;
+	u64 number = m->column->number;
+	bool lost[MAX_ROOTS];
+
+	for (size_t i = 0; number < v->fec_covered; i++, number += fec_columns(v)) {
+		struct row *row = &m->row[i];
+
+		row->unreadable = !fec_salvage(v, m->scratch, size, number * size);
+		row->in_tree = block_place(v, number, &row->level, &row->index);
+		row->state = judge(m, row, m->scratch);
+		if (row->state == WANTED)
+			row->block = memcpy(xalloc(size), m->scratch, size);
+		rs_add_row(m->code, m->remainders, i, m->scratch, size);
+	}
+
+	device_salvage(&v->fec, parity, roots * size,
+		       v->fec_offset + m->column->number * roots * size, size, lost);
+	rs_remainders(m->code, m->remainders, parity, size);
+	for (size_t r = 0; r < roots; r++) {
+		m->row[RS_LENGTH - roots + r].state = DOUBTFUL;
+		m->column->lost_parity |= lost[r] << r;
+	}
+}
+
+/* If these are the errors in row @i, hand the block over and take them out of the remainders. */
+static bool try_errors(struct mending *m, size_t i, const u8 *errors)
+{
+	struct row *row = &m->row[i];
+
+	for (size_t at = 0; at < m->size; at++)
+		m->scratch[at] = row->block[at] ^ errors[at];
+	if (!matches(m, row, m->scratch))
 		return false;
+	rs_add_row(m->code, m->remainders, i, errors, m->size);
+	row->state = PROVEN;
+	m->column->mended(m->column->arg, row->level, row->index, m->scratch);
+	return true;
+}
 
-	for (u64 other = column; other < v->fec_covered && count <= v->fec_roots; other += columns)
-		if (other == covered || looks_damaged(v, other, block))
-			erased[count++] = other / columns;
-	if (count <= v->fec_roots) {
-		fec_decode(v, covered, erased, count, block);
-		if (block_matches(&v->params, block, size, want))
+/* A guess that is right for one wanted row is right for all, so the first decides. */
+static bool try_erasures(struct mending *m, const struct rows *erased)
+{
+	bool mended = false;
+
+	for (size_t i = 0; erased->count <= m->code->roots && i < erased->count; i++) {
+		size_t row = erased->row[i];
+
+		if (m->row[row].state != WANTED)
+			continue;
+		rs_solve(m->code, m->remainders, m->size, erased, row, m->errors);
+		if (!try_errors(m, row, m->errors))
+			break;
+		mended = true;
+	}
+	return mended;
+}
+
+/* One damaged stretch of the disk lies in neighbouring rows. */
+static bool try_neighbours(struct mending *m, const struct rows *known, const struct rows *guesses)
+{
+	size_t spare = MIN(m->code->roots - known->count, guesses->count);
+
+	for (size_t first = 0; first + spare <= guesses->count; first++) {
+		struct rows erased = *known;
+
+		for (size_t i = first; i < first + spare; i++)
+			rows_add(&erased, guesses->row[i]);
+		if (try_erasures(m, &erased))
 			return true;
 	}
-
-	/* More blocks can be mended if they are damaged at different bytes. */
-	fec_decode(v, covered, erased, 0, block);
-	if (block_matches(&v->params, block, size, want))
-		return true;
-	setbit(hopeless, column);
 	return false;
+}
+
+static bool try_located(struct mending *m, const struct rows *known, const struct rows *guesses)
+{
+	struct rows erased = *known;
+
+	rs_locate(m->code, m->remainders, m->size, &erased, guesses);
+	return erased.count > known->count && try_erasures(m, &erased);
+}
+
+/* Fill @erased up in every way, with the @guesses from @first on. */
+static bool try_subsets(struct mending *m, struct rows *erased, const struct rows *guesses,
+			size_t first)
+{
+	if (erased->count == m->code->roots)
+		return try_erasures(m, erased);
+	for (size_t i = first; i + m->code->roots - erased->count <= guesses->count; i++) {
+		rows_add(erased, guesses->row[i]);
+		if (try_subsets(m, erased, guesses, i + 1))
+			return true;
+		erased->count--;
+	}
+	return false;
+}
+
+static bool try_all_guesses(struct mending *m, struct rows erased, const struct rows *guesses)
+{
+	static unsigned int failed_searches;
+	size_t spare = m->code->roots - erased.count;
+	double subsets = 1;
+
+	/* try_neighbours() has been through these. */
+	if (spare < 2 || spare >= guesses->count)
+		return false;
+	for (size_t i = 0; i < spare; i++)
+		subsets = subsets * (guesses->count - i) / (i + 1);
+	if (subsets > MAX_GUESSES || failed_searches == MAX_SEARCHES)
+		return false;
+	if (try_subsets(m, &erased, guesses, 0))
+		return true;
+	failed_searches += subsets > RS_LENGTH;
+	return false;
+}
+
+/* Decode the codewords from @first on, or return false once @limit of them have failed. */
+static bool decode_stretch(const struct mending *m, const struct rows *erased, size_t first,
+			   size_t limit, u8 errors[STRETCH][RS_LENGTH])
+{
+	size_t failures = 0;
+
+	for (size_t i = 0; i < STRETCH; i++) {
+		const u64 *remainder = m->remainders + (first + i) * m->code->words;
+		bool clean = is_zero(remainder, m->code->roots);
+		bool decoded = !clean && rs_decode(m->code, remainder, erased, errors[i]);
+
+		for (size_t row = 0; decoded && row < RS_LENGTH; row++)
+			decoded = !errors[i][row] || m->row[row].state != PROVEN;
+		if (!decoded)
+			memset(errors[i], 0, RS_LENGTH);
+		if (!decoded && !clean && ++failures == limit)
+			return false;
+	}
+	return true;
+}
+
+static bool try_stretches(struct mending *m, const struct rows *erased, size_t limit)
+{
+	struct rows wanted = select_rows(m, WANTED, WANTED);
+	u8 stretch[STRETCH][RS_LENGTH], *errors = xalloc(wanted.count * m->size);
+	bool mended = false;
+
+	for (size_t first = 0; first < m->size; first += STRETCH) {
+		if (!decode_stretch(m, erased, first, limit, stretch))
+			continue;
+		for (size_t w = 0; w < wanted.count; w++)
+			for (size_t i = 0; i < STRETCH; i++)
+				errors[w * m->size + first + i] = stretch[i][wanted.row[w]];
+	}
+	for (size_t w = 0; w < wanted.count; w++)
+		mended |= try_errors(m, wanted.row[w], errors + w * m->size);
+	free(errors);
+	return mended;
+}
+
+/*
+ * Decoding each codeword on its own is slow.  But it mends more blocks than there are roots
+ * if they are damaged at different bytes, and it can step around damaged parity.  Beside a
+ * codeword that fails, another may decode wrongly, so such stretches are left out at first.
+ */
+static bool try_each_codeword(struct mending *m, const struct rows *erased)
+{
+	return erased->count <= m->code->roots &&
+	       (try_stretches(m, erased, 1) || try_stretches(m, erased, MANY_FAILURES));
+}
+
+/* The kernel erases only damaged data and unreadable blocks, and decodes the rest. */
+static bool try_like_the_kernel(struct mending *m, const struct rows *known)
+{
+	struct rows erased = {};
+
+	for (size_t i = 0; i < known->count; i++) {
+		const struct row *row = &m->row[known->row[i]];
+
+		if (row->unreadable || row->level == DATA_LEVEL)
+			rows_add(&erased, known->row[i]);
+	}
+	return erased.count && erased.count < known->count && try_each_codeword(m, &erased);
+}
+
+/* A block of zeros needs no parity.  Its errors are all that it holds. */
+static bool try_zeros(struct mending *m, const struct rows *wanted)
+{
+	bool mended = false;
+
+	for (size_t i = 0; i < wanted->count; i++)
+		mended |= try_errors(m, wanted->row[i], m->row[wanted->row[i]].block);
+	return mended;
+}
+
+/* Mend at least one row, by the quickest way that works. */
+static bool mend_some(struct mending *m)
+{
+	struct rows wanted = select_rows(m, WANTED, WANTED), known = select_rows(m, LOST, WANTED);
+	struct rows doubtful = select_rows(m, DOUBTFUL, DOUBTFUL);
+	struct rows unproven = select_rows(m, LIKELY, DOUBTFUL);
+	bool spare = known.count < m->code->roots;
+
+	if (!wanted.count)
+		return false;
+	if (try_erasures(m, &known) || try_zeros(m, &wanted))
+		return true;
+	if (is_zero(m->remainders, m->size * m->code->words * sizeof(u64)))
+		return false;
+	if (spare && (try_located(m, &known, &unproven) || try_neighbours(m, &known, &doubtful) ||
+		      try_each_codeword(m, &known)))
+		return true;
+	if (try_each_codeword(m, &(struct rows){}) || try_like_the_kernel(m, &known))
+		return true;
+	if (spare && unproven.count > doubtful.count && try_neighbours(m, &known, &unproven))
+		return true;
+	return spare && try_all_guesses(m, known, &doubtful);
+}
+
+/* With every block right, the remainders are the errors in the parity. */
+static void correct_parity(const struct mending *m, u8 *parity)
+{
+	size_t roots = m->code->roots, size = m->size;
+	u8 *errors = xalloc(roots * size);
+
+	rs_add_parity(m->code, m->remainders, errors, size);
+	rs_add_parity(m->code, m->remainders, parity, size);
+	for (size_t r = 0; r < roots; r++)
+		m->column->bad_parity |= !is_zero(errors + r * size, size) << r;
+	free(errors);
+}
+
+bool mend_column(const struct verity *v, struct column *column)
+{
+	struct mending *m = xalloc(sizeof(*m));
+	size_t size = v->params.data_block_size;
+	u8 *parity = column->parity ?: xalloc(v->fec_roots * size);
+	bool all_known = true;
+
+	m->v = v;
+	m->code = rs_code(v->fec_roots);
+	m->column = column;
+	m->size = size;
+	m->remainders = xalloc(size * m->code->words * sizeof(u64));
+	m->errors = xalloc(2 * size);
+	m->scratch = m->errors + size;
+	column->bad_parity = 0;
+	column->lost_parity = 0;
+
+	read_column(m, parity);
+	while (mend_some(m))
+		;
+	for (struct row *row = m->row; row < m->row + RS_LENGTH; row++) {
+		all_known &= row->in_tree ? row->state == PROVEN : !row->unreadable;
+		free(row->block);
+	}
+	if (column->parity)
+		correct_parity(m, parity);
+	else
+		free(parity);
+	free(m->errors);
+	free(m->remainders);
+	free(m);
+	return all_known;
+}
+
+struct one_block {
+	int level;
+	u64 index;
+	const u8 *want;
+	u8 *block;
+	size_t size;
+	bool mended;
+};
+
+static enum belief ask_one(void *arg, int level, u64 index, u8 *digest)
+{
+	const struct one_block *one = arg;
+
+	if (level != one->level || index != one->index)
+		return IS_UNKNOWN;
+	memcpy(digest, one->want, DIGEST_SIZE);
+	return IS_DAMAGED;
+}
+
+static void take_one(void *arg, int level, u64 index, const u8 *block)
+{
+	struct one_block *one = arg;
+
+	memcpy(one->block, block, one->size);
+	one->mended = true;
+}
+
+/* Return true if @block then has the digest @want, and otherwise leave it as it is. */
+bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block)
+{
+	struct one_block one = { level, index, want, block, v->params.data_block_size, false };
+	struct column column = {
+		.number = block_number(v, level, index) % fec_columns(v),
+		.ask = ask_one,
+		.mended = take_one,
+		.arg = &one,
+	};
+
+	mend_column(v, &column);
+	return one.mended;
 }

@@ -229,7 +229,12 @@ void fec_check(const struct verity *v);
 void fec_plan(struct verity *v);
 void fec_encode(const struct verity *v);
 u64 fec_columns(const struct verity *v);
-void fec_decode(const struct verity *v, u64 index, const int *erased, size_t count, u8 *block);
+
+/* cmd_verify.c: check a loaded volume, repair it if it is writable, and exit if it fails. */
+void volume_check(struct verity *v);
+
+/* damage.c: from now on, a failure prints the JSON object of verify. */
+void damage_json_on_failure(const struct verity *v);
 
 /* mend.c */
 bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block);

@@ -11,6 +11,7 @@
 #include "tool.h"
 
 int status_no_memory = 1, status_no_output = 1;
+void (*on_failure)(const char *message);
 
 void tool_init(void)
 {
@@ -37,6 +38,18 @@ static __printf(2, 0) void vcomplain(int err, const char *fmt, va_list args)
 	progress_resume();
 }
 
+static __printf(2, 0) void vfail(int err, const char *fmt, va_list args)
+{
+	void (*tell)(const char *message) = on_failure;
+	char text[2 * PATH_MAX];
+
+	vsnprintf(text, sizeof(text), fmt, args);
+	complain(err, "%s", text);
+	on_failure = NULL;
+	if (tell)
+		tell(err ? xasprintf("%s: %s", text, strerror(abs(err))) : text);
+}
+
 void complain(int err, const char *fmt, ...)
 {
 	va_list args;
@@ -53,7 +66,7 @@ void die(int status, int err, const char *fmt, ...)
 	/* Never resumed, so that only one thread gets to exit. */
 	progress_pause();
 	va_start(args, fmt);
-	vcomplain(err, fmt, args);
+	vfail(err, fmt, args);
 	va_end(args);
 	exit(status);
 }
@@ -64,7 +77,7 @@ void die_usage(int status, const char *fmt, ...)
 
 	va_start(args, fmt);
 	if (fmt)
-		vcomplain(0, fmt, args);
+		vfail(0, fmt, args);
 	va_end(args);
 	fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
 	exit(status);

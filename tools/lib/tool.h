@@ -25,6 +25,8 @@ void tool_init(void);
 
 /* The exit status when memory runs out or standard output fails; 1 unless set. */
 extern int status_no_memory, status_no_output;
+/* If it is set, die() and die_usage() pass their message to it before they exit. */
+extern void (*on_failure)(const char *message);
 
 /*
  * Print "program: message" on stderr, then ": strerror(err)" unless @err is 0;

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The parts of verify and repair.
+ *
+ * They give each block a number: first come the data blocks, then the tree as it lies on the
+ * disk, then anything else that the parity covers, and then the parity.  With C columns, block
+ * N lies in row N / C of column N % C.  Each column has parity of its own.
+ */
+#ifndef REPAIR_H
+#define REPAIR_H
+
+#include "rs.h"
+#include "verity.h"
+
+static inline u64 block_number(const struct verity *v, int level, u64 index)
+{
+	if (level == DATA_LEVEL)
+		return index;
+	return v->params.data_blocks + v->tree.level[level].start - v->tree.start + index;
+}
+
+static inline bool is_zero(const void *buf, size_t len)
+{
+	const u8 *bytes = buf;
+
+	return !len || (!bytes[0] && !memcmp(bytes, bytes + 1, len - 1));
+}
+
+/* device.c: for disks with bad sectors */
+
+/* Read in pieces of @unit bytes, with zeros for those that fail.  @lost may be NULL. */
+bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset, size_t unit,
+		    bool *lost);
+void device_rewrite(const struct device *dev, const void *buf, size_t len, u64 offset);
+
+/* hash.c */
+
+/* Return false if the tree has no digest for that block. */
+bool block_place(const struct verity *v, u64 number, int *level, u64 *index);
+/* Like hash_level() for some data blocks, but one that cannot be read gets a digest of zeros. */
+void hash_readable(const struct verity *v, u64 first, u64 count, digests_fn *take, void *arg);
+
+/* fec.c */
+
+/* What a comparison of the stored parity with the blocks has shown. */
+struct parity_survey {
+	u8 *differs;	/* a bit for each column */
+	bool fits;	/* some sector is right, and not merely zeros */
+	bool foreign;	/* some sector is wrong, and not merely zeros */
+};
+
+void fec_compare(const struct verity *v, struct parity_survey *survey);
+/* Read @len bytes from byte @at of the covered blocks.  Return false if any were lost. */
+bool fec_salvage(const struct verity *v, u8 *buf, size_t len, u64 at);
+
+/* mend.c */
+
+/* What is known of a block before its column is read. */
+enum belief {
+	IS_SOUND,
+	IS_DAMAGED,	/* and here is the digest that it must have */
+	HAS_DIGEST,
+	IS_UNKNOWN,	/* the way to its digest is damaged */
+};
+
+/**
+ * struct column - the mending of one column
+ * @number: which one
+ * @ask: tell what is known of a block, and its @digest if that is called for
+ * @mended: take the true contents of a damaged block, which have that digest
+ * @arg: for those two
+ * @parity: NULL, or room for the column's parity
+ * @bad_parity: set to a bit for each block of that parity which is wrong
+ * @lost_parity: set to a bit for each one that cannot be read
+ */
+struct column {
+	u64 number;
+	enum belief (*ask)(void *arg, int level, u64 index, u8 *digest);
+	void (*mended)(void *arg, int level, u64 index, const u8 *block);
+	void *arg;
+	u8 *parity;
+	u32 bad_parity, lost_parity;
+};
+
+/* Return true if every block is now known.  Only then are @parity and @bad_parity right. */
+bool mend_column(const struct verity *v, struct column *column);
+
+/* damage.c */
+
+/* The state of a block, to which UNREADABLE may be added. */
+enum { SOUND, UNCHECKED, DAMAGED, MENDED, UNREADABLE };
+
+struct damage {
+	const struct verity *v;
+	u8 **pages;
+	u8 superblock;
+	/* What damage_report() has counted. */
+	u64 damaged, mended, unreadable;
+};
+
+void damage_init(struct damage *damage, const struct verity *v);
+void damage_free(struct damage *damage);
+u8 damage_get(const struct damage *damage, u64 number);
+void damage_set(struct damage *damage, u64 number, u8 state);
+/* Print every range that is not sound, and keep it for the JSON. */
+void damage_report(struct damage *damage);
+/* Print the JSON object of verify.  @error is NULL for success. */
+void damage_print_json(const char *error);
+
+#endif /* REPAIR_H */

@@ -9,6 +9,7 @@
  * update() never returns an error.  AF_ALG would turn that into a short send
  * and start over, and its client would read the digest of what came after.
  * Instead the descriptor keeps the error for the call that asks for a result.
+ * AF_ALG can hide that error too, which module/marks.h deals with.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -18,6 +19,7 @@
 #include <linux/module.h>
 
 #include "lib/compact.h"
+#include "module/marks.h"
 #include "module/module.h"
 #include "module/slots.h"
 
@@ -25,13 +27,16 @@
  * struct blake3_tfm - the context of a tfm
  * @mode: the kind of hash, and its key
  * @tag: a fingerprint of @mode.  A descriptor has no room for the key, but with
- *	 this it can refuse to go on under another one.
+ *	 this it can refuse to go on under another one.  It is 0 after a key was
+ *	 refused.
  * @slots: storage for long streams
+ * @marks: where long streams were lost
  */
 struct blake3_tfm {
 	struct blake3_mode mode;
 	u64 tag;
 	struct blake3_slots slots;
+	struct blake3_marks marks;
 };
 
 /* Where a stream is.  Any other value, such as zero, means that there is none. */
@@ -41,16 +46,33 @@ enum blake3_place {
 	BLAKE3_LOST    = 0xb303,
 };
 
-/* The context of a descriptor.  With %BLAKE3_IN_DESC, also the exported state. */
+/**
+ * struct blake3_desc - the context of a descriptor
+ * @tag: the tag of the tfm when the stream began
+ * @place: an &enum blake3_place
+ * @last: the last byte of the message so far, or %BLAKE3_NO_BYTE
+ * @hash: the stream, if it is %BLAKE3_IN_DESC
+ * @len: the length of the input so far, wherever the stream is
+ * @ticket: the claim on its slot, if it is %BLAKE3_IN_SLOT
+ * @err: the cause, if it is %BLAKE3_LOST
+ *
+ * With %BLAKE3_IN_DESC, this is also the exported state.
+ */
 struct blake3_desc {
 	u64 tag;
-	u64 place;
+	u32 place;
+	u32 last;
 	union {
-		struct blake3_compact hash;	/* BLAKE3_IN_DESC */
-		struct blake3_ticket ticket;	/* BLAKE3_IN_SLOT */
-		int err;			/* BLAKE3_LOST */
+		struct blake3_compact hash;
+		struct {
+			u64 len;
+			struct blake3_ticket ticket;
+			int err;
+		};
 	};
 };
+
+static_assert(offsetof(struct blake3_desc, len) == offsetof(struct blake3_desc, hash.len));
 
 /* Under hmac(), our descriptor lies inside another. */
 static_assert(sizeof(struct shash_desc) + sizeof(struct blake3_desc) <= HASH_MAX_DESCSIZE);
@@ -65,8 +87,11 @@ static int blake3_desc_end(struct blake3_desc *state, int err)
 /* Wipe the stream, and keep @err for whichever call asks for its result. */
 static int blake3_desc_lose(struct blake3_desc *state, int err)
 {
-	memzero_explicit(state, sizeof(*state));
+	u64 len = state->len;
+
+	memzero_explicit(&state->hash, sizeof(state->hash));
 	state->place = BLAKE3_LOST;
+	state->len = len;
 	state->err = err;
 	return err;
 }
@@ -78,7 +103,9 @@ static int blake3_desc_check(const struct blake3_tfm *tfm, struct blake3_desc *s
 		return state->err;
 	if (state->place != BLAKE3_IN_DESC && state->place != BLAKE3_IN_SLOT)
 		return -EINVAL;
-	return state->tag == tfm->tag ? 0 : blake3_desc_lose(state, -EKEYREJECTED);
+	if (state->tag != tfm->tag)
+		return blake3_desc_lose(state, tfm->tag ? -EKEYREJECTED : -ENOKEY);
+	return 0;
 }
 
 /* Check that the stream can go on.  If it has a slot, check that out as *@slot. */
@@ -95,17 +122,37 @@ static int blake3_desc_resume(struct blake3_tfm *tfm, struct blake3_desc *state,
 	return *slot ? 0 : blake3_desc_lose(state, -ESTALE);
 }
 
-static struct blake3_slot *blake3_move_to_slot(struct blake3_tfm *tfm,
-					       struct blake3_desc *state)
+static int blake3_move_to_slot(struct blake3_tfm *tfm, struct blake3_desc *state,
+			       struct blake3_slot **slot)
 {
-	struct blake3_slot *slot = blake3_slot_borrow(&tfm->slots, state);
+	struct blake3_slot *new = blake3_slot_borrow(&tfm->slots, state);
 
-	if (!slot)
-		return NULL;
-	blake3_compact_grow(&state->hash, &tfm->mode, &slot->hash, slot->buffer,
-			    slot->buffer ? BLAKE3_BUFFER_SIZE : 0);
+	if (!new)
+		return blake3_desc_lose(state, -ENOMEM);
+	blake3_compact_grow(&state->hash, &tfm->mode, &new->hash, new->buffer,
+			    new->buffer ? BLAKE3_BUFFER_SIZE : 0);
 	state->place = BLAKE3_IN_SLOT;
-	return slot;
+	*slot = new;
+	return 0;
+}
+
+/*
+ * Return the error for a message that ends with @in.  @err says whether its own
+ * stream was lost; if not, it may still be the rest of one that was.
+ */
+static noinline int blake3_desc_judge(struct blake3_tfm *tfm, struct blake3_desc *state,
+				      const u8 *in, unsigned int len, int err)
+{
+	u32 last = len ? in[len - 1] : state->last;
+	u64 total = state->len + len;
+
+	if (blake3_marks_refuse(&tfm->marks, state, total, last))
+		return err ?: -ESTALE;
+	/* AF_ALG hides an error only in a call that has input.  No send exceeds 4 GiB. */
+	if (err)
+		blake3_marks_add(&tfm->marks, state, len ? min_t(u64, total - 1, U32_MAX) : 0,
+				 last);
+	return err;
 }
 
 static int blake3_shash_init(struct shash_desc *desc)
@@ -115,6 +162,7 @@ static int blake3_shash_init(struct shash_desc *desc)
 
 	state->tag = tfm->tag;
 	state->place = BLAKE3_IN_DESC;
+	state->last = BLAKE3_NO_BYTE;
 	blake3_compact_init(&state->hash);
 	return 0;
 }
@@ -124,25 +172,24 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
+	u64 total = state->len + len;
 	struct blake3_slot *slot;
+	int err;
 
-	if (blake3_desc_resume(tfm, state, &slot))
-		return 0;
-
-	if (!slot && state->hash.len + len > BLAKE3_COMPACT_MAX_LEN) {
-		slot = blake3_move_to_slot(tfm, state);
-		if (!slot) {
-			blake3_desc_lose(state, -ENOMEM);
-			return 0;
-		}
-	}
+	err = blake3_desc_resume(tfm, state, &slot);
+	if (!err && !slot && total > BLAKE3_COMPACT_MAX_LEN)
+		err = blake3_move_to_slot(tfm, state, &slot);
 
 	if (slot) {
 		blake3_buffered_update(&slot->hash, in, len);
 		state->ticket = blake3_slot_park(&tfm->slots, slot, state);
-	} else {
+	} else if (!err) {
 		blake3_compact_update(&state->hash, &tfm->mode, in, len);
 	}
+
+	state->len = total;
+	if (len)
+		state->last = in[len - 1];
 	return 0;
 }
 
@@ -155,17 +202,24 @@ static int blake3_shash_finup(struct shash_desc *desc, const u8 *in,
 	int err;
 
 	err = blake3_desc_resume(tfm, state, &slot);
-	if (err)
+	if (err && err != -ENOMEM && err != -ESTALE)
 		return blake3_desc_end(state, err);
+	if (unlikely(err || blake3_marks_exist(&tfm->marks)))
+		err = blake3_desc_judge(tfm, state, in, len, err);
 
-	if (slot) {
+	if (err) {
+		/* Linux 6.1 gives @out to a client that reads after a failed send. */
+		get_random_bytes(out, BLAKE3_HASH_SIZE);
+	} else if (slot) {
 		blake3_buffered_update(&slot->hash, in, len);
 		blake3_buffered_final(&slot->hash, out);
-		blake3_slot_return(&tfm->slots, slot);
 	} else {
 		blake3_compact_finup(&state->hash, &tfm->mode, in, len, out);
 	}
-	return blake3_desc_end(state, 0);
+
+	if (slot)
+		blake3_slot_return(&tfm->slots, slot);
+	return blake3_desc_end(state, err);
 }
 
 static int blake3_shash_final(struct shash_desc *desc, u8 *out)
@@ -202,10 +256,13 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
 	memcpy(state, in, sizeof(*state));
-	if (state->place != BLAKE3_IN_DESC || state->hash.len > BLAKE3_COMPACT_MAX_LEN)
+	if (state->place != BLAKE3_IN_DESC || state->len > BLAKE3_COMPACT_MAX_LEN)
 		return blake3_desc_end(state, -EINVAL);
 	if (state->tag != tfm->tag)
 		return blake3_desc_end(state, -EKEYREJECTED);
+	/* hmac() starts each message by importing one block, which is no part of it. */
+	if (state->len == BLAKE3_BLOCK_SIZE)
+		state->last = BLAKE3_NO_BYTE;
 	return 0;
 }
 
@@ -214,7 +271,7 @@ static void blake3_set_tag(struct blake3_tfm *tfm)
 	u8 digest[BLAKE3_HASH_SIZE];
 
 	blake3(&tfm->mode, sizeof(tfm->mode), digest);
-	tfm->tag = get_unaligned_le64(digest);
+	tfm->tag = get_unaligned_le64(digest) | 1;
 	memzero_explicit(digest, sizeof(digest));
 }
 
@@ -223,8 +280,13 @@ static int blake3_shash_setkey(struct crypto_shash *shash, const u8 *key,
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(shash);
 
-	if (len != BLAKE3_KEY_SIZE)
+	if (len != BLAKE3_KEY_SIZE) {
+		/* The crypto API sets this flag itself only where the key is not optional. */
+		crypto_shash_set_flags(shash, CRYPTO_TFM_NEED_KEY);
+		memzero_explicit(&tfm->mode, sizeof(tfm->mode));
+		tfm->tag = 0;
 		return -EINVAL;
+	}
 	blake3_mode_keyed(&tfm->mode, key);
 	blake3_set_tag(tfm);
 	return 0;
@@ -247,6 +309,7 @@ static int blake3_shash_init_tfm(struct crypto_shash *shash)
 	blake3_mode_plain(&tfm->mode);
 	blake3_set_tag(tfm);
 	blake3_slots_init(&tfm->slots);
+	blake3_marks_init(&tfm->marks);
 	return 0;
 }
 

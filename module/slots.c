@@ -6,12 +6,12 @@
  * copied without our knowledge.  So it holds a ticket and never a pointer.  For
  * each call it checks its slot out, and then parks it under a new ticket.
  *
- * An idle stream looks just like an abandoned one, so a parked slot is never
- * taken away to make room: that would let one stream fail another.  What limits
- * the slots is the memory cgroup that they are charged to.  A stream is known
- * to be over only when another long one appears at its address, or when the
- * tfm is freed.
+ * A stream is known to be over only when another long one appears at its address,
+ * or when the tfm is freed.  Otherwise an abandoned stream looks just like an idle
+ * one, so a tfm that has too many takes the slot of the one idle for longest.  If
+ * that stream comes back, its ticket is no good, and it fails.
  */
+#include <blake3_compat.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -80,9 +80,22 @@ static int blake3_compare_holder(const void *holder, const struct rb_node *node)
 	return (ours > theirs) - (ours < theirs);
 }
 
-static int blake3_compare_slots(struct rb_node *new, const struct rb_node *node)
+static bool blake3_slot_is_before(struct rb_node *new, const struct rb_node *node)
 {
-	return blake3_compare_holder(blake3_slot_of(new)->ticket.holder, node);
+	return blake3_compare_holder(blake3_slot_of(new)->ticket.holder, node) < 0;
+}
+
+/* The next two calls need the lock. */
+static struct blake3_slot *blake3_find_slot(struct blake3_slots *slots, const void *holder)
+{
+	return blake3_slot_of(rb_find(holder, &slots->parked, blake3_compare_holder));
+}
+
+static void blake3_unlink_slot(struct blake3_slots *slots, struct blake3_slot *slot)
+{
+	rb_erase(&slot->node, &slots->parked);
+	list_del(&slot->link);
+	slots->nparked--;
 }
 
 /* Check out the slot of @holder, if it has one and @serial is NULL or matches. */
@@ -93,9 +106,9 @@ static struct blake3_slot *blake3_unpark(struct blake3_slots *slots, const void 
 	unsigned long flags;
 
 	spin_lock_irqsave(&slots->lock, flags);
-	slot = blake3_slot_of(rb_find(holder, &slots->parked, blake3_compare_holder));
+	slot = blake3_find_slot(slots, holder);
 	if (slot && (!serial || *serial == slot->ticket.serial))
-		rb_erase(&slot->node, &slots->parked);
+		blake3_unlink_slot(slots, slot);
 	else
 		slot = NULL;
 	spin_unlock_irqrestore(&slots->lock, flags);
@@ -134,19 +147,24 @@ struct blake3_ticket blake3_slot_park(struct blake3_slots *slots,
 		.holder	= holder,
 		.serial	= atomic64_inc_return(&blake3_last_serial),
 	};
-	struct rb_node *overwritten;
+	struct blake3_slot *loser;
 	unsigned long flags;
 
 	slot->ticket = ticket;
 	spin_lock_irqsave(&slots->lock, flags);
 	/* The descriptor may have been moved on top of another long stream. */
-	overwritten = rb_find_add(&slot->node, &slots->parked, blake3_compare_slots);
-	if (overwritten)
-		rb_replace_node(overwritten, &slot->node, &slots->parked);
+	loser = blake3_find_slot(slots, holder);
+	if (!loser && slots->nparked == BLAKE3_TFM_MAX_SLOTS)
+		loser = list_first_entry(&slots->idle, struct blake3_slot, link);
+	if (loser)
+		blake3_unlink_slot(slots, loser);
+	rb_add(&slot->node, &slots->parked, blake3_slot_is_before);
+	list_add_tail(&slot->link, &slots->idle);
+	slots->nparked++;
 	spin_unlock_irqrestore(&slots->lock, flags);
 
-	if (overwritten)
-		blake3_slot_return(slots, blake3_slot_of(overwritten));
+	if (loser)
+		blake3_slot_return(slots, loser);
 	return ticket;
 }
 
@@ -154,12 +172,13 @@ struct blake3_ticket blake3_slot_park(struct blake3_slots *slots,
 void blake3_slots_init(struct blake3_slots *slots)
 {
 	spin_lock_init(&slots->lock);
+	INIT_LIST_HEAD(&slots->idle);
 }
 
 void blake3_slots_destroy(struct blake3_slots *slots)
 {
 	struct blake3_slot *slot, *next;
 
-	rbtree_postorder_for_each_entry_safe(slot, next, &slots->parked, node)
+	list_for_each_entry_safe(slot, next, &slots->idle, link)
 		blake3_slot_return(slots, slot);
 }

@@ -10,6 +10,11 @@
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
+/* How many slots a tfm keeps between calls, which comes to 8 MiB.  The fuzzer has fewer. */
+#ifndef BLAKE3_TFM_MAX_SLOTS
+#define BLAKE3_TFM_MAX_SLOTS	4096
+#endif
+
 /* How many of a tfm's slots may have a buffer.  The others are only slower. */
 #define BLAKE3_TFM_MAX_BUFFERS	8
 
@@ -26,13 +31,15 @@ struct blake3_ticket {
 
 /**
  * struct blake3_slot - the state of one long stream
- * @node: its place among the parked slots
+ * @node: its place among the parked slots, by holder
+ * @link: its place among them, by time of last use
  * @ticket: the only ticket that can check it out
  * @buffer: %BLAKE3_BUFFER_SIZE bytes in which to gather input, or NULL
  * @hash: the stream
  */
 struct blake3_slot {
 	struct rb_node node;
+	struct list_head link;
 	struct blake3_ticket ticket;
 	void *buffer;
 	struct blake3_buffered hash;
@@ -40,8 +47,10 @@ struct blake3_slot {
 
 /**
  * struct blake3_slots - the slots of one tfm
- * @lock: protects @parked
+ * @lock: protects @parked, @idle and @nparked
  * @parked: the slots that are between calls, at most one for each holder
+ * @idle: the same slots, with the one that has been idle for longest first
+ * @nparked: how many those are
  * @nbuffers: how many slots have a buffer
  * @spare_lent: whether @spare is in use
  * @spare: the slot to lend when none can be allocated
@@ -49,6 +58,8 @@ struct blake3_slot {
 struct blake3_slots {
 	spinlock_t lock; /* irqsave: a tfm may be used from any context */
 	struct rb_root parked;
+	struct list_head idle;
+	unsigned int nparked;
 	atomic_t nbuffers;
 	atomic_t spare_lent;
 	struct blake3_slot spare;

@@ -20,6 +20,7 @@
 #include <linux/export.h>
 #include <linux/kernel.h>
 #include <linux/linkage.h>
+#include <linux/list.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
 #include <linux/random.h>

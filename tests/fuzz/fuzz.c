@@ -49,9 +49,10 @@ void expect_output(const struct ref_hash *ref, const u8 *in, size_t len, u64 off
 
 static void report(void)
 {
-	printf("digests %lu long %lu batches %lu outputs %lu imports %lu stale %lu starved %lu\n",
+	printf("digests %lu long %lu batches %lu outputs %lu imports %lu stale %lu starved %lu",
 	       events[DIGEST], events[LONG_DIGEST], events[BATCH], events[OUTPUT],
 	       events[IMPORT], events[STALE_COPY], events[NO_MEMORY]);
+	printf(" crowded %lu rests %lu\n", events[CROWDED_OUT], events[REST]);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

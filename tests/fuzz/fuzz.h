@@ -14,7 +14,11 @@ unsigned int take(unsigned int limit);
 size_t take_len(size_t most);
 
 /* What has been reached, so that a run can show it was not idle. */
-enum event { DIGEST, LONG_DIGEST, BATCH, OUTPUT, IMPORT, STALE_COPY, NO_MEMORY, EVENTS };
+enum event {
+	DIGEST, LONG_DIGEST, BATCH, OUTPUT, IMPORT, STALE_COPY, NO_MEMORY, CROWDED_OUT, REST,
+	EVENTS
+};
+
 extern unsigned long events[EVENTS];
 
 void expect_output(const struct ref_hash *ref, const u8 *in, size_t len, u64 offset,

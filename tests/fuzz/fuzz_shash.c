@@ -3,16 +3,29 @@
  * Sequences of calls to the real shash driver.  A model says for each call whether
  * it must succeed, must fail, or may do either; any digest must be right.
  */
+#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
 #include "fuzz.h"
 
 #define BOUND		(255 * KIB)
 
-/* Plain, keyed and derived, in the order of the driver's algorithms. */
+/**
+ * struct tfm - plain, keyed and derived, in the order of the driver's algorithms
+ * @shash: the driver's tfm
+ * @ref: its mode and key
+ * @keyless: its last key was refused
+ * @long_updates: how many updates may have taken a slot
+ * @hidden_errors: how many calls with input have failed for a lost stream
+ * @errors: how many calls of any kind have
+ */
 static struct tfm {
 	struct crypto_shash *shash;
 	struct ref_hash ref;
+	bool keyless;
+	unsigned int long_updates;
+	unsigned int hidden_errors;
+	unsigned int errors;
 } tfms[3];
 
 /**
@@ -20,7 +33,9 @@ static struct tfm {
  * @live: whether it holds a stream at all
  * @copied: it may share a slot with a copy, and so lose it
  * @starved: an allocation failed when it needed a slot
- * @rekeyed: it met another key than its own
+ * @crowded: it was idle while enough others took slots to push it out
+ * @key_err: the error that it got by meeting another key than its own, or none
+ * @last_used: the tfm's long_updates after its own last one
  * @ref: the mode and key that it began under
  * @in: its input
  * @len: how much of that it has absorbed
@@ -29,22 +44,34 @@ struct model {
 	bool live;
 	bool copied;
 	bool starved;
-	bool rekeyed;
+	bool crowded;
+	int key_err;
+	unsigned int last_used;
 	struct ref_hash ref;
 	const u8 *in;
 	size_t len;
+};
+
+/* The message that was last lost in a descriptor, if @len is not 0. */
+struct loss {
+	size_t len;
+	u8 last;
 };
 
 static struct stream {
 	struct shash_desc *desc;
 	struct tfm *tfm;
 	struct model model;
+	struct loss losses[ARRAY_SIZE(tfms)];
 } streams[4];
 
 static struct {
 	u8 *bytes;
 	struct model model;
 } exported;
+
+static struct shash_desc *descs[256];
+static size_t ndescs;
 
 /* checkpatch: ignore MACRO_ARG_PRECEDENCE */
 #define CALL(stream, op, ...)	((stream)->desc->tfm->alg->op(__VA_ARGS__))
@@ -54,22 +81,37 @@ static bool same_key(const struct ref_hash *x, const struct ref_hash *y)
 	return x->mode == y->mode && !memcmp(x->key, y->key, sizeof(x->key));
 }
 
+/* Take note of what a call on the stream may find. */
+static void resume(struct stream *stream)
+{
+	struct model *model = &stream->model;
+	const struct tfm *tfm = stream->tfm;
+
+	if (!model->key_err && tfm->keyless)
+		model->key_err = -ENOKEY;
+	if (!model->key_err && !same_key(&model->ref, &tfm->ref))
+		model->key_err = -EKEYREJECTED;
+	model->crowded |= model->len > BOUND &&
+			  tfm->long_updates - model->last_used >= BLAKE3_TFM_MAX_SLOTS;
+}
+
 /* Judge a call that asks for a result, and return whether it succeeded. */
-static bool judge(struct stream *stream, int err)
+static bool judge(struct stream *stream, int err, bool may_be_rest)
 {
 	struct model *model = &stream->model;
 
-	model->rekeyed |= !same_key(&model->ref, &stream->tfm->ref);
+	resume(stream);
 	if (!model->live) {
 		expect(err == -EINVAL);
 	} else if (err == -ESTALE) {
-		expect(model->copied);
-		events[STALE_COPY]++;
+		expect(model->copied || model->crowded || may_be_rest);
+		events[STALE_COPY] += model->copied;
+		events[CROWDED_OUT] += !model->copied && !may_be_rest;
 	} else if (err == -ENOMEM) {
 		expect(model->starved);
 		events[NO_MEMORY]++;
 	} else {
-		expect(err == (model->rekeyed ? -EKEYREJECTED : 0));
+		expect(err == model->key_err);
 	}
 	return !err;
 }
@@ -81,8 +123,20 @@ static void set_key(struct tfm *tfm, unsigned int choice)
 	int err = tfm->shash->alg->setkey(tfm->shash, key, len);
 
 	expect(err == (tfm == &tfms[2] || len == 32 ? 0 : -EINVAL));
-	if (!err)
+	/* The crypto API does not set this flag for a key that is optional. */
+	expect(!err || tfm->shash->flags == CRYPTO_TFM_NEED_KEY);
+	tfm->keyless = err;
+	if (!err) {
+		tfm->shash->flags = 0;
 		tfm->ref = tfm == &tfms[2] ? ref_derive_key(key, len) : ref_keyed(key);
+	}
+}
+
+/* Without a key, the crypto API lets no stream begin. */
+static void ensure_key(struct tfm *tfm)
+{
+	if (tfm->keyless)
+		set_key(tfm, take(2));
 }
 
 /* Most streams share the first tfm, where they compete for slots. */
@@ -96,6 +150,7 @@ static void choose_tfm(struct stream *stream)
 
 static void model_restart(struct stream *stream)
 {
+	ensure_key(stream->tfm);
 	stream->model = (struct model) {
 		.live	= true,
 		.ref	= stream->tfm->ref,
@@ -111,15 +166,22 @@ static void restart(struct stream *stream)
 	expect(!CALL(stream, init, stream->desc) && kernel.requests == requests);
 }
 
-/* Leave the stream where it is, and start another at a new address. */
+/*
+ * Leave the stream where it is, and start another at a new address.  The old one
+ * is not freed yet, because a mark on it must not reach a later stream.
+ */
 static void abandon(struct stream *stream)
 {
-	struct shash_desc *old = stream->desc;
+	size_t size = sizeof(*stream->desc) + kernel.algs->descsize;
 
-	stream->desc = malloc(sizeof(*old) + kernel.algs->descsize);
+	if (stream->desc)
+		ASAN_POISON_MEMORY_REGION(stream->desc, size);
+	expect(ndescs < ARRAY_SIZE(descs));
+	stream->desc = malloc(size);
+	descs[ndescs++] = stream->desc;
 	memcpy(stream->desc->ctx, noise, kernel.algs->descsize);
 	stream->desc->tfm = stream->tfm->shash;
-	free(old);
+	memset(stream->losses, 0, sizeof(stream->losses));
 	restart(stream);
 }
 
@@ -129,17 +191,56 @@ static void update(struct stream *stream, size_t len)
 	struct mock_kernel before = kernel;
 
 	len = min(len, STREAM_LIMIT - model->len);
+	resume(stream);
 	expect(!CALL(stream, update, stream->desc, model->in + model->len, len));
 	model->starved |= model->len <= BOUND && kernel.failed > before.failed;
-	model->rekeyed |= !same_key(&model->ref, &stream->tfm->ref);
 	model->len += len;
+	if (model->len > BOUND)
+		model->last_used = ++stream->tfm->long_updates;
 	expect(model->len > BOUND || kernel.requests == before.requests);
+	/* Each slot may have a buffer. */
+	expect(kernel.allocations <= ARRAY_SIZE(tfms) * BLAKE3_TFM_MAX_SLOTS * 2);
+}
+
+/*
+ * Do as a client of AF_ALG does after a short send: send what is left of the @len
+ * bytes before @end, or read the digest of nothing.  It must fail every time.
+ */
+static void send_rest(struct shash_desc *desc, const u8 *end, size_t len)
+{
+	const struct shash_alg *alg = desc->tfm->alg;
+	u8 digest[32];
+
+	for (unsigned int tries = take(4); tries; tries--) {
+		size_t rest = take(4) ? take_len(len) : 0, last_piece = take(2) ? rest / 2 : 0;
+
+		expect(!alg->init(desc) && !alg->update(desc, end - rest, rest - last_piece));
+		expect(alg->finup(desc, end - last_piece, last_piece, digest) == -ESTALE);
+		len = rest ?: len;
+		events[REST]++;
+	}
+}
+
+/* Whether the driver is entitled to take a message of @len bytes for the rest of a lost one. */
+static bool may_be_rest(struct stream *stream, size_t len)
+{
+	const struct tfm *tfm = stream->tfm;
+	const struct loss *loss = &stream->losses[tfm - tfms];
+
+	if (tfm->hidden_errors > BLAKE3_TFM_MAX_MARKS)
+		return true;
+	/* An exported state of one block is what hmac() begins with. */
+	return loss->len && (!len || len == BLAKE3_BLOCK_SIZE ||
+			     (len <= loss->len && stream->model.in[len - 1] == loss->last));
 }
 
 static void finish(struct stream *stream, unsigned int how)
 {
 	struct model *model = &stream->model;
-	size_t len = how ? take_len(STREAM_LIMIT) : 0;
+	struct tfm *tfm = stream->tfm;
+	struct loss *loss = &stream->losses[tfm - tfms];
+	size_t len = how ? take_len(STREAM_LIMIT) : 0, total;
+	unsigned long requests = kernel.requests;
 	u8 digest[32] = {};
 	int err;
 
@@ -151,9 +252,21 @@ static void finish(struct stream *stream, unsigned int how)
 		model_restart(stream);
 		err = CALL(stream, digest, stream->desc, model->in, len, digest);
 	}
-	if (judge(stream, err)) {
-		expect_output(&model->ref, model->in, model->len + len, 0, digest, 32);
+	total = model->len + len;
+	expect(model->len > BOUND || tfm->errors || kernel.requests == requests);
+
+	if (judge(stream, err, may_be_rest(stream, total))) {
+		expect_output(&model->ref, model->in, total, 0, digest, 32);
 		events[model->len > BOUND ? LONG_DIGEST : DIGEST]++;
+		loss->len = 0;
+	} else if (err == -ESTALE || err == -ENOMEM) {
+		expect_filled(digest, RANDOM_BYTE, 32);
+		tfm->errors++;
+		tfm->hidden_errors += !!len;
+		if (!may_be_rest(stream, total))
+			*loss = (struct loss) { total, model->in[total - 1] };
+		if (len && !tfm->keyless)
+			send_rest(stream->desc, model->in + total, min(total - 1, 64 * KIB));
 	} else {
 		expect_filled(digest, 0, 32);
 	}
@@ -176,7 +289,7 @@ static void export(struct stream *stream)
 
 	if (err == -EOVERFLOW)
 		expect(stream->model.live && stream->model.len > BOUND);
-	else if (judge(stream, err))
+	else if (judge(stream, err, false))
 		exported.model = stream->model;
 	expect(err || stream->model.len <= BOUND);
 }
@@ -184,11 +297,13 @@ static void export(struct stream *stream)
 static void import(struct stream *stream)
 {
 	unsigned long requests = kernel.requests;
-	int err = CALL(stream, import, stream->desc, exported.bytes + 1);
+	int err;
 
+	ensure_key(stream->tfm);
+	err = CALL(stream, import, stream->desc, exported.bytes + 1);
 	expect(kernel.requests == requests);
 	stream->model = exported.model;
-	stream->model.live = judge(stream, err);
+	stream->model.live = judge(stream, err, false);
 	events[IMPORT] += !err;
 }
 
@@ -202,15 +317,15 @@ void shash_begin(void)
 	for (size_t i = 0; i < ARRAY_SIZE(tfms); i++) {
 		const struct shash_alg *alg = &kernel.algs[i];
 
+		tfms[i] = (struct tfm) { .ref = ref_plain() };
 		tfms[i].shash = calloc(1, sizeof(*tfms[i].shash) + alg->base.cra_ctxsize);
 		tfms[i].shash->alg = alg;
-		tfms[i].ref = ref_plain();
 		expect(!alg->init_tfm(tfms[i].shash));
 		if (!(alg->base.cra_flags & CRYPTO_ALG_OPTIONAL_KEY))
 			set_key(&tfms[i], 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(streams); i++) {
-		streams[i].tfm = &tfms[0];
+		streams[i] = (struct stream) { .tfm = &tfms[0] };
 		abandon(&streams[i]);
 	}
 }
@@ -270,6 +385,8 @@ void shash_end(void)
 		tfms[i].shash->alg->exit_tfm(tfms[i].shash);
 		free(tfms[i].shash);
 	}
+	while (ndescs)
+		free(descs[--ndescs]);
 	free(exported.bytes);
 	expect(!kernel.allocations);
 }

@@ -51,18 +51,15 @@ struct rb_node *rb_find(const void *key, const struct rb_root *root,
 	return node;
 }
 
-struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *root,
-			    int (*compare)(struct rb_node *, const struct rb_node *))
+/* No two nodes may have one key. */
+void rb_add(struct rb_node *node, struct rb_root *root,
+	    bool (*less)(struct rb_node *, const struct rb_node *))
 {
-	struct rb_node **link = &root->first;
-
 	expect(kernel.locked);
-	for (; *link; link = &(*link)->next)
-		if (!compare(node, *link))
-			return *link;
-	node->next = NULL;
-	*link = node;
-	return NULL;
+	for (struct rb_node *other = root->first; other; other = other->next)
+		expect(less(node, other) != less(other, node));
+	node->next = root->first;
+	root->first = node;
 }
 
 void rb_erase(struct rb_node *node, struct rb_root *root)
@@ -75,11 +72,19 @@ void rb_erase(struct rb_node *node, struct rb_root *root)
 	*link = node->next;
 }
 
-void rb_replace_node(struct rb_node *old, struct rb_node *new, struct rb_root *root)
+void list_add_tail(struct list_head *link, struct list_head *head)
 {
-	rb_erase(old, root);
-	new->next = root->first;
-	root->first = new;
+	expect(kernel.locked);
+	*link = (struct list_head) { head->prev, head };
+	head->prev->next = link;
+	head->prev = link;
+}
+
+void list_del(struct list_head *link)
+{
+	expect(kernel.locked);
+	link->prev->next = link->next;
+	link->next->prev = link->prev;
 }
 
 int crypto_register_shashes(struct shash_alg *algs, int count)

@@ -10,6 +10,18 @@
 
 #include "../core/harness.h"
 
+/* Limits that a few calls can reach. */
+#define BLAKE3_TFM_MAX_SLOTS		2
+#define BLAKE3_TFM_MAX_MARKS		2
+
+/* What takes the place of a digest that was lost. */
+#define RANDOM_BYTE			0xa5
+#undef get_random_bytes
+#define get_random_bytes(buf, len)	memset(buf, RANDOM_BYTE, len)
+
+#define noinline			noinline_for_stack
+#define unlikely(condition)		(condition)
+#define U32_MAX				UINT32_MAX
 #define __init
 #define __exit
 #define fips_enabled			0
@@ -70,21 +82,31 @@ struct rb_root {
 
 struct rb_node *rb_find(const void *key, const struct rb_root *root,
 			int (*compare)(const void *, const struct rb_node *));
-struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *root,
-			    int (*compare)(struct rb_node *, const struct rb_node *));
+void rb_add(struct rb_node *node, struct rb_root *root,
+	    bool (*less)(struct rb_node *, const struct rb_node *));
 void rb_erase(struct rb_node *node, struct rb_root *root);
-void rb_replace_node(struct rb_node *old, struct rb_node *new, struct rb_root *root);
 
-#define rbtree_postorder_for_each_entry_safe(object, later, root, member)		\
-	for ((later) = rb_entry_safe((root)->first, typeof(*(object)), member);		\
-	     ((object) = (later)) &&							\
-	     ((later) = rb_entry_safe((object)->member.next, typeof(*(object)), member), true);)
+struct list_head {
+	struct list_head *prev, *next;
+};
+
+#define INIT_LIST_HEAD(head)		(*(head) = (struct list_head) { head, head })
+#define list_first_entry(head, type, member) container_of((head)->next, type, member)
+#define list_for_each_entry_safe(object, later, head, member)				\
+	for (struct list_head *at = (head)->next;					\
+	     at != (head) && ((later) = container_of(at, typeof(*(object)), member),	\
+			      (object) = (later), at = at->next);)
+
+void list_add_tail(struct list_head *link, struct list_head *head);
+void list_del(struct list_head *link);
 
 #define HASH_MAX_DESCSIZE		368
 #define CRYPTO_ALG_OPTIONAL_KEY		1
+#define CRYPTO_TFM_NEED_KEY		1
 
 struct crypto_shash {
 	const struct shash_alg *alg;
+	u32 flags;
 	u64 ctx[];
 };
 
@@ -94,6 +116,7 @@ struct shash_desc {
 };
 
 #define crypto_shash_ctx(tfm)	((void *)(tfm)->ctx)
+#define crypto_shash_set_flags(tfm, set) ((tfm)->flags |= (set))
 #define shash_desc_ctx(desc)	((void *)(desc)->ctx)
 
 struct shash_alg {

@@ -16,7 +16,7 @@ def test_short_run(tmp_path):
     assert done.returncode == 0, done.stderr[-6000:]
     words = done.stdout.split()
     reached = dict(zip(words[::2], map(int, words[1::2]), strict=True))
-    assert len(reached) == 7 and all(reached.values()), reached
+    assert len(reached) == 9 and all(reached.values()), reached
 
 
 def test_memory_of_other_tests_does_not_count():

@@ -29,6 +29,8 @@
 
 static int sockets[MAX_SOCKETS];
 static unsigned int line;
+/* Whether to send the rest after a short send, as most programs do. */
+static bool persistent;
 
 static const char *data(uint64_t offset, size_t len)
 {
@@ -93,10 +95,10 @@ static int feed(ssize_t (*route)(int, const char *, size_t, bool), int fd,
 
 		if (done < 0)
 			return -1;
-		if ((size_t)done < len)
+		if ((size_t)done < len && !persistent)
 			return printf("%u short\n", line);
-		offset += len;
-		left -= len;
+		offset += done;
+		left -= done;
 	} while (left);
 	return 0;
 }
@@ -140,11 +142,15 @@ static int execute(char *command)
 		return system(command) ? -1 : 0;
 	if (!strcmp(verb, "fork"))
 		return fork();
+	if (!strcmp(verb, "persist"))
+		return persistent = true;
 
 	for (int i = 0; i < 4; i++)
 		arg[i] = strtoull(command, &command, 10);
 	if (!strcmp(verb, "key"))
 		return setsockopt(*fd, SOL_ALG, ALG_SET_KEY, data(arg[0], arg[1]), arg[1]);
+	if (!strcmp(verb, "sndbuf"))
+		return setsockopt(*fd, SOL_SOCKET, SO_SNDBUF, &(int){ arg[0] }, sizeof(int));
 	if (!strcmp(verb, "accept"))
 		return *fd = accept(sockets[arg[0]], NULL, NULL);
 	if (!strcmp(verb, "send"))

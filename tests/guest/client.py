@@ -15,6 +15,10 @@ SEED = random.Random(3).randbytes(65521)
 KiB, MiB = 1 << 10, 1 << 20
 # The longest stream that the driver can export.
 BOUND = 255 * KiB
+# How many longer ones a bound socket can keep, and how many lost ones it can tell apart.
+SLOTS, MARKS = 4096, 100
+# The error for a lost stream depends on the kernel, and on whether it hid the first one.
+ANY_ERROR = "any error"
 # The oracle takes a context only as text.
 CONTEXT_AT = len(SEED) - 2000
 SEED = SEED[:CONTEXT_AT] + bytes(32 + byte % 95 for byte in SEED[CONTEXT_AT:])
@@ -52,6 +56,7 @@ class Client:
     def __init__(self):
         self.commands = []
         self.answers = {}
+        self.empty_digests = {}
         self.numbers = count()
         self.copies = 1
 
@@ -99,6 +104,15 @@ class Client:
         self.add("read", stream.number, answer=answer)
         stream.hasher = None
 
+    def read_after_failure(self, stream):
+        """Expect an error, or from Linux 6.1, which does not ask the driver, random bytes."""
+        self.read(stream, error=ANY_ERROR)
+        self.empty_digests[len(self.commands)] = stream.tfm.hasher().hexdigest()
+
+    def persist(self):
+        """From now on, follow a short send with the rest."""
+        self.add("persist", 0)
+
     def digest(self, stream, length, piece=None, route="send"):
         self.send(stream, length, piece, route, more=False)
         self.read(stream)
@@ -121,9 +135,16 @@ class Client:
         guest.add_file(f"/scripts/{name}", "".join(f"{line}\n" for line in self.commands))
         return f"afalg </scripts/{name}"
 
+    def simplify(self, line, answer):
+        """Return ANY_ERROR if that is what the line expects, and the answer will do."""
+        is_random = line in self.empty_digests and len(answer) == 64 and answer not in (
+            self.empty_digests[line], "00" * 32, *self.answers.values())
+        will_do = is_random or answer in ("ENOMEM", "ESTALE", "EINVAL")
+        return ANY_ERROR if will_do and self.answers.get(line) == ANY_ERROR else answer
+
     def verify(self, output, tolerate=None, runs=1):
         """Return how many answers were the tolerated error instead."""
-        got = Counter((int(number), answer) for number, answer in
+        got = Counter((int(n), self.simplify(int(n), answer)) for n, answer in
                       re.findall(r"^(\d+) (.*)$", output, re.M))
         wanted = Counter({pair: self.copies * runs for pair in self.answers.items()})
         excused = Counter({(n, self.answers.get(n)): times

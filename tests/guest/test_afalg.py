@@ -164,11 +164,19 @@ def missing_key(c):
 
 
 @script
-def failed_setkey_never_leaves_a_mac_unkeyed(c):
-    for first_key in (None, 32):
-        tfm = c.open("blake3-keyed", first_key)
-        c.setkey(tfm, 31, error="EINVAL")
-        c.send(c.accept(tfm), 10, error="ENOKEY")
+def nothing_hashes_after_a_refused_key(c):
+    for name in ("blake3", "blake3-keyed"):
+        for first_key in (None, 32):
+            tfm = c.open(name, first_key)
+            c.setkey(tfm, 31, error="EINVAL")
+            stream = c.accept(tfm)
+            c.read(stream, error="ENOKEY")
+            for more in (True, False):
+                c.send(stream, 10, more=more, error="ENOKEY")
+                c.send(stream, 10, route="splice", more=more, error="ENOKEY")
+            c.close(stream)
+            c.setkey(tfm, 32)
+            c.digest(c.accept(tfm), 5000)
 
 
 @script

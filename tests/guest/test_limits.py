@@ -6,7 +6,7 @@ import re
 import pytest
 
 from rig.machines import Qemu
-from tests.guest.client import BOUND, Client, KiB, MiB
+from tests.guest.client import ANY_ERROR, BOUND, MARKS, SLOTS, Client, KiB, MiB
 from tests.guest.matrix import ALLOW_AF_ALG, crowd, new_guest, slow
 
 STOCK = ["6.1", "6.12", *slow("7.3")]
@@ -32,16 +32,108 @@ def test_more_processes_than_cpus_under_full_preemption():
 def streams_at_the_bound(client, tfm, count):
     """Clones, each of which one more byte makes long, so that little has to be hashed."""
     first = client.accept(tfm)
-    client.send(first, BOUND)
+    # hmac has put a block before the message.
+    client.send(first, BOUND - 64 * tfm.name.startswith("hmac"))
     return [client.clone(first) for _ in range(count)]
+
+
+def lengthen(client, streams):
+    for stream in streams:
+        client.send(stream, 1)
+    return streams
+
+
+def long_streams(client, tfm, count):
+    return lengthen(client, streams_at_the_bound(client, tfm, count))
+
+
+def try_every_ending(c, tfm, lost):
+    """No way to end one of these six lost streams gives a digest, and no socket stays broken."""
+    for stream, route in zip(lost, ("send", "sendfile", "send", "sendfile"), strict=False):
+        if stream in lost[2:]:
+            # AF_ALG then takes two pages at a time, and sendfile() sends the rest by itself.
+            c.add("sndbuf", stream.number, 1)
+        c.send(stream, 100 * KiB + 5, route=route, more=False, error=ANY_ERROR)
+        c.read_after_failure(stream)
+        c.read_after_failure(stream)
+    c.send(lost[4], 0, more=False, error=ANY_ERROR)
+    c.read_after_failure(lost[4])
+    c.read(lost[5], error=ANY_ERROR)
+
+    # A new socket most likely gets the address of the one that was closed.
+    c.close(lost[0])
+    for stream in (c.accept(tfm), *lost[1:]):
+        c.digest(stream, 1000)
+        c.read(stream)
+
+
+def crowded_out(c):
+    c.persist()
+    for name, key in (("blake3", None), ("hmac(blake3)", 32)):
+        tfm = c.open(name, key)
+        busy, *lost = long_streams(c, tfm, 7)
+        c.send(busy, 1)
+        others = long_streams(c, tfm, SLOTS - 1)
+        try_every_ending(c, tfm, lost)
+        for stream in (busy, *others[::50]):
+            c.read(stream)
+        c.close(*others)
+
+
+def abandoned(c):
+    tfm = c.open()
+    streams = streams_at_the_bound(c, tfm, 3 * SLOTS)
+    c.shell(MEASURE)
+    lengthen(c, streams)
+    c.shell(MEASURE)
+    # Errors that are sure to be seen do not add up to harm the bound socket.
+    for stream in streams[:3 * MARKS]:
+        c.read(stream, error="ESTALE")
+    c.digest(c.accept(tfm), MiB)
+    c.digest(c.accept(tfm), 0)
+    c.read(streams[-1])
+
+
+def too_many_losses(c):
+    c.persist()
+    tfm = c.open()
+    for stream in long_streams(c, tfm, MARKS + 10 + SLOTS)[:MARKS + 10]:
+        c.send(stream, 70 * KiB, more=False, error="ESTALE")
+        c.read_after_failure(stream)
+    c.digest(c.accept(c.open()), 1000)
+
+
+@pytest.fixture(scope="module", params=[*STOCK, *slow("debug")])
+def overloads(request):
+    """For each script that asks too much of a bound socket, its client and its output."""
+    guest = new_guest(request.param, Qemu(memory=1024))
+    clients = {write: Client() for write in (abandoned, crowded_out, too_many_losses)}
+    for write, client in clients.items():
+        write(client)
+    results = guest.run({write.__name__: ALLOW_AF_ALG + client.install(guest, write.__name__)
+                         for write, client in clients.items()}, timeout=1800)
+    return request.param, {write: (client, results[write.__name__])
+                           for write, client in clients.items()}
+
+
+@pytest.mark.parametrize("script", [crowded_out, too_many_losses])
+def test_no_part_of_a_lost_stream_gets_a_digest(overloads, script):
+    client, result = overloads[1][script]
+    client.verify(result.check())
+
+
+def test_abandoned_streams_pin_no_more_than_the_limit(overloads):
+    kernel, (client, result) = overloads[0], overloads[1][abandoned]
+    # KASAN pads and withholds objects.
+    assert kernel == "debug" or growth(result.check())[0] < 10 * MiB
+    client.verify(result.check())
 
 
 @pytest.mark.parametrize("kernel", STOCK)
 def test_one_user_cannot_fail_the_streams_of_another(kernel):
     hoarder, victim = Client(), Client()
     for _ in range(9):
-        for stream in streams_at_the_bound(hoarder, hoarder.open(), 1000):
-            hoarder.send(stream, 1)
+        stream = long_streams(hoarder, hoarder.open(), 1000)[-1]
     hoarder.shell("echo >/tmp/hoarded; cat /tmp/finished")
     hoarder.read(stream)
 
@@ -73,9 +165,7 @@ def test_slots_are_charged_to_the_cgroup_and_its_limit_fails_no_stream(kernel):
     c.digest(c.accept(tfm), BOUND)
     streams = streams_at_the_bound(c, tfm, 2048)
     c.shell(f"echo $(($(cat /mnt/job/memory.current) + {MiB})) >/mnt/job/memory.max")
-    for stream in streams:
-        c.send(stream, 1)
-    for stream in streams:
+    for stream in lengthen(c, streams):
         c.read(stream)
     c.shell("cd /mnt/job; echo over $(($(cat memory.peak) - $(cat memory.max)))")
     output = run(c, kernel, prologue="""
@@ -115,6 +205,32 @@ def test_more_than_4_gib():
     c.verify(run(c, "uml"))
 
 
+def run_short_of_memory(client, percent):
+    """Only the allocations that may not sleep fail, in the script's shell and its children."""
+    return run(client, "debug", prologue=f"""
+        modprobe blake3
+        mount -t debugfs none /sys/kernel/debug
+        for fault in /sys/kernel/debug/failslab /sys/kernel/debug/fail_page_alloc; do
+            echo Y >$fault/task-filter; echo 0 >$fault/verbose; echo -1 >$fault/times
+            echo {percent} >$fault/probability
+        done
+        echo 1 >/proc/self/make-it-fail
+    """)
+
+
+@pytest.mark.slow
+def test_no_part_of_a_starved_stream_gets_a_digest():
+    c = Client()
+    c.persist()
+    for name, key in (("blake3", None), ("hmac(blake3)", 32)):
+        tfm = c.open(name, key)
+        has_the_spare, *lost = long_streams(c, tfm, 7)
+        try_every_ending(c, tfm, lost)
+        c.send(c.accept(tfm), MiB, more=False, error=ANY_ERROR)
+        c.read(has_the_spare)
+    c.verify(run_short_of_memory(c, 100))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("percent", [100, 50])
 def test_allocation_failure_gives_an_error_or_the_right_digest(percent):
@@ -126,16 +242,7 @@ def test_allocation_failure_gives_an_error_or_the_right_digest(percent):
             c.send(stream, BOUND + 5000)
         for stream in streams:
             c.read(stream)
-    # These fail only the allocations that may not sleep, in this shell and its children.
-    output = run(c, "debug", prologue=f"""
-        modprobe blake3
-        mount -t debugfs none /sys/kernel/debug
-        for fault in /sys/kernel/debug/failslab /sys/kernel/debug/fail_page_alloc; do
-            echo Y >$fault/task-filter; echo 0 >$fault/verbose; echo -1 >$fault/times
-            echo {percent} >$fault/probability
-        done
-        echo 1 >/proc/self/make-it-fail
-    """)
+    output = run_short_of_memory(c, percent)
     # No send fails or comes up short.  With no memory at all, each tfm's spare slot serves one.
     lost = c.verify(output, tolerate="ENOMEM")
     assert lost == 38 if percent == 100 else 0 < lost < 38

@@ -5,12 +5,12 @@
 #include <linux/mm.h>
 #include <linux/vmstat.h>
 
+#include "module/marks.h"
 #include "module/slots.h"
 #include "common.h"
 
 #define BOUND		(255 * SZ_1K)
 #define LONG_LEN	(BOUND + 5000)
-#define MANY		3000
 #define TFM_BUFFERS	(BLAKE3_TFM_MAX_BUFFERS * BLAKE3_BUFFER_SIZE)
 
 #define OK(call)		KUNIT_ASSERT_EQ(test, call, 0)
@@ -54,7 +54,7 @@ static void finish(struct kunit *test, struct shash_desc *desc, u32 from, u32 to
 
 /*
  * An update of a lost stream seems to work.  Whatever asks for a result gets
- * @err and no output, and once the stream is finished it gets -EINVAL.
+ * @err and no digest, and once the stream is finished it gets -EINVAL.
  */
 static void expect_lost(struct kunit *test, struct shash_desc *desc, int err)
 {
@@ -64,9 +64,11 @@ static void expect_lost(struct kunit *test, struct shash_desc *desc, int err)
 	OK(crypto_shash_update(desc, noise, 1));
 	OK(crypto_shash_update(desc, noise, LONG_LEN));
 	REFUSED(crypto_shash_export(desc, out), err);
+	KUNIT_ASSERT_NULL(test, memchr_inv(out, 0, crypto_shash_statesize(desc->tfm)));
 	REFUSED(crypto_shash_finup(desc, noise, 1, out), err);
 	REFUSED(crypto_shash_final(desc, out), EINVAL);
-	KUNIT_ASSERT_NULL(test, memchr_inv(out, 0, crypto_shash_statesize(desc->tfm)));
+	/* Where AF_ALG may pass the output on in spite of the error, it is random. */
+	KUNIT_ASSERT_EQ(test, !!memchr_inv(out, 0, 32), err == ESTALE);
 }
 
 static void try_every_route(struct kunit *test, struct crypto_shash *tfm, struct ref_hash ref)
@@ -128,6 +130,24 @@ static void expect_no_key(struct kunit *test, struct crypto_shash *tfm)
 	REFUSED(crypto_shash_digest(desc, noise, 1, out), ENOKEY);
 }
 
+static void refuse_keys(struct kunit *test, struct crypto_shash *tfm)
+{
+	struct shash_desc *streams[] = {
+		new_stream(test, tfm, 0), new_stream(test, tfm, 100),
+		new_stream(test, tfm, LONG_LEN),
+	};
+
+	for (u32 len = 0; len <= 65; len += len == 31 ? 2 : 1) {
+		REFUSED(crypto_shash_setkey(tfm, noise + 1, len), EINVAL);
+		expect_no_key(test, tfm);
+	}
+	for (int i = 0; i < ARRAY_SIZE(streams); i++)
+		expect_lost(test, streams[i], ENOKEY);
+
+	OK(crypto_shash_setkey(tfm, noise, 32));
+	finish_as(test, new_stream(test, tfm, 0), ref_keyed(noise), 0, 100);
+}
+
 static void bad_and_missing_keys(struct kunit *test)
 {
 	struct crypto_shash *optional = test_tfm(test, "blake3");
@@ -136,14 +156,11 @@ static void bad_and_missing_keys(struct kunit *test)
 	expect_no_key(test, keyed);
 	expect_no_key(test, test_tfm(test, "blake3-derive-key"));
 
+	/* The first time there is no key to fall back on, and the second time there is. */
+	refuse_keys(test, optional);
+	refuse_keys(test, optional);
 	OK(crypto_shash_setkey(keyed, noise, 32));
-	OK(crypto_shash_setkey(optional, noise, 32));
-	for (u32 len = 0; len <= 65; len += len == 31 ? 2 : 1) {
-		REFUSED(crypto_shash_setkey(optional, noise + 1, len), EINVAL);
-		REFUSED(crypto_shash_setkey(keyed, noise + 1, len), EINVAL);
-	}
-	expect_no_key(test, keyed);
-	finish_as(test, new_stream(test, optional, 0), ref_keyed(noise), 0, 100);
+	refuse_keys(test, keyed);
 }
 
 static void key_changed_in_mid_stream(struct kunit *test)
@@ -329,27 +346,94 @@ static void restarts_strand_nothing(struct kunit *test)
 	finish(test, oldest, LONG_LEN, LONG_LEN);
 }
 
-static void no_stream_fails_another(struct kunit *test)
+static void longest_idle_stream_loses_its_slot(struct kunit *test)
 {
 	struct crypto_shash *tfm = test_tfm(test, "blake3");
-	struct shash_desc *oldest = new_stream(test, tfm, LONG_LEN);
+	struct shash_desc *busy = new_stream(test, tfm, LONG_LEN);
+	struct shash_desc *idle = new_stream(test, tfm, LONG_LEN);
+	void *state = state_at_bound(test);
 
-	abandon(test, tfm, state_at_bound(test), test_alloc(test, SZ_128K), MANY);
+	abandon(test, tfm, state, test_alloc(test, SZ_128K), BLAKE3_TFM_MAX_SLOTS - 2);
+	feed(test, busy, LONG_LEN, LONG_LEN + 1, 1);
 	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN);
-	finish(test, oldest, LONG_LEN, LONG_LEN);
+	expect_lost(test, idle, ESTALE);
+	finish(test, busy, LONG_LEN + 1, LONG_LEN + 2);
 }
 
-static void abandoned_slots_go_with_their_tfm(struct kunit *test)
+static void abandoned_slots_are_limited_and_go_with_their_tfm(struct kunit *test)
 {
 	void *state = state_at_bound(test), *room = test_alloc(test, SZ_128K);
 	struct crypto_shash *tfm = crypto_alloc_shash("blake3", 0, 0);
 	long before = slab_bytes();
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, tfm);
-	abandon(test, tfm, state, room, MANY);
-	expect_growth_under(test, before, MANY * SZ_2K + TFM_BUFFERS);
+	abandon(test, tfm, state, room, 2 * BLAKE3_TFM_MAX_SLOTS);
+	expect_growth_under(test, before, BLAKE3_TFM_MAX_SLOTS * SZ_2K + TFM_BUFFERS);
 	crypto_free_shash(tfm);
 	expect_growth_under(test, before, 0);
+}
+
+/* Return a descriptor in which finup() failed for a message of %LONG_LEN bytes. */
+static struct shash_desc *lose_message(struct kunit *test, struct crypto_shash *tfm,
+				       const void *state)
+{
+	struct shash_desc *thief = test_desc(test, tfm), *desc;
+	u8 out[32];
+
+	make_long(test, thief, state);
+	desc = copy_of(test, thief);
+	OK(crypto_shash_update(thief, noise, 1));
+	REFUSED(crypto_shash_finup(desc, noise + BOUND + 1, LONG_LEN - BOUND - 1, out), ESTALE);
+	return desc;
+}
+
+/* Hash the last @len bytes of that message. */
+static int hash_rest(struct shash_desc *desc, u32 len)
+{
+	u8 out[32];
+
+	return crypto_shash_digest(desc, noise + LONG_LEN - len, len, out);
+}
+
+static void rest_of_a_lost_message_is_refused(struct kunit *test)
+{
+	struct crypto_shash *tfm = test_tfm(test, "blake3");
+	void *state = state_at_bound(test);
+	struct shash_desc *desc = lose_message(test, tfm, state);
+	static const u32 rests[] = { LONG_LEN - 1, SZ_64K, 0, SZ_64K, 1, 1, 0 };
+
+	for (int i = 0; i < ARRAY_SIZE(rests); i++) {
+		REFUSED(hash_rest(desc, rests[i]), ESTALE);
+		OK(hash_rest(test_desc(test, tfm), rests[i]));
+	}
+
+	/* The whole message, or one with another end, clears the mark. */
+	KUNIT_ASSERT_NE(test, noise[99], noise[LONG_LEN - 1]);
+	for (u32 len = 100; len <= LONG_LEN; len += LONG_LEN - 100) {
+		desc = lose_message(test, tfm, state);
+		OK(crypto_shash_init(desc));
+		finish(test, desc, 0, len);
+		OK(hash_rest(desc, 0));
+		OK(hash_rest(desc, 1));
+	}
+}
+
+static void tfm_fails_closed_when_marks_run_out(struct kunit *test)
+{
+	struct crypto_shash *tfm = test_tfm(test, "blake3");
+	struct shash_desc *bystander = test_desc(test, tfm), *desc;
+	void *state = state_at_bound(test);
+
+	for (int i = 0; i < BLAKE3_TFM_MAX_MARKS; i++)
+		lose_message(test, tfm, state);
+	OK(hash_rest(bystander, 1));
+
+	desc = lose_message(test, tfm, state);
+	REFUSED(hash_rest(desc, LONG_LEN - 1), ESTALE);
+	REFUSED(hash_rest(desc, 0), ESTALE);
+	REFUSED(hash_rest(bystander, 1), ESTALE);
+	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN);
+	REFUSED(hash_rest(desc, 1), ESTALE);
 }
 
 /* RFC 2104, with @buf as room for a padded key and the message. */
@@ -396,7 +480,7 @@ static void under_hmac(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(every_name_and_route),
-	KUNIT_CASE(bad_and_missing_keys),
+	KUNIT_CASE_SLOW(bad_and_missing_keys),
 	KUNIT_CASE_SLOW(key_changed_in_mid_stream),
 	KUNIT_CASE_SLOW(export_up_to_the_bound),
 	KUNIT_CASE(export_beyond_the_bound),
@@ -405,8 +489,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(copied_descriptors),
 	KUNIT_CASE_SLOW(copy_outlives_its_stream),
 	KUNIT_CASE_SLOW(restarts_strand_nothing),
-	KUNIT_CASE_SLOW(no_stream_fails_another),
-	KUNIT_CASE_SLOW(abandoned_slots_go_with_their_tfm),
+	KUNIT_CASE_SLOW(longest_idle_stream_loses_its_slot),
+	KUNIT_CASE_SLOW(abandoned_slots_are_limited_and_go_with_their_tfm),
+	KUNIT_CASE_SLOW(rest_of_a_lost_message_is_refused),
+	KUNIT_CASE_SLOW(tfm_fails_closed_when_marks_run_out),
 	KUNIT_CASE(under_hmac),
 	{}
 };

@@ -108,15 +108,16 @@ def test_refusal_changes_nothing(tmp_path, name, content, message):
     assert contents(tmp_path) == before
 
 
-def test_hash_number_taken_by_linux(version, tmp_path):
-    """BLAKE3 must neither take the number of a new hash, nor move to another unnoticed."""
-    header = excerpt(version, tmp_path) / "include/uapi/linux/hash_info.h"
-    assert re.findall(r"HASH_ALGO_\w+", header.read_text()).index("HASH_ALGO__LAST") == 23
-    header.write_text(header.read_text().replace("\tHASH_ALGO__LAST",
-                                                 "\tHASH_ALGO_NEW,\n\tHASH_ALGO__LAST"))
-    before = contents(tmp_path)
-    assert "hash_info-Add-BLAKE3.patch" in refusal("--patches", tmp_path)
-    assert contents(tmp_path) == before
+def test_series_leaves_the_hash_numbers_to_linux(version, tmp_path):
+    """It adds none, and so still applies once Linux has given the next one away."""
+    name = "include/uapi/linux/hash_info.h"
+    header = excerpt(version, tmp_path) / name
+    later = (kbuild.source(version) / name).read_text().replace(
+        "\tHASH_ALGO__LAST", "\tHASH_ALGO_NEW,\n\tHASH_ALGO__LAST")
+    header.parent.mkdir(parents=True, exist_ok=True)
+    header.write_text(later)
+    run(ADD_TO_KERNEL, "--patches", tmp_path)
+    assert header.read_text() == later
 
 
 def test_not_a_kernel(tmp_path):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""UBIFS refuses BLAKE3, whose state it could not copy once its journal has grown."""
+"""UBIFS refuses BLAKE3, for which it has no number to store."""
 
 import pytest
 from patched_guests import TIMEOUT, UML, new_guest
@@ -34,4 +34,4 @@ def test_sha256_still_works(results):
 
 def test_blake3_is_refused(results):
     assert "Invalid argument" in results["blake3"].check(255)
-    assert "hash algo blake3 cannot authenticate a journal" in results["blake3"].log
+    assert "Unknown hash algo blake3" in results["blake3"].log

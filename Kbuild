@@ -17,6 +17,8 @@ blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-compact))
 # The verity target is left out of a kernel that lacks dm-bufio.
 obj-$(if $(CONFIG_DM_BUFIO),$(call blake3-option,DM_VERITY_BLAKE3)) += dm-verity-blake3.o
 dm-verity-blake3-y := $(blake3-dm:.c=.o)
+CFLAGS_dm/target.o := $(shell grep -qs dm_bufio_client_reset $(srctree)/include/linux/dm-bufio.h && \
+			echo -DVERITY_HAS_BUFIO_RESET)
 
 ccflags-y := -I$(blake3-top) -I$(blake3-top)/compat/kernel
 ccflags-y += $(if $(KBUILD_EXTMOD),-I$(blake3-top)/include)

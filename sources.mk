@@ -13,7 +13,8 @@ blake3-parallel	:= lib/parallel.c
 blake3-load	:= module/main.c module/selftest.c
 blake3-compact	:= lib/compact.c
 blake3-shash	:= module/shash.c module/slots.c
-blake3-dm	:= $(addprefix dm/,policy.c read.c report.c table.c target.c tree.c)
+blake3-dm	:= $(addprefix dm/,batch.c check.c fec.c keyring.c policy.c read.c report.c \
+		   table.c target.c tree.c workers.c)
 
 # Only libkblake3 has these.
 blake3-user	:= compat/user/init.c lib/hasher.c lib/unequal.c \

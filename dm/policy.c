@@ -87,7 +87,12 @@ static void *verity_fetch_signature(const char *key_desc, size_t *size)
 	return copy;
 }
 
-/* Try the keyrings that dm-verity was built to trust.  A module cannot reach .dm-verity. */
+static bool verity_wrong_keyring(int err)
+{
+	return err == -ENOKEY || err == -EKEYREJECTED;
+}
+
+/* Try the keyrings that dm-verity was built to trust, and then its own. */
 static int verity_verify_signature(const char *text, const void *signature, size_t size)
 {
 	struct key *keyring = NULL;
@@ -99,10 +104,16 @@ static int verity_verify_signature(const char *text, const void *signature, size
 				     VERIFYING_UNSPECIFIED_SIGNATURE, NULL, NULL);
 
 	if (IS_ENABLED(CONFIG_DM_VERITY_VERIFY_ROOTHASH_SIG_PLATFORM_KEYRING) &&
-	    (err == -ENOKEY || err == -EKEYREJECTED))
+	    verity_wrong_keyring(err))
 		err = verify_pkcs7_signature(text, strlen(text), signature, size,
 					     VERIFY_USE_PLATFORM_KEYRING,
 					     VERIFYING_UNSPECIFIED_SIGNATURE, NULL, NULL);
+
+	keyring = verity_wrong_keyring(err) ? verity_get_keyring() : NULL;
+	if (keyring)
+		err = verify_pkcs7_signature(text, strlen(text), signature, size, keyring,
+					     VERIFYING_UNSPECIFIED_SIGNATURE, NULL, NULL);
+	key_put(keyring);
 	return err;
 }
 

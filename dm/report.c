@@ -11,13 +11,18 @@
 /* Later corruption is acted on, but no longer logged. */
 #define VERITY_MAX_REPORTS	100
 
+/* During a shutdown, reads fail because the disks are being turned off. */
+bool verity_is_shutting_down(void)
+{
+	return system_state == SYSTEM_HALT || system_state == SYSTEM_POWER_OFF ||
+	       system_state == SYSTEM_RESTART;
+}
+
 static void verity_stop_machine(bool with_panic, bool with_restart, char *reason)
 {
 	static atomic_t restarting;
 
-	/* During a shutdown, reads fail because the disks are being turned off. */
-	if (system_state == SYSTEM_HALT || system_state == SYSTEM_POWER_OFF ||
-	    system_state == SYSTEM_RESTART)
+	if (verity_is_shutting_down())
 		return;
 
 	if (with_panic)
@@ -47,17 +52,18 @@ static void verity_announce(struct verity_volume *v, enum verity_block_kind kind
 }
 
 /* Return -EBADMSG, or 0 if the table says to use the block all the same. */
-int verity_report_corruption(struct verity_request *req, enum verity_block_kind kind, u64 block)
+int verity_report_corruption(struct verity_request *req, enum verity_block_kind kind, u64 number)
 {
 	struct verity_volume *v = req->v;
 
-	verity_announce(v, kind, block);
+	verity_announce(v, kind, number);
 	if (verity_has(v, VERITY_IGNORE_CORRUPTION))
 		return 0;
 
+	/* Even for a corrupt hash block, the record names the data block that needed it. */
 	dm_audit_log_bio(DM_MSG_PREFIX,
 			 kind == VERITY_DATA_BLOCK ? "verify-data" : "verify-metadata",
-			 req->bio, block, 0);
+			 req->bio, verity_block_at(v, &req->next), 0);
 	verity_stop_machine(verity_has(v, VERITY_PANIC_ON_CORRUPTION),
 			    verity_has(v, VERITY_RESTART_ON_CORRUPTION),
 			    "dm-verity device corrupted");

@@ -22,6 +22,7 @@ static const char *const verity_option_names[VERITY_NR_OPTIONS] = {
 	[VERITY_PANIC_ON_ERROR]		= "panic_on_error",
 	[VERITY_IGNORE_ZERO_BLOCKS]	= "ignore_zero_blocks",
 	[VERITY_CHECK_AT_MOST_ONCE]	= "check_at_most_once",
+	[VERITY_TRY_VERIFY_IN_TASKLET]	= "try_verify_in_tasklet",
 };
 
 /* A table may have one option from each of these sets. */
@@ -104,6 +105,24 @@ static int verity_parse_key(struct verity_volume *v, const char *key_desc)
 	return v->key_desc ? 0 : verity_refuse(v, -ENOMEM, "Cannot allocate key description");
 }
 
+static int verity_parse_fec_device(struct verity_volume *v, const char *path)
+{
+	int err;
+
+	if (!path || v->fec_dev)
+		return verity_refuse(v, -EINVAL, "use_fec_from_device must name exactly one device");
+	err = dm_get_device(v->ti, path, BLK_OPEN_READ, &v->fec_dev);
+	return err ? verity_refuse(v, err, "FEC device lookup failed") : 0;
+}
+
+static int verity_parse_fec_number(struct verity_volume *v, const char *word, u64 *number,
+				   char *complaint)
+{
+	if (!word || !verity_parse_blocks(word, v->data_bits, number))
+		return verity_refuse(v, -EINVAL, complaint);
+	return 0;
+}
+
 static int verity_parse_flag(struct verity_volume *v, const char *word)
 {
 	unsigned int option;
@@ -120,7 +139,7 @@ static int verity_parse_flag(struct verity_volume *v, const char *word)
 		v->options |= bit;
 		return 0;
 	}
-	DMERR("verity-blake3 has no option %s: leave it out, or use the verity target", word);
+	DMERR("verity-blake3 has no option %s", word);
 	return verity_refuse(v, -EINVAL, "Unrecognized verity feature request");
 }
 
@@ -137,6 +156,17 @@ static int verity_parse_options(struct verity_volume *v, unsigned int argc, char
 	while (!err && (word = dm_shift_arg(&args))) {
 		if (!strcasecmp(word, VERITY_KEY_OPTION))
 			err = verity_parse_key(v, dm_shift_arg(&args));
+		else if (!strcasecmp(word, "use_fec_from_device"))
+			err = verity_parse_fec_device(v, dm_shift_arg(&args));
+		else if (!strcasecmp(word, "fec_blocks"))
+			err = verity_parse_fec_number(v, dm_shift_arg(&args), &v->fec_blocks,
+						      "Invalid fec_blocks");
+		else if (!strcasecmp(word, "fec_start"))
+			err = verity_parse_fec_number(v, dm_shift_arg(&args), &v->fec_start,
+						      "Invalid fec_start");
+		else if (!strcasecmp(word, "fec_roots"))
+			err = verity_parse_fec_number(v, dm_shift_arg(&args), &v->fec_roots,
+						      "Invalid fec_roots");
 		else
 			err = verity_parse_flag(v, word);
 	}
@@ -184,11 +214,16 @@ void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
 {
 	struct verity_volume *v = ti->private;
 	char verdict = atomic_read(&v->corruptions) ? 'C' : 'V';
-	unsigned int optional = hweight_long(v->options) + (v->key_desc ? 2 : 0), sz = 0;
+	unsigned int optional = hweight_long(v->options) + (v->fec_dev ? 8 : 0) +
+				(v->key_desc ? 2 : 0), sz = 0;
 
 	switch (type) {
 	case STATUSTYPE_INFO:
-		DMEMIT("%c%s", verdict, VERITY_STATUS_HAS_FEC_COUNT ? " -" : "");
+		DMEMIT("%c", verdict);
+		if (VERITY_STATUS_HAS_FEC_COUNT && v->fec_dev)
+			DMEMIT(" %lld", atomic64_read(&v->mended));
+		else if (VERITY_STATUS_HAS_FEC_COUNT)
+			DMEMIT(" -");
 		break;
 	case STATUSTYPE_TABLE:
 		DMEMIT("%u %s %s %u %u %llu %llu blake3 %*phN ", v->format, v->data_dev->name,
@@ -198,6 +233,9 @@ void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
 		if (optional)
 			DMEMIT(" %u", optional);
 		sz = verity_emit_options(v->options, " ", result, sz, maxlen);
+		if (v->fec_dev)
+			DMEMIT(" use_fec_from_device %s fec_blocks %llu fec_start %llu fec_roots %llu",
+			       v->fec_dev->name, v->fec_blocks, v->fec_start, v->fec_roots);
 		if (v->key_desc)
 			DMEMIT(" " VERITY_KEY_OPTION " %s", v->key_desc);
 		break;

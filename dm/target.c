@@ -8,6 +8,9 @@
 
 #include "dm/verity.h"
 
+/* A reader waits for the work, and may be the task that is trying to free memory. */
+#define VERITY_WQ_FLAGS	(WQ_MEM_RECLAIM | WQ_HIGHPRI)
+
 static void verity_prepare_hashing(struct verity_volume *v)
 {
 	const u8 *zeros = page_address(ZERO_PAGE(0));
@@ -36,19 +39,28 @@ static int verity_allocate(struct verity_volume *v)
 	if (mempool_init_page_pool(&v->spare_pages, 1, 0))
 		return verity_refuse(v, -ENOMEM, "Cannot allocate mempool");
 
-	/* A reader waits for this work, and may be the task that is trying to free memory. */
-	v->wq = alloc_workqueue("kverityd-blake3", WQ_MEM_RECLAIM | WQ_HIGHPRI | VERITY_WQ_PERCPU,
-				0);
-	return v->wq ? 0 : verity_refuse(v, -ENOMEM, "Cannot allocate workqueue");
+	v->local_wq = alloc_workqueue("kverityd-blake3", VERITY_WQ_FLAGS | VERITY_WQ_PERCPU, 0);
+	v->unbound_wq = alloc_workqueue("kverityd-blake3-any", VERITY_WQ_FLAGS | WQ_UNBOUND,
+					min_t(int, num_possible_cpus(), WQ_MAX_ACTIVE));
+	if (!v->local_wq || !v->unbound_wq)
+		return verity_refuse(v, -ENOMEM, "Cannot allocate workqueue");
+	return 0;
 }
 
-static void verity_free(struct verity_volume *v)
+static void verity_dtr(struct dm_target *ti)
 {
+	struct verity_volume *v = ti->private;
+
 	/* This waits for prefetches, which use the cache. */
-	if (v->wq)
-		destroy_workqueue(v->wq);
+	if (v->local_wq)
+		destroy_workqueue(v->local_wq);
+	if (v->unbound_wq)
+		destroy_workqueue(v->unbound_wq);
+	verity_close_fec(v);
 	if (v->cache)
 		dm_bufio_client_destroy(v->cache);
+	if (v->fec_dev)
+		dm_put_device(v->ti, v->fec_dev);
 	if (v->hash_dev)
 		dm_put_device(v->ti, v->hash_dev);
 	if (v->data_dev)
@@ -59,6 +71,7 @@ static void verity_free(struct verity_volume *v)
 	kfree(v->key_desc);
 	kfree(v->salt);
 	kfree(v);
+	dm_audit_log_ti(AUDIT_DM_CTRL, DM_MSG_PREFIX, "dtr", ti, 1);
 }
 
 static int verity_ctr(struct dm_target *ti, unsigned int argc, char **argv)
@@ -71,31 +84,29 @@ static int verity_ctr(struct dm_target *ti, unsigned int argc, char **argv)
 		return -ENOMEM;
 	}
 	v->ti = ti;
+	ti->private = v;
 
-	err = verity_parse_table(v, argc, argv) ?: verity_open_tree(v) ?: verity_allocate(v);
+	err = verity_parse_table(v, argc, argv) ?: verity_open_tree(v) ?: verity_open_fec(v) ?:
+	      verity_allocate(v);
 	dm_audit_log_ti(AUDIT_DM_CTRL, DM_MSG_PREFIX, "ctr", ti, !err);
 	if (err) {
-		verity_free(v);
+		verity_dtr(ti);
 		return err;
 	}
 	verity_prepare_hashing(v);
-	ti->private = v;
 	return 0;
 }
 
-static void verity_dtr(struct dm_target *ti)
-{
-	verity_free(ti->private);
-	dm_audit_log_ti(AUDIT_DM_CTRL, DM_MSG_PREFIX, "dtr", ti, 1);
-}
-
-/* The devices may be repaired or replaced while we are suspended, so start afresh. */
+/*
+ * The devices may be repaired or replaced while we are suspended.  So wait for
+ * the prefetches, which belong to no request, and start afresh.
+ */
 static void verity_postsuspend(struct dm_target *ti)
 {
 	struct verity_volume *v = ti->private;
 
-	flush_workqueue(v->wq);
-	dm_bufio_forget_buffers(v->cache, v->hash_start, v->hash_end - v->hash_start);
+	flush_workqueue(v->local_wq);
+	dm_bufio_client_reset(v->cache);
 }
 
 static int verity_iterate_devices(struct dm_target *ti, iterate_devices_callout_fn fn, void *data)
@@ -124,7 +135,8 @@ static void verity_io_hints(struct dm_target *ti, struct queue_limits *limits)
  */
 static struct target_type verity_blake3_target = {
 	.name		= "verity-blake3",
-	.version	= { 1, 0, 0 },
+	/* Programs tell from 1.2 that there is forward error correction. */
+	.version	= { 1, VERITY_HAS_DECODE_RS8 ? 2 : 1, 0 },
 	.features	= DM_TARGET_SINGLETON | DM_TARGET_IMMUTABLE,
 	.module		= THIS_MODULE,
 	.ctr		= verity_ctr,

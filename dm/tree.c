@@ -25,6 +25,7 @@ struct verity_prefetch {
 	struct work_struct work;
 	struct verity_volume *v;
 	u64 first, last;
+	unsigned short ioprio;
 };
 
 static bool *verity_trusted(struct dm_buffer *buffer)
@@ -35,6 +36,18 @@ static bool *verity_trusted(struct dm_buffer *buffer)
 static void verity_distrust(struct dm_buffer *buffer)
 {
 	*verity_trusted(buffer) = false;
+}
+
+static void verity_trust(struct dm_buffer *buffer)
+{
+	/* Whoever sees the flag must also see the contents that parity has mended. */
+	smp_store_release(verity_trusted(buffer), true);
+}
+
+static bool verity_is_trusted(struct dm_buffer *buffer)
+{
+	/* This pairs with verity_trust(). */
+	return smp_load_acquire(verity_trusted(buffer));
 }
 
 /* The number, within @level, of the digest that covers data block @block. */
@@ -105,6 +118,19 @@ bool verity_block_matches(struct verity_request *req, const u8 *block, size_t si
 	return !memcmp(digest, wanted, BLAKE3_HASH_SIZE);
 }
 
+/* Get hash block @number if it is cached and trusted.  This does no I/O. */
+struct dm_buffer *verity_cached_hash_block(struct verity_volume *v, u64 number)
+{
+	struct dm_buffer *buffer;
+
+	if (IS_ERR_OR_NULL(dm_bufio_get(v->cache, number, &buffer)))
+		return NULL;
+	if (verity_is_trusted(buffer))
+		return buffer;
+	dm_bufio_release(buffer);
+	return NULL;
+}
+
 /* Get hash block @number, provided that it is trusted or has the digest @wanted. */
 static struct dm_buffer *verity_read_hash_block(struct verity_request *req, u64 number,
 						const u8 *wanted)
@@ -112,80 +138,146 @@ static struct dm_buffer *verity_read_hash_block(struct verity_request *req, u64 
 	struct verity_volume *v = req->v;
 	struct dm_buffer *buffer;
 	const u8 *data;
-	int err;
 
-	data = dm_bufio_read(v->cache, number, &buffer);
+	data = dm_bufio_read_with_ioprio(v->cache, number, &buffer, req->bio->bi_ioprio);
 	if (IS_ERR(data))
 		return ERR_CAST(data);
-	if (READ_ONCE(*verity_trusted(buffer)))
+	if (verity_is_trusted(buffer))
 		return buffer;
 
 	if (verity_block_matches(req, data, 1 << v->hash_bits, wanted)) {
-		WRITE_ONCE(*verity_trusted(buffer), true);
+		verity_trust(buffer);
 		return buffer;
 	}
-
-	err = verity_report_corruption(req, VERITY_HASH_BLOCK, number);
-	if (!err)
-		return buffer;
 	dm_bufio_release(buffer);
-	return ERR_PTR(err);
+	return ERR_PTR(-EBADMSG);
 }
 
-/* Get the leaf for data block @block, verifying the path to it from the root. */
-static struct dm_buffer *verity_descend(struct verity_request *req, u64 block)
+/* Put @data, which has been verified, into the cache as hash block @number, and get it. */
+struct dm_buffer *verity_replace_hash_block(struct verity_volume *v, u64 number, const u8 *data)
+{
+	struct dm_buffer *buffer;
+
+	/* This fails only while the cache holds another task's failed read of the block. */
+	while (IS_ERR(dm_bufio_new(v->cache, number, &buffer)))
+		cond_resched();
+
+	memcpy(dm_bufio_get_block_data(buffer), data, 1 << v->hash_bits);
+	verity_trust(buffer);
+	return buffer;
+}
+
+/* Copy the digest that covers data block @block out of @buffer, and release that. */
+static void verity_take_digest(struct verity_volume *v, struct dm_buffer *buffer,
+			       unsigned int level, u64 block, u8 *digest)
+{
+	unsigned int slot = verity_digest_index(v, level, block) & (BIT(v->fanout_bits) - 1);
+
+	memcpy(digest, dm_bufio_get_block_data(buffer) + slot * BLAKE3_HASH_SIZE, BLAKE3_HASH_SIZE);
+	dm_bufio_release(buffer);
+}
+
+/*
+ * Get the hash block in level @bottom that covers data block @block, verifying
+ * the path to it from the root.  A block on the path that is unreadable or
+ * corrupt is left to @rescue.  If that is NULL, return the error, which is
+ * -EBADMSG for corruption, and report nothing.
+ */
+static struct dm_buffer *verity_descend(struct verity_request *req, unsigned int bottom, u64 block,
+					verity_rescue_fn *rescue)
 {
 	struct verity_volume *v = req->v;
-	const u8 (*digests)[BLAKE3_HASH_SIZE];
 	u8 wanted[BLAKE3_HASH_SIZE];
 	struct dm_buffer *buffer;
-	unsigned int level, slot;
+	unsigned int level;
+
+	buffer = verity_cached_hash_block(v, verity_hash_block(v, bottom, block));
+	if (buffer)
+		return buffer;
 
 	memcpy(wanted, v->root, BLAKE3_HASH_SIZE);
 	for (level = v->levels - 1; ; level--) {
-		buffer = verity_read_hash_block(req, verity_hash_block(v, level, block), wanted);
-		if (IS_ERR(buffer) || !level)
-			return buffer;
+		u64 number = verity_hash_block(v, level, block);
 
-		digests = dm_bufio_get_block_data(buffer);
-		slot = verity_digest_index(v, level, block) & (BIT(v->fanout_bits) - 1);
-		memcpy(wanted, digests[slot], BLAKE3_HASH_SIZE);
-		dm_bufio_release(buffer);
+		buffer = verity_read_hash_block(req, number, wanted);
+		if (IS_ERR(buffer) && rescue)
+			buffer = rescue(req, number, wanted, PTR_ERR(buffer));
+		if (IS_ERR(buffer) || level == bottom)
+			return buffer;
+		verity_take_digest(v, buffer, level, block, wanted);
 	}
 }
 
-/* Get the leaf for data block @block if it is cached and trusted.  This does no I/O. */
-static struct dm_buffer *verity_cached_leaf(struct verity_volume *v, u64 block)
-{
-	struct dm_buffer *buffer;
-
-	if (IS_ERR_OR_NULL(dm_bufio_get(v->cache, verity_hash_block(v, 0, block), &buffer)))
-		return NULL;
-	if (READ_ONCE(*verity_trusted(buffer)))
-		return buffer;
-	dm_bufio_release(buffer);
-	return NULL;
-}
-
-/* Find the trusted digests of data block @block and its neighbours. */
-int verity_get_leaf(struct verity_request *req, u64 block, struct verity_leaf *leaf)
+/* Find the digest that a data or hash block should have, if the path to it is intact. */
+int verity_find_digest(struct verity_request *req, enum verity_block_kind kind, u64 number,
+		       u8 *digest)
 {
 	struct verity_volume *v = req->v;
+	struct dm_buffer *buffer;
+	unsigned int level = 0;
+	u64 block = number;
+
+	if (kind == VERITY_HASH_BLOCK) {
+		if (number >= v->hash_end)
+			return -ENOENT;
+		while (number < v->level_start[level])
+			level++;
+		block = number - v->level_start[level++];
+	}
+	if (level == v->levels) {
+		memcpy(digest, v->root, BLAKE3_HASH_SIZE);
+		return 0;
+	}
+
+	block <<= level * v->fanout_bits;
+	buffer = verity_descend(req, level, block, NULL);
+	if (IS_ERR(buffer))
+		return PTR_ERR(buffer);
+	verity_take_digest(v, buffer, level, block, digest);
+	return 0;
+}
+
+static struct verity_leaf verity_leaf(struct verity_volume *v, struct dm_buffer *buffer, u64 block)
+{
 	u64 mask = BIT(v->fanout_bits) - 1;
+
+	return (struct verity_leaf){
+		.buffer		= buffer,
+		.digests	= dm_bufio_get_block_data(buffer),
+		.first		= block & ~mask,
+		.last		= block | mask,
+	};
+}
+
+/* Find the trusted digests of data block @block and its neighbours, if that needs no I/O. */
+bool verity_get_cached_leaf(struct verity_volume *v, u64 block, struct verity_leaf *leaf)
+{
 	struct dm_buffer *buffer;
 
 	if (!v->levels) {
 		*leaf = (struct verity_leaf){ .digests = &v->root };
-		return 0;
+		return true;
 	}
 
-	buffer = verity_cached_leaf(v, block) ?: verity_descend(req, block);
+	buffer = verity_cached_hash_block(v, verity_hash_block(v, 0, block));
+	if (buffer)
+		*leaf = verity_leaf(v, buffer, block);
+	return buffer;
+}
+
+/* Find them in any case.  @rescue is as for verity_descend(). */
+int verity_get_leaf(struct verity_request *req, u64 block, verity_rescue_fn *rescue,
+		    struct verity_leaf *leaf)
+{
+	struct dm_buffer *buffer;
+
+	if (verity_get_cached_leaf(req->v, block, leaf))
+		return 0;
+
+	buffer = verity_descend(req, 0, block, rescue);
 	if (IS_ERR(buffer))
 		return PTR_ERR(buffer);
-	leaf->buffer = buffer;
-	leaf->digests = dm_bufio_get_block_data(buffer);
-	leaf->first = block & ~mask;
-	leaf->last = block | mask;
+	*leaf = verity_leaf(req->v, buffer, block);
 	return 0;
 }
 
@@ -211,7 +303,7 @@ static void verity_prefetch_work(struct work_struct *work)
 			first = max(first & ~mask, v->level_start[0]);
 			last = min(last | mask, v->hash_end - 1);
 		}
-		dm_bufio_prefetch(v->cache, first, last - first + 1);
+		dm_bufio_prefetch_with_ioprio(v->cache, first, last - first + 1, prefetch->ioprio);
 	}
 	kfree(prefetch);
 }
@@ -221,16 +313,15 @@ static void verity_prefetch_work(struct work_struct *work)
  * arrive with the data.  dm-bufio cannot start I/O from a target's map
  * function, so this takes a work item, which a warm cache is spared.
  */
-void verity_prefetch(struct verity_volume *v, u64 first, u64 last)
+void verity_prefetch(struct verity_volume *v, u64 first, u64 last, unsigned short ioprio)
 {
 	struct verity_prefetch *prefetch;
-	struct dm_buffer *buffer;
+	struct verity_leaf leaf;
 
-	if (!v->levels || (v->checked && test_bit(last, v->checked)))
+	if (v->checked && test_bit(last, v->checked))
 		return;
-	buffer = verity_cached_leaf(v, last);
-	if (buffer) {
-		dm_bufio_release(buffer);
+	if (verity_get_cached_leaf(v, last, &leaf)) {
+		verity_put_leaf(&leaf);
 		return;
 	}
 
@@ -241,5 +332,6 @@ void verity_prefetch(struct verity_volume *v, u64 first, u64 last)
 	prefetch->v = v;
 	prefetch->first = first;
 	prefetch->last = last;
-	queue_work(v->wq, &prefetch->work);
+	prefetch->ioprio = ioprio;
+	queue_work(v->local_wq, &prefetch->work);
 }

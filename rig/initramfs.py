@@ -73,6 +73,9 @@ class Initramfs:
         for module in modules:
             if isinstance(module, Path):
                 self.add_file(f"{self.moddir}/{module.name}", module)
+                # It needs modules of ours, which the caller adds, and perhaps the kernel's.
+                needed = run("modinfo", "-F", "depends", module).strip().split(",")
+                self.add_module(*(name for name in needed if name and "blake3" not in name))
                 continue
             plan = run("modprobe", "-C", "/dev/null", "-d", self.kernel.modules.parents[2],
                        "-S", self.kernel.release, "--show-depends", module)

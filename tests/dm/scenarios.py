@@ -4,16 +4,21 @@
 import random
 
 from rig import build
+from tests.dm.parity import parity
 from tests.dm.probing import LINE, POSITIONS, probe
 from tests.guest.verity import Volume, flip
 
 TARGETS = ("verity", "verity-blake3")
-OPTIONS = ("ignore_corruption", "ignore_zero_blocks", "check_at_most_once")
+OPTIONS = ("ignore_corruption", "ignore_zero_blocks", "check_at_most_once",
+           "try_verify_in_tasklet")
+# Where the data device completes its reads.
+CONTEXTS = ("softirq", "hardirq", "worker")
 # Each scenario has one of these from the start.  Its data is changed later on as well.
 FAULTS = ("none", "top", "middle", "leaf", "unreadable data", "unreadable hash", "data cut off",
           "hash cut off")
 SECTOR = 512
 AREA = 1 << 21
+LONGEST_READ = 1 << 20
 
 
 class Scenario:
@@ -25,11 +30,20 @@ class Scenario:
         deep = self.fault == "middle"
         # Options can hide a fault, so each is met once without any.
         plain = number < len(FAULTS)
-        self.volume = volume = Volume(
-            rng.choice((0, 1, 1)), rng.choice((0, 1, 32, 32, 65, 256, 1100)),
-            rng.choice((512, 1024, 2048, 4096, 4096)),
-            512 if deep else rng.choice((512, 1024, 4096, 4096, 16384)),
-            " ".join(option for option in OPTIONS if rng.random() < 0.4 and not plain))
+        self.context = CONTEXTS[number % len(CONTEXTS)]
+        # Enough to mend every fault but a cut, even without knowing where it is.
+        self.roots = rng.choice((6, 7, 9)) if number // len(FAULTS) % 4 == 3 else 0
+        version, salt = rng.choice((0, 1, 1)), rng.choice((0, 1, 32, 32, 65, 256, 1100))
+        data_block = rng.choice((512, 1024, 2048, 4096, 4096))
+        hash_block = 512 if deep else rng.choice((512, 1024, 4096, 4096, 16384))
+        options = [option for option in OPTIONS if rng.random() < 0.4 and not plain]
+        if self.roots:
+            # The kernel's target is slow to mend large blocks.
+            data_block = hash_block = min(data_block, hash_block, 1024)
+        if self.roots and self.fault.startswith(("unreadable data", "data cut")):
+            # It would also take a block as checked that it found in a failed read.
+            options = [option for option in options if option != "check_at_most_once"]
+        self.volume = volume = Volume(version, salt, data_block, hash_block, " ".join(options))
         self.blocks = rng.choice((129, 200) * (not deep) + (257, 300))
         if self.fault == "none":
             # A volume of one block has no tree.
@@ -39,11 +53,12 @@ class Scenario:
                              else rng.randbytes(volume.data_block) for _ in range(self.blocks))
         self.root, self.tree = volume.tree(self.data)
         self.leaves = -(-self.blocks * 32 // volume.hash_block)
+        self.parity = parity(self.data + self.tree, data_block, self.roots) if self.roots else b""
         self.damage_tree()
         self.script = self.write_script()
 
     def __str__(self):
-        return f"{self.fault}-{self.blocks}-blocks-{self.volume}"
+        return f"{self.fault}-{self.blocks}-blocks-{self.roots}-roots-{self.context}-{self.volume}"
 
     def damage_tree(self):
         size = self.volume.hash_block
@@ -56,7 +71,7 @@ class Scenario:
     def lower_table(self, name, sectors):
         """A view of this scenario's part of a disk, in the form of dmsetup --concise."""
         def linear(first, end):
-            return f"{first} {end - first} linear ${name}_disk {self.start + first}"
+            return f"{first} {end - first} spy ${name}_disk {self.start + first} {self.context}"
 
         if self.fault != f"unreadable {name}":
             return linear(0, AREA // SECTOR)
@@ -76,9 +91,11 @@ class Scenario:
 
     def direct_reads(self, changed):
         """Each changed block is met at every position of a batch.  Then come random reads."""
-        commands = [("sums", 0, 0)]
+        most = min(self.blocks, LONGEST_READ // self.volume.data_block)
+        positions = (0, 7, 16) if self.roots else POSITIONS
+        commands = [("sums", 0, 0), ("read", 0, most), ("read", self.blocks - most, most)]
         commands += [("read", block - before, min(before + 2, self.blocks - block + before))
-                     for block in changed for before in reversed(POSITIONS) if before <= block]
+                     for block in changed for before in reversed(positions) if before <= block]
         for _ in range(8):
             first, count = self.span()
             if count > 1 and self.rng.random() < 0.25:
@@ -113,6 +130,10 @@ class Scenario:
         lower = [f"{name},,,ro,{self.lower_table(name, size - 1)}" for name, size in sizes.items()]
         lower += [f"{name},,,rw,0 {AREA // SECTOR} linear ${disk}_disk {self.start}"
                   for name, disk in (("raw", "data"), ("good", "good"))]
+        if self.roots:
+            options += ["use_fec_from_device", "$parity_disk", "fec_roots", self.roots,
+                        "fec_start", self.start // self.sectors,
+                        "fec_blocks", sum(sizes.values()) // self.sectors]
         words = (volume.version, "/dev/mapper/data /dev/mapper/hash", volume.data_block,
                  volume.hash_block, self.blocks, 0, "blake3", self.root.hex(),
                  volume.salt.hex() or "-", len(options), *options)
@@ -124,16 +145,27 @@ class Scenario:
                     """
                 + "".join(self.cut_off(name, size) for name, size in sizes.items())
                 + self.reads() + self.change_and_read()
-                + "".join(f"dmsetup {what} {' '.join(TARGETS)} | cut -d' ' -f5-\n"
-                          for what in ("status", "table")))
+                + f"dmsetup status {' '.join(TARGETS)} | cut -d' ' -f{self.status_fields()}\n"
+                + f"dmsetup table {' '.join(TARGETS)} | cut -d' ' -f5-\n")
+
+    def status_fields(self):
+        """Readahead makes the count of mended blocks vary.  And while the kernel's target mends
+        a hash block, it looks for digests in that very block, and reports it as corrupt."""
+        if not self.roots:
+            return "5-"
+        return "3" if self.fault in ("top", "middle", "leaf") else "5"
+
+
+def add_targets(guest):
+    guest.add_module("dm-verity", build.module(guest.kernel, "tests/dm/spy"))
+    guest.add_program("dmsetup", build.probe(guest.kernel.arch))
 
 
 def add_scenarios(guest, folder, scenarios):
     """Attach the disks, and return each scenario's script.  They must be numbered from 0."""
-    guest.add_module("dm-verity")
-    guest.add_program("dmsetup", build.probe(guest.kernel.arch))
+    add_targets(guest)
     disks = ""
-    for name, part in (("data", "data"), ("good", "data"), ("hash", "tree")):
+    for name, part in (("data", "data"), ("good", "data"), ("hash", "tree"), ("parity", "parity")):
         (folder / name).write_bytes(b"".join(getattr(scenario, part).ljust(AREA, b"\0")
                                              for scenario in scenarios))
         disks += f"{name}_disk={guest.add_disk(folder / name)}\n"

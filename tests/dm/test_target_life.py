@@ -40,10 +40,21 @@ BAD_WORDS = [
     (13, "1 root_hash_sig_key_desc", "exactly one key"),
     (13, "4 root_hash_sig_key_desc a root_hash_sig_key_desc b", "exactly one key"),
     (13, "2 root_hash_sig_key_desc absent", "Cannot read the key"),
-    (13, "2 use_fec_from_device /dev/vda", "no option use_fec_from_device"),
-    (13, "1 try_verify_in_tasklet", "no option try_verify_in_tasklet"),
+    (13, "1 try_harder", "no option try_harder"),
+    (13, "1 use_fec_from_device", "exactly one device"),
+    (13, "4 use_fec_from_device /dev/vda use_fec_from_device /dev/vda", "exactly one device"),
+    (13, "2 use_fec_from_device /dev/absent", "FEC device lookup"),
+    *((13, words, f"Invalid fec_{name}") for name in ("roots", "blocks", "start")
+      for words in (f"1 fec_{name}", f"2 fec_{name} -1", f"2 fec_{name} {1 << 63}")),
+    *((13, f"8 use_fec_from_device /dev/vda fec_roots {roots} fec_blocks {blocks} "
+           f"fec_start {start}", message) for roots, blocks, start, message in [
+        (1, PAGES + 3, 0, "Invalid fec_roots"), (25, PAGES + 3, 0, "Invalid fec_roots"),
+        (2, PAGES + 2, 0, "Invalid fec_blocks"), (2, 1 << 60, 0, "too small for fec_blocks"),
+        (2, PAGES + 3, PAGES - 1, "FEC device is too small"),
+        (2, PAGES + 3, 1 << 60, "FEC device is too small")]),
 ]
-ALL_OPTIONS = "restart_on_corruption panic_on_error ignore_zero_blocks check_at_most_once"
+ALL_OPTIONS = ("restart_on_corruption panic_on_error ignore_zero_blocks check_at_most_once "
+               "try_verify_in_tasklet")
 FAIL_ALLOCATIONS = """
     cd /sys/kernel/debug; echo 0 >fail_page_alloc/min-order
     for fault in failslab fail_page_alloc; do
@@ -95,7 +106,7 @@ def common_cases(disks):
            for word in BAD_WORDS},
         "writable": f"! dmsetup create v --table '{table}'",
         "options": f"""
-            dmsetup create -r v --table '{table} 4 {" ".join(ALL_OPTIONS.upper().split()[::-1])}'
+            dmsetup create -r v --table '{table} 5 {" ".join(ALL_OPTIONS.upper().split()[::-1])}'
             dmsetup table v | cut -d' ' -f14-""",
         "other targets": f"""
             {disks.create("v", PLAIN)}
@@ -191,7 +202,7 @@ def test_the_device_stays_read_only_and_verified(results, case, message):
 
 
 def test_options_are_listed_in_the_kernels_order(results):
-    assert results["options"].check() == f"4 {ALL_OPTIONS}\n"
+    assert results["options"].check() == f"5 {ALL_OPTIONS}\n"
 
 
 def test_corruption_is_reported_as_the_kernels_target_reports_it(results):

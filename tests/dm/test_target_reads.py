@@ -2,23 +2,20 @@
 """verity-blake3 returns the same data and errors as the kernel's own target."""
 
 import os
-import shutil
 
 import pytest
 
-from rig import ROOT, build, kernels
 from rig.machines import Qemu
 from tests.dm.cases import CASES, add_disks, script
+from tests.dm.planting import plant
 from tests.dm.scenarios import FAULTS, Scenario, add_scenarios, sides
 from tests.guest.matrix import KERNELS, new_guest
 
-SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "24")))]
-OUR_CASES = [name for name, case in CASES.items()
-             if "FEC" not in case.options and "tasklet" not in case.options]
+SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "32")))]
 # The file, what it says, and what it would say with the bug.
 BUGS = {
     "one block of a batch is not compared": (
-        "read.c", "if (memcmp(digests[i], wanted,", "if (i != 5 && memcmp(digests[i], wanted,"),
+        "batch.c", "if (memcmp(digests[i],", "if (i != 5 && memcmp(digests[i],"),
     "a prefetched leaf is trusted": (
         "tree.c", "*verity_trusted(buffer) = false;", "*verity_trusted(buffer) = true;"),
     "the top of the tree is trusted": (
@@ -38,8 +35,8 @@ def scripts(guest, folder, scenarios, cases):
 @pytest.fixture(scope="module", params=KERNELS)
 def results(request, tmp_path_factory):
     # With this much memory, a 32-bit kernel gives programs and the page cache high memory.
-    guest = new_guest(request.param, Qemu(memory=2048))
-    cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, OUR_CASES)
+    guest = new_guest(request.param, Qemu(cpus=2, memory=2048))
+    cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, CASES)
     narrow = guest.kernel.arch in ("i386", "arm")
     if narrow:
         cases = {"high memory": "grep -E 'HighFree: +[0-9]{6}' /proc/meminfo", **cases}
@@ -57,7 +54,7 @@ def results(request, tmp_path_factory):
     return got
 
 
-@pytest.mark.parametrize("name", OUR_CASES)
+@pytest.mark.parametrize("name", CASES)
 def test_verdicts(results, name):
     assert results[name].check().split() == CASES[name].expected
 
@@ -76,14 +73,7 @@ def test_the_scenarios_meet_every_outcome(results):
 @pytest.mark.slow
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_caught(bug, tmp_path):
-    name, right, wrong = BUGS[bug]
-    kernel, copy = kernels.get("6.12"), tmp_path / "copy"
-    shutil.copytree(build.module(kernel).parent, copy)
-    text = (ROOT / "dm" / name).read_text()
-    assert text.count(right) == 1
-    (copy / "dm" / name).write_text(text.replace(right, wrong))
-
     guest = new_guest("6.12")
-    guest.add_module(build.kbuild(kernel, copy), copy / "dm-verity-blake3.ko")
+    plant(guest, tmp_path, *BUGS[bug])
     results = guest.run(scripts(guest, tmp_path, SCENARIOS[:len(FAULTS)], []))
     assert any(theirs != ours for theirs, ours in map(sides, results.values()))

@@ -15,7 +15,7 @@ WORKS = {"hash": "{}", "salted": "salt + {}", "batch": "16 x (salt + {})",
 CHARTED = {"ours": ("blake3-kmod", "#d1495b"), "upstream": ("upstream BLAKE3", "#00798c"),
            "sha256": ("SHA-256", "#edae49"), "sha256-2x": ("SHA-256, two at a time", "#8a5a00"),
            "sha512": ("SHA-512", "#8d96a3"), "blake2b": ("BLAKE2b", "#30343f")}
-BARS = ("#edae49", "#8d96a3", "#d1495b", "#00798c")
+BARS = ("#edae49", "#8d96a3", "#d1495b")
 
 
 def label(race: Race) -> str:
@@ -100,7 +100,7 @@ $bars << END
 {rows}
 END
 set title "{title}"; set ylabel "{unit}"; set yrange [0:*]; set xtics scale 0
-set key top right reverse Left samplen 1.5
+set key top left reverse Left samplen 1.5
 set style data histograms; set style histogram gap 1; set style fill solid noborder
 plot {bars}
 """)

@@ -1,131 +1,209 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Races whole verity devices over a RAM disk, in one boot of User-Mode Linux."""
+"""Races whole verity devices over a RAM disk, in User-Mode Linux with two CPUs and with one."""
 
+import argparse
 import os
 import re
-import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-from rig import BUILD, build, kbuild, patched
+from rig import BUILD, CACHE, ROOT, RigError, build, kernels
+from rig.archive import KEYRING, Archive
+from rig.cache import cached
 from rig.guest import Guest
 from rig.install import require
 from rig.kernel import Kernel
 from rig.machines import Uml
-from rig.patched import cli, images, programs
+from rig.patched import images
 from rig.shell import run
 
 from . import report
+from .race import cpu_name
 
-MEBIBYTES = 128
-BLOCK = 4096
-ROUNDS = 15
-BARE, RIVAL = "unverified", "SHA-256"
-# The name of each mapping, its target and its hash.
-MAPPINGS = {"sha256": ("verity-stock", "sha256"), "stock": ("verity-stock", "blake3"),
-            "target": ("verity-blake3", "blake3"), "patched": ("verity", "blake3")}
-DEVICES = {BARE: "/dev/ram0", RIVAL: "/dev/mapper/sha256", "BLAKE3": "/dev/mapper/stock",
-           "verity-blake3": "/dev/mapper/target", "BLAKE3, patched": "/dev/mapper/patched"}
-FILES = {BARE: "/mnt/plain", RIVAL: "/mnt/sha256", "BLAKE3, patched": "/mnt/blake3"}
-# The probe's command, how it opens what it reads, and the contestants.
-WORKLOADS = {"Direct, 1 MiB": ("time", "direct", DEVICES),
-             "Page cache": ("time", "cached", DEVICES),
-             "Random, 4 KiB": ("seek", "direct", DEVICES),
-             "fs-verity": ("time", "cached", FILES)}
-
-# For each workload and contestant, the nanoseconds for a block.
-Times = dict[str, dict[str, float]]
+KiB, MiB = 1 << 10, 1 << 20
+BARE, SHA, TASKLET, STOCK, OURS, BASELINE = (
+    "Unverified", "SHA-256", "SHA-256, tasklet", "BLAKE3, verity", "verity-blake3", "Baseline")
+# The target, the hash and the options of each device.
+TABLES = {SHA: ("verity", "sha256", ""), TASKLET: ("verity", "sha256", "1 try_verify_in_tasklet"),
+          STOCK: ("verity", "blake3", ""), OURS: ("verity-blake3", "blake3", ""),
+          BASELINE: ("verity-baseline", "blake3", "")}
 
 
-def stock_verity(kernel: Kernel, version: str, folder: Path) -> Path:
-    """The unpatched dm-verity as a module, whose target is renamed to stand beside the other."""
+def blocks(size: int, depth: int = 1, readers: int = 1, scattered: bool = False) -> str:
+    total = min(max(2048 * size, 16 * MiB), 64 * MiB)
+    return f"job blocks $device {size} {depth} {readers} {scattered:d} {total}"
+
+
+# The hash blocks stay in the cache, except in the last two.
+WORKLOADS = {
+    "4 KiB, random": blocks(4 * KiB, scattered=True),
+    **{f"{size} KiB": blocks(size * KiB) for size in (4, 16, 32, 64, 128, 256, 512)},
+    **{f"{size} MiB": blocks(size * MiB) for size in (1, 8)},
+    "8 x 128 KiB in flight": blocks(128 * KiB, depth=8),
+    "8 x 1 MiB in flight": blocks(MiB, depth=8),
+    "Two readers, 128 KiB": blocks(128 * KiB, readers=2),
+    "Two readers, 1 MiB": blocks(MiB, readers=2),
+    "Two readers, 8 MiB": blocks(8 * MiB, readers=2),
+    "The device, as by cat": "forget; echo $device >list; job files /tmp/list",
+    "Every file of a root": "forget; mount -rt erofs $device /mnt; job files /list; umount /mnt",
+}
+CHARTED = ("4 KiB, random", "16 KiB", "128 KiB", "1 MiB", "8 x 1 MiB in flight",
+           "Every file of a root")
+FUNCTIONS = """
+JOB=/sys/module/verity_reader/parameters/job
+job() { echo "$@" >$JOB; cat $JOB; }
+forget() { [ $device = /dev/ram0 ] || { dmsetup suspend $device; dmsetup resume $device; }; }
+"""
+
+
+class Turn(NamedTuple):
+    size: int
+    elapsed_ns: int
+    busy_ns: int
+
+
+# For each workload, the turns of each device.
+Turns = dict[str, dict[str, list[Turn]]]
+
+
+def debian_root() -> Path:
+    """A folder with a minimal Debian as an erofs image, and the list of its files."""
+    def make(path: Path) -> None:
+        dates = run("apt-config", "dump", "Acquire::Check-Valid-Until").splitlines()
+        with tempfile.TemporaryDirectory(dir=path) as root:
+            run("mmdebstrap", "--variant=apt", f"--keyring={KEYRING}",
+                *(f"--aptopt={line}" for line in dates), "bookworm", path / "root.tar",
+                *Archive("bookworm").sources("deb").splitlines())
+            run("tar", "-C", root, "--exclude=./dev/*", "-xf", path / "root.tar")
+            (path / "root.tar").unlink()
+            run("mkfs.erofs", "-x-1", path / "image", root)
+            names = run("find", root, "-type", "f", "-printf", "/mnt/%P\n").splitlines()
+        (path / "list").write_text("\n".join(sorted(names)))
+
+    return cached(CACHE / "bench-root", make)
+
+
+def baseline(kernel: Kernel, commit: str, folder: Path) -> Path:
+    """The target of another commit, renamed to stand beside today's, with today's hash code."""
     folder.mkdir()
-    for pattern in ("dm-verity*", "dm-audit.h"):
-        for source in kbuild.source(version).glob(f"drivers/md/{pattern}"):
-            shutil.copy(source, folder)
-    target = folder / "dm-verity-target.c"
-    target.write_text(re.sub(r'(\.name\s*= "verity)"', r'\1-stock"', target.read_text()))
-    (folder / "Kbuild").write_text("obj-m := dm-verity-stock.o\n"
-                                   "dm-verity-stock-y := dm-verity-target.o dm-verity-fec.o\n")
-    return build.kbuild(kernel, folder)
+    run("git", "-C", ROOT, "archive", "-o", folder / "tar", commit, "dm", "compat", "include")
+    run("tar", "-C", folder, "-xf", folder / "tar")
+    target = folder / "dm/target.c"
+    target.write_text(re.sub(r'(\.name\s*= "verity)-blake3', r"\1-baseline", target.read_text()))
+    objects = " ".join(f"dm/{source.stem}.o" for source in folder.glob("dm/*.c"))
+    (folder / "Kbuild").write_text(
+        f"obj-m := dm-verity-baseline.o\ndm-verity-baseline-y := {objects}\n"
+        f"ccflags-y := -I{folder} -I{folder}/compat/kernel -I{folder}/include\n")
+    return build.kbuild(kernel, folder,
+                        f"KBUILD_EXTRA_SYMBOLS={build.module(kernel).parent}/Module.symvers")
 
 
-def set_up(guest: Guest, scratch: Path) -> str:
-    """The data goes to /dev/ram0, the trees to ram1 and ram2, and a file system to ram3."""
-    data = scratch / "data"
-    data.write_bytes(os.urandom(MEBIBYTES << 20))
-    disks, tables, salt = [data], {}, os.urandom(32).hex()
+def set_up(guest: Guest, devices: dict[str, str], scratch: Path) -> str:
+    """The image goes to /dev/ram0, and its two trees to ram1 and ram2."""
+    image = debian_root() / "image"
+    size, salt = image.stat().st_size, 32 * "5a"
+    disks, tables = [image], {}
     for algorithm, tool in (("sha256", "veritysetup"), ("blake3", images.blake3_verity())):
-        run(tool, "format", data, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
+        (scratch / algorithm).unlink(missing_ok=True)
+        run(tool, "format", image, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
             f"--salt={salt}", f"--root-hash-file={scratch}/root")
-        tables[algorithm] = (f"1 /dev/ram0 /dev/ram{len(disks)} {BLOCK} {BLOCK} {MEBIBYTES << 8} 0 "
+        tables[algorithm] = (f"1 /dev/ram0 /dev/ram{len(disks)} 4096 4096 {size // 4096} 0 "
                              f"{algorithm} {(scratch / 'root').read_text()} {salt}")
         disks.append(scratch / algorithm)
-    (scratch / "empty").mkdir()
-    disks.append(images.ext4(scratch / "ext4", 4 * MEBIBYTES, scratch / "empty"))
 
+    guest.append += f" brd.rd_size={size // KiB}"
+    guest.add_file("list", image.with_name("list"))
     return "\n".join([
+        "modprobe verity_reader; modprobe blake3; cat /sys/module/blake3/parameters/backend",
         *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
           for n, disk in enumerate(disks)),
-        *(f"dmsetup create -r {name} --table '0 {MEBIBYTES << 11} {target} {tables[algorithm]}'"
-          for name, (target, algorithm) in MAPPINGS.items()),
-        "mount -t ext4 /dev/ram3 /mnt",
-        *(f"dd if=/dev/ram0 of={file} bs=1M count={MEBIBYTES} status=none"
-          for file in FILES.values()),
-        "for hash in sha256 blake3; do fsverity enable --hash-alg=$hash /mnt/$hash; done",
-        "sync; echo 3 >/proc/sys/vm/drop_caches"])
+        *(f"dmsetup create -r {Path(devices[who]).name} --table "
+          f"'0 {size // 512} {target} {tables[algorithm]} {options}'"
+          for who, (target, algorithm, options) in TABLES.items() if who in devices),
+        f"{FUNCTIONS}for device in {' '.join(devices.values())}; do "
+        f"job blocks $device {MiB} 1 1 0 {size + MiB} >/dev/null; done"])
 
 
-def measure(version: str, scratch: Path) -> tuple[str, Times]:
-    kernel = patched.kernel(version, uml=True)
-    guest = Guest(kernel, Uml(memory=2048), f"brd.rd_size={4 * MEBIBYTES << 10} "
-                  f"blake3.backend={os.environ.get('BACKEND', '')}")
-    guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
-    guest.add_program("dmsetup", programs.fsverity(), build.probe())
-    cases = {"start": set_up(guest, scratch),
-             "backend": "cat /sys/module/blake3/parameters/backend"}
-    for name, (command, how, contestants) in WORKLOADS.items():
-        # They take turns, so that a change in the host's load hits all alike.
-        cases[name] = f"""
-            for round in $(seq {ROUNDS}); do for path in {" ".join(contestants.values())}; do
-                echo {command} 0 {MEBIBYTES << 11} | probe $path /dev/null /dev/ram1 {how}
-            done; done"""
-    results = guest.run(cases, timeout=3600)
-    results["start"].check()
+def measure(cpus: int, rounds: int, workloads: Sequence[str], more: Sequence[Path],
+            scratch: Path) -> tuple[str, Turns]:
+    kernel = kernels.get("bench")
+    guest = Guest(kernel, Uml(memory=1536),
+                  f"ncpus={cpus} seccomp=on blake3.backend={os.environ.get('BACKEND', '')}")
+    guest.add_module(build.module(kernel), build.verity_target(kernel),
+                     build.module(kernel, "bench/reader"), *more)
+    guest.add_program("dmsetup")
+    devices = {BARE: "/dev/ram0", **{who: f"/dev/mapper/v{n}" for n, who in enumerate(TABLES)
+                                     if more or who != BASELINE}}
+    # They take turns, so that a change in the host's load hits all alike.
+    results = guest.run({"start": set_up(guest, devices, scratch), **{name: f"""{FUNCTIONS}
+        for round in $(seq {rounds}); do for device in {" ".join(devices.values())}; do
+            {WORKLOADS[name]}
+        done; done""" for name in workloads}}, timeout=3600)
 
-    times: Times = {}
-    for name, (_, _, contestants) in WORKLOADS.items():
-        turns = list(map(float, results[name].check().split()))
-        times[name] = {who: min(turns[n::len(contestants)]) for n, who in enumerate(contestants)}
-    return results["backend"].check().strip(), times
+    backend = results["start"].check().strip()
+    turns: Turns = {}
+    for name in workloads:
+        all_turns = [Turn(*map(int, line.split())) for line in results[name].check().splitlines()]
+        turns[name] = {who: all_turns[n::len(devices)] for n, who in enumerate(devices)}
+    return backend, turns
 
 
-def race(version: str, scratch: Path) -> None:
-    require("slow/bench")
-    backend, times = measure(version, scratch)
-    flags = Path("/proc/cpuinfo").read_text()
-    code = "with SHA-NI" if " sha_ni" in flags else "without SHA-NI"
-    title = f"Linux {version}, backend {backend}, SHA-256 {'in C' if version == '6.12' else code}"
-    print(f"{title}; the best of {ROUNDS} turns")
+def medians(turns: Turns, figure: Callable[[Turn], float]) -> dict[str, dict[str, float]]:
+    return {name: {who: median(map(figure, own)) for who, own in row.items()}
+            for name, row in turns.items()}
 
-    speeds = {name: {who: BLOCK * 1000 / ns for who, ns in row.items()}
-              for name, row in times.items()}
-    views = {"MB/s": ("{:.0f}", speeds),
-             "Times as fast as SHA-256": ("{:.2f}", {
-                 name: {who: row[RIVAL] / ns for who, ns in row.items()}
-                 for name, row in times.items()}),
-             "Nanoseconds added to a block": ("{:.0f}", {
-                 name: {who: ns - row[BARE] for who, ns in row.items()}
-                 for name, row in times.items()})}
+
+def show(title: str, turns: Turns, chart: Path) -> None:
+    speeds = medians(turns, lambda turn: 1000 * turn.size / turn.elapsed_ns)
+    views = {
+        "MB/s": ("{:.0f}", speeds),
+        "Times as fast as the better SHA-256": ("{:.2f}", {
+            name: {who: speed / max(row[SHA], row[TASKLET]) for who, speed in row.items()}
+            for name, row in speeds.items()}),
+        "Milliseconds of CPU time for a GB": (
+            "{:.0f}", medians(turns, lambda turn: 1000 * turn.busy_ns / turn.size))}
+    print(f"\n{title}")
     for heading, (form, figures) in views.items():
-        print(f"\n{heading}\n" + report.grid([["Read", *DEVICES], *(
-            [name, *(form.format(row[who]) if who in row else "-" for who in DEVICES)]
-            for name, row in figures.items())]), end="")
+        print(f"\n{heading}\n" + report.grid([["Read", *next(iter(figures.values()))], *(
+            [name, *map(form.format, row.values())] for name, row in figures.items())]), end="")
 
-    chart = BUILD / "bench/verity.svg"
-    chart.parent.mkdir(parents=True, exist_ok=True)
-    report.write_bars(speeds, [who for who in DEVICES if who != BARE], title, "MB/s", chart)
-    print(f"\nThe chart is {chart}")
+    bars = {name: {**row, SHA: max(row[SHA], row[TASKLET])}
+            for name, row in speeds.items() if name in CHARTED}
+    if bars:
+        chart.parent.mkdir(parents=True, exist_ok=True)
+        report.write_bars(bars, [SHA, STOCK, OURS], title, "MB/s", chart)
+        print(f"\nThe chart is {chart}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--cpus", type=int, nargs="+", choices=(1, 2), default=[2, 1])
+    parser.add_argument("--only", default="", metavar="REGEX", help="choose workloads by name")
+    parser.add_argument("--baseline", metavar="COMMIT", help="also race that commit's target")
+    args = parser.parse_args()
+    workloads = [name for name in WORKLOADS if re.search(args.only, name)]
+    if not workloads or args.rounds < 1:
+        parser.error(f"nothing to time; the workloads are {'; '.join(WORKLOADS)}")
+
+    require("guest", "tools", "slow/bench")
+    code = "with" if " sha_ni" in Path("/proc/cpuinfo").read_text() else "without"
+    print(f"{cpu_name()}; the median of {args.rounds} turns")
+    with tempfile.TemporaryDirectory() as scratch:
+        more = ([baseline(kernels.get("bench"), args.baseline, Path(scratch, "baseline"))]
+                if args.baseline else [])
+        for cpus in args.cpus:
+            backend, turns = measure(cpus, args.rounds, workloads, more, Path(scratch))
+            show(f"Linux 7.3 on {('one CPU', 'two CPUs')[cpus - 1]}, backend {backend}, "
+                 f"SHA-256 {code} SHA-NI", turns, BUILD / f"bench/verity-{cpus}.svg")
 
 
 if __name__ == "__main__":
-    cli.main(race)
+    try:
+        main()
+    except (RigError, AssertionError) as error:
+        sys.exit(f"bench: {error}")

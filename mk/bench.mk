@@ -5,7 +5,7 @@
 BENCH_ROUNDS	?= 5
 
 .PHONY: bench bench-lib bench-tools bench-stream bench-cores bench-neon bench-uml bench-verity \
-	bench-module
+	bench-patched bench-module
 
 # One after another, even under -j, or they would time each other.
 bench: ## time the library and the tools beside their peers
@@ -34,9 +34,12 @@ bench-uml: | need-base ## time the shash inside User-Mode Linux
 	@$(MAKE) --no-print-directory -s lib
 	@BUILD='$(BUILD)' $(PYTHON) -m bench.uml
 
+bench-verity: | need-base ## race verity devices with SHA-256; BACKEND= chooses the backend
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.verity $(BENCH_FLAGS)
+
 # Only the 7.3 kernel has a fast SHA-256 under User-Mode Linux, so it is the default here.
-bench-verity: ## race whole verity devices with SHA-256; BACKEND= chooses the backend
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.verity \
+bench-patched: ## race dm-verity and fs-verity in a kernel with our patches
+	@BUILD='$(BUILD)' $(PYTHON) -m bench.patched \
 		$(if $(filter file,$(origin PATCHED)),7.3,$(PATCHED))
 
 bench-module: ## build bench/kernel/blake3_bench.ko, to time the kernel at KDIR

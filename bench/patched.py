@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Races dm-verity and fs-verity in a kernel with our patches, in User-Mode Linux on one CPU."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from rig import build, kbuild, patched
+from rig.guest import Guest
+from rig.kernel import Kernel
+from rig.machines import Uml
+from rig.patched import cli, images, programs
+from rig.shell import run
+
+from . import report
+
+MEBIBYTES = 128
+BLOCK = 4096
+ROUNDS = 15
+BARE, RIVAL = "unverified", "SHA-256"
+# The name of each mapping, its target and its hash.
+MAPPINGS = {"sha256": ("verity-stock", "sha256"), "stock": ("verity-stock", "blake3"),
+            "target": ("verity-blake3", "blake3"), "patched": ("verity", "blake3")}
+DEVICES = {BARE: "/dev/ram0", RIVAL: "/dev/mapper/sha256", "BLAKE3": "/dev/mapper/stock",
+           "verity-blake3": "/dev/mapper/target", "BLAKE3, patched": "/dev/mapper/patched"}
+FILES = {BARE: "/mnt/plain", RIVAL: "/mnt/sha256", "BLAKE3, patched": "/mnt/blake3"}
+# The probe's command, how it opens what it reads, and the contestants.
+WORKLOADS = {"Direct, 1 MiB": ("time", "direct", DEVICES),
+             "Page cache": ("time", "cached", DEVICES),
+             "Random, 4 KiB": ("seek", "direct", DEVICES),
+             "fs-verity": ("time", "cached", FILES)}
+
+# For each workload and contestant, the nanoseconds for a block.
+Times = dict[str, dict[str, float]]
+
+
+def stock_verity(kernel: Kernel, version: str, folder: Path) -> Path:
+    """The unpatched dm-verity as a module, whose target is renamed to stand beside the other."""
+    folder.mkdir()
+    for pattern in ("dm-verity*", "dm-audit.h"):
+        for source in kbuild.source(version).glob(f"drivers/md/{pattern}"):
+            shutil.copy(source, folder)
+    target = folder / "dm-verity-target.c"
+    target.write_text(re.sub(r'(\.name\s*= "verity)"', r'\1-stock"', target.read_text()))
+    (folder / "Kbuild").write_text("obj-m := dm-verity-stock.o\n"
+                                   "dm-verity-stock-y := dm-verity-target.o dm-verity-fec.o\n")
+    return build.kbuild(kernel, folder)
+
+
+def set_up(guest: Guest, scratch: Path) -> str:
+    """The data goes to /dev/ram0, the trees to ram1 and ram2, and a file system to ram3."""
+    data = scratch / "data"
+    data.write_bytes(os.urandom(MEBIBYTES << 20))
+    disks, tables, salt = [data], {}, os.urandom(32).hex()
+    for algorithm, tool in (("sha256", "veritysetup"), ("blake3", images.blake3_verity())):
+        run(tool, "format", data, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
+            f"--salt={salt}", f"--root-hash-file={scratch}/root")
+        tables[algorithm] = (f"1 /dev/ram0 /dev/ram{len(disks)} {BLOCK} {BLOCK} {MEBIBYTES << 8} 0 "
+                             f"{algorithm} {(scratch / 'root').read_text()} {salt}")
+        disks.append(scratch / algorithm)
+    (scratch / "empty").mkdir()
+    disks.append(images.ext4(scratch / "ext4", 4 * MEBIBYTES, scratch / "empty"))
+
+    return "\n".join([
+        *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
+          for n, disk in enumerate(disks)),
+        *(f"dmsetup create -r {name} --table '0 {MEBIBYTES << 11} {target} {tables[algorithm]}'"
+          for name, (target, algorithm) in MAPPINGS.items()),
+        "mount -t ext4 /dev/ram3 /mnt",
+        *(f"dd if=/dev/ram0 of={file} bs=1M count={MEBIBYTES} status=none"
+          for file in FILES.values()),
+        "for hash in sha256 blake3; do fsverity enable --hash-alg=$hash /mnt/$hash; done",
+        "sync; echo 3 >/proc/sys/vm/drop_caches"])
+
+
+def measure(version: str, scratch: Path) -> tuple[str, Times]:
+    kernel = patched.kernel(version, uml=True)
+    guest = Guest(kernel, Uml(memory=2048), f"brd.rd_size={4 * MEBIBYTES << 10} "
+                  f"blake3.backend={os.environ.get('BACKEND', '')}")
+    guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
+    guest.add_program("dmsetup", programs.fsverity(), build.probe())
+    cases = {"start": set_up(guest, scratch),
+             "backend": "cat /sys/module/blake3/parameters/backend"}
+    for name, (command, how, contestants) in WORKLOADS.items():
+        # They take turns, so that a change in the host's load hits all alike.
+        cases[name] = f"""
+            for round in $(seq {ROUNDS}); do for path in {" ".join(contestants.values())}; do
+                echo {command} 0 {MEBIBYTES << 11} | probe $path /dev/null /dev/ram1 {how}
+            done; done"""
+    results = guest.run(cases, timeout=3600)
+    results["start"].check()
+
+    times: Times = {}
+    for name, (_, _, contestants) in WORKLOADS.items():
+        turns = list(map(float, results[name].check().split()))
+        times[name] = {who: min(turns[n::len(contestants)]) for n, who in enumerate(contestants)}
+    return results["backend"].check().strip(), times
+
+
+def race(version: str, scratch: Path) -> None:
+    backend, times = measure(version, scratch)
+    flags = Path("/proc/cpuinfo").read_text()
+    code = "with SHA-NI" if " sha_ni" in flags else "without SHA-NI"
+    title = f"Linux {version}, backend {backend}, SHA-256 {'in C' if version == '6.12' else code}"
+    print(f"{title}; the best of {ROUNDS} turns")
+
+    speeds = {name: {who: BLOCK * 1000 / ns for who, ns in row.items()}
+              for name, row in times.items()}
+    views = {"MB/s": ("{:.0f}", speeds),
+             "Times as fast as SHA-256": ("{:.2f}", {
+                 name: {who: row[RIVAL] / ns for who, ns in row.items()}
+                 for name, row in times.items()}),
+             "Nanoseconds added to a block": ("{:.0f}", {
+                 name: {who: ns - row[BARE] for who, ns in row.items()}
+                 for name, row in times.items()})}
+    for heading, (form, figures) in views.items():
+        print(f"\n{heading}\n" + report.grid([["Read", *DEVICES], *(
+            [name, *(form.format(row[who]) if who in row else "-" for who in DEVICES)]
+            for name, row in figures.items())]), end="")
+
+
+if __name__ == "__main__":
+    cli.main(race)

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Times reads from inside the kernel, since a system call of User-Mode Linux
+ * takes longer than a small read.  Write a job to the parameter "job":
+ *
+ *   blocks DEVICE SIZE DEPTH READERS RANDOM BYTES
+ *	Each reader reads BYTES past the page cache, with DEPTH reads of SIZE in flight.
+ *   files LIST
+ *	Read each file that has a line in LIST, through the page cache.
+ *
+ * The parameter then gives the bytes read, the nanoseconds that this took, and
+ * the nanoseconds for which any CPU was busy meanwhile.
+ */
+#include <linux/blkdev.h>
+#include <linux/kernel_read_file.h>
+#include <linux/kernel_stat.h>
+#include <linux/kthread.h>
+#include <linux/module.h>
+#include <linux/prandom.h>
+#include <linux/vmalloc.h>
+
+#define MAX_READERS	2
+#define MAX_DEPTH	16
+#define BUFFER_PAGES	(SZ_8M / PAGE_SIZE)
+/* As cat and cp do. */
+#define FILE_READ_SIZE	SZ_128K
+
+static struct reader {
+	struct page *pages[BUFFER_PAGES];
+	struct completion slots[MAX_DEPTH], done;
+	u64 position, bytes;
+} readers[MAX_READERS];
+
+static struct block_device *disk;
+static unsigned int size, depth, nr_readers, scattered, total;
+static char *list;
+static struct rnd_state places;
+static int error;
+static u64 bytes, elapsed, busy;
+
+static void read_done(struct bio *bio)
+{
+	if (bio->bi_status)
+		WRITE_ONCE(error, blk_status_to_errno(bio->bi_status));
+	complete(bio->bi_private);
+	bio_put(bio);
+}
+
+/* As a direct read does, make a request of each MiB. */
+static void start_read(struct reader *reader, unsigned int slot)
+{
+	unsigned int pages = size / PAGE_SIZE, i;
+	struct page **buffer = reader->pages + slot * pages;
+	u64 count = bdev_nr_bytes(disk) / size;
+	struct bio *bio = NULL;
+
+	/* A job goes on where the last one ended, so that it finds nothing in the CPU's cache. */
+	reader->position = (scattered ? prandom_u32_state(&places) :
+			    reader->position / size + 1) % count * size;
+	for (i = 0; i < pages; i++) {
+		if (i % BIO_MAX_VECS == 0) {
+			bio = blk_next_bio(bio, disk, bio_max_segs(pages - i), REQ_OP_READ,
+					   GFP_KERNEL);
+			bio->bi_iter.bi_sector = (reader->position + i * PAGE_SIZE) >> SECTOR_SHIFT;
+		}
+		__bio_add_page(bio, buffer[i], PAGE_SIZE, 0);
+	}
+	bio->bi_private = &reader->slots[slot];
+	bio->bi_end_io = read_done;
+	submit_bio(bio);
+}
+
+static void read_blocks(struct reader *reader)
+{
+	unsigned int reads = total / size, i;
+
+	for (i = 0; i < reads + depth; i++) {
+		if (i >= depth)
+			wait_for_completion_io(&reader->slots[i % depth]);
+		if (i < reads)
+			start_read(reader, i % depth);
+	}
+	reader->bytes = (u64)reads * size;
+}
+
+static void read_files(struct reader *reader)
+{
+	static char buffer[FILE_READ_SIZE];
+	char *rest = list, *path;
+
+	reader->bytes = 0;
+	while (!error && (path = strsep(&rest, "\n")) && *path) {
+		struct file *file = filp_open(path, O_RDONLY | O_LARGEFILE, 0);
+		loff_t pos = 0;
+		ssize_t n;
+
+		if (IS_ERR(file)) {
+			error = PTR_ERR(file);
+			break;
+		}
+		while ((n = kernel_read(file, buffer, sizeof(buffer), &pos)) > 0)
+			reader->bytes += n;
+		error = n;
+		filp_close(file, NULL);
+	}
+}
+
+static int reader_thread(void *data)
+{
+	struct reader *reader = data;
+
+	if (list)
+		read_files(reader);
+	else
+		read_blocks(reader);
+	kthread_complete_and_exit(&reader->done, 0);
+}
+
+static u64 idle_ns(void)
+{
+	unsigned int cpu;
+	u64 us = 0;
+
+	for_each_online_cpu(cpu)
+		us += get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL);
+	return us * NSEC_PER_USEC;
+}
+
+static int run_readers(void)
+{
+	u64 start = ktime_get_ns(), idle = idle_ns();
+	struct task_struct *task;
+	unsigned int started;
+
+	error = 0;
+	for (started = 0; started < nr_readers; started++) {
+		task = kthread_run_on_cpu(reader_thread, &readers[started],
+					  started % num_online_cpus(), "reader/%u");
+		if (IS_ERR(task)) {
+			error = PTR_ERR(task);
+			break;
+		}
+	}
+	for (bytes = 0; started--; bytes += readers[started].bytes)
+		wait_for_completion(&readers[started].done);
+
+	elapsed = ktime_get_ns() - start;
+	busy = elapsed * num_online_cpus() - (idle_ns() - idle);
+	return error;
+}
+
+static int time_blocks(const char *path)
+{
+	struct file *file;
+	int err;
+
+	if (!size || size % PAGE_SIZE || !depth || depth > MAX_DEPTH ||
+	    size / PAGE_SIZE * depth > BUFFER_PAGES || nr_readers > MAX_READERS)
+		return -EINVAL;
+	file = bdev_file_open_by_path(path, BLK_OPEN_READ, NULL, NULL);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	disk = file_bdev(file);
+	readers[1].position = readers[0].position + bdev_nr_bytes(disk) / 2;
+	err = run_readers();
+	fput(file);
+	return err;
+}
+
+static int time_files(const char *path)
+{
+	ssize_t n = -ENOMEM;
+	void *text;
+
+	text = vzalloc(SZ_4M);
+	if (text)
+		n = kernel_read_file_from_path(path, 0, &text, SZ_4M - 1, NULL, READING_UNKNOWN);
+	if (n >= 0) {
+		list = text;
+		nr_readers = 1;
+		n = run_readers();
+		list = NULL;
+	}
+	vfree(text);
+	return n;
+}
+
+static int set_job(const char *job, const struct kernel_param *kp)
+{
+	char path[64];
+
+	if (sscanf(job, "blocks %63s %u %u %u %u %u", path, &size, &depth, &nr_readers, &scattered,
+		   &total) == 6)
+		return time_blocks(path);
+	return sscanf(job, "files %63s", path) == 1 ? time_files(path) : -EINVAL;
+}
+
+static int get_job(char *text, const struct kernel_param *kp)
+{
+	return sysfs_emit(text, "%llu %llu %llu\n", bytes, elapsed, busy);
+}
+
+module_param_call(job, set_job, get_job, NULL, 0600);
+
+/* There is no exit function, since the guest ends with the benchmark. */
+static int __init reader_init(void)
+{
+	struct reader *reader;
+	unsigned int i;
+
+	prandom_seed_state(&places, 1);
+	for (reader = readers; reader < readers + MAX_READERS; reader++) {
+		init_completion(&reader->done);
+		for (i = 0; i < MAX_DEPTH; i++)
+			init_completion(&reader->slots[i]);
+		for (i = 0; i < BUFFER_PAGES; i++)
+			reader->pages[i] = alloc_page(GFP_KERNEL | __GFP_ZERO | __GFP_NOFAIL);
+	}
+	return 0;
+}
+module_init(reader_init);
+
+MODULE_DESCRIPTION("Times reads of block devices and files");
+MODULE_LICENSE("Dual MIT/GPL");

@@ -31,8 +31,10 @@ class Scenario:
         # Options can hide a fault, so each is met once without any.
         plain = number < len(FAULTS)
         self.context = CONTEXTS[number % len(CONTEXTS)]
-        # Enough to mend every fault but a cut, even without knowing where it is.
-        self.roots = rng.choice((6, 7, 9)) if number // len(FAULTS) % 4 == 3 else 0
+        # These roots mend every fault.  Beyond that, the kernel's target gets by on the copies that
+        # it has cached, and in Linux 6.12 it does not mend a hash block that cannot be read.
+        mendable = number // len(FAULTS) % 4 == 3 and self.fault in FAULTS[:5]
+        self.roots = rng.choice((6, 7, 9)) if mendable else 0
         version, salt = rng.choice((0, 1, 1)), rng.choice((0, 1, 32, 32, 65, 256, 1100))
         data_block = rng.choice((512, 1024, 2048, 4096, 4096))
         hash_block = 512 if deep else rng.choice((512, 1024, 4096, 4096, 16384))
@@ -40,7 +42,7 @@ class Scenario:
         if self.roots:
             # The kernel's target is slow to mend large blocks.
             data_block = hash_block = min(data_block, hash_block, 1024)
-        if self.roots and self.fault.startswith(("unreadable data", "data cut")):
+        if self.roots and self.fault == "unreadable data":
             # It would also take a block as checked that it found in a failed read.
             options = [option for option in options if option != "check_at_most_once"]
         self.volume = volume = Volume(version, salt, data_block, hash_block, " ".join(options))

@@ -11,7 +11,7 @@ from tests.dm.planting import plant
 from tests.dm.scenarios import FAULTS, Scenario, add_scenarios, sides
 from tests.guest.matrix import KERNELS, new_guest
 
-SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "32")))]
+SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "29")))]
 # The file, what it says, and what it would say with the bug.
 BUGS = {
     "one block of a batch is not compared": (

@@ -49,7 +49,7 @@ static int write_file(void *file, const void *buf, size_t len, uint64_t offset)
 }
 
 /* An object is a combined encoding.  It gets its name only once it is whole. */
-static void keep(const char *name, const uint8_t *data, size_t len)
+static void keep(const char *name, const uint8_t *wanted, const uint8_t *data, size_t len)
 {
 	struct blake3_stored_tree tree = { .len = len, .group_size = GROUP };
 	struct blake3_storage content = { .read = read_memory, .arg = (void *)data };
@@ -58,8 +58,11 @@ static void keep(const char *name, const uint8_t *data, size_t len)
 	uint8_t hash[BLAKE3_HASH_SIZE];
 
 	tree.storage = (struct blake3_storage){ .write = write_file, .arg = file };
-	if (!work || !file || blake3_encode(&tree, &content, work, hash) || fclose(file) ||
-	    rename("incoming", name))
+	if (!work || !file || blake3_encode(&tree, &content, work, hash) || fclose(file))
+		err(1, "%s", name);
+	if (memcmp(hash, wanted, sizeof(hash)))
+		errx(1, "the file for %s changed while it was added", name);
+	if (rename("incoming", name))
 		err(1, "%s", name);
 	free(work);
 }
@@ -92,7 +95,7 @@ static void add(const char *path)
 			for (int j = 0; j < BLAKE3_HASH_SIZE; j++)
 				sprintf(hex + 2 * j, "%02x", hashes[i][j]);
 			if (access(hex, F_OK))
-				keep(hex, data[i], len[i]);
+				keep(hex, hashes[i], data[i], len[i]);
 			printf("%s  %s\n", hex, names[i]->d_name);
 			munmap((void *)data[i], len[i] ?: 1);
 		}

@@ -311,7 +311,7 @@ int blake3_diff(struct blake3_prover *a, struct blake3_prover *b,
  * @encode: if not NULL, it encodes the subtrees that changed, perhaps on several threads.
  *	    Its first argument is that of @content.
  * @nsaved: after a check, the number of values that were saved
- * @fault: after -EBADMSG, the offset of the parent or the group that did not match
+ * @fault: after -EBADMSG or -EDOM, the offset of the parent or the group at fault
  * @fault_in_content: whether that is a group
  *
  * The caller zeroes it and sets the members up to @encode, once for each check.
@@ -344,13 +344,32 @@ struct blake3_updater {
  * @saved: receives the values that will be overwritten; see BLAKE3_SAVED_VALUES().  To
  *	   survive an interruption, store them before you write.
  *
- * Every group that an edit touches is accepted as it stands, and so is one that was cut.
+ * The tree cannot show which bytes of a group have changed.  So the edits must cover all of
+ * each group that they touch, and all that is left of a group that was cut.
  *
  * Return: 0, -EBADMSG, -EINVAL, or another error.  -ERANGE means that the content has
- * grown, and that there are edits but they do not cover all the growth.
+ * grown, and that there are edits but they do not cover all the growth.  -EDOM means that
+ * they cover only a part of the group at @updater->fault.
  */
 int blake3_updater_check(struct blake3_updater *updater, const uint8_t *hash,
 			 uint8_t saved[][BLAKE3_HASH_SIZE]);
+
+/**
+ * blake3_updater_check_before() - check an update whose edits need not be whole groups
+ * @updater: the update
+ * @hash: the hash from before the edits
+ * @before: the content with the edits undone.  It must give the old bytes inside the edits and
+ *	    past a cut, and the present bytes everywhere else.
+ *
+ * If that leads to @hash, then nothing else has changed in the groups that the edits touch.
+ * This call needs no saved values, and also checks a tree that the same update has partly or
+ * wholly written.
+ *
+ * Return: As blake3_updater_check(), but never -EDOM.
+ */
+int blake3_updater_check_before(struct blake3_updater *updater,
+				const uint8_t hash[BLAKE3_HASH_SIZE],
+				const struct blake3_storage *before);
 
 /**
  * blake3_updater_resume() - check a tree that the same update has partly or wholly written

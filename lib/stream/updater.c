@@ -11,6 +11,10 @@
  * meaning.  So one group, the witness, is compared with the content too.  It is
  * the last that was not edited, and so proves the shape of all that is kept.
  *
+ * A group is hashed as a whole, so the new hash vouches for all of an edited group.
+ * The edits must therefore cover such a group, unless the old content can be read
+ * to show that the rest of it has not changed.
+ *
  * The kept values are read again for the new tree.  A digest of them all shows
  * that they are still those that were checked.
  */
@@ -23,8 +27,9 @@ struct blake3_pass {
 	struct blake3_updater *up;
 	struct blake3_stored_tree tree;
 	struct blake3_ctx kept;
-	/* For the old tree.  With no prover, the parts' values come from @saved. */
+	/* For the old tree.  The parts' values come from the first of these that is set. */
 	struct blake3_prover *prover;
+	const struct blake3_storage *before;
 	u8 (*saved)[BLAKE3_HASH_SIZE];
 	/* For the new tree. */
 	bool in_place;
@@ -53,6 +58,32 @@ static bool blake3_growth_is_known(const struct blake3_updater *up)
 		if (up->edits[i].count > known - up->edits[i].start)
 			known = up->edits[i].start + min(up->edits[i].count, ~up->edits[i].start);
 	return !up->nedits || known >= up->new_len;
+}
+
+/* Whether the edits cover each group that they touch or that was cut.  If not, set the fault. */
+static bool blake3_groups_are_covered(struct blake3_updater *up)
+{
+	u64 common = min(up->old_len, up->new_len), group = up->tree->group_size, end = 0;
+
+	for (size_t i = 0; i < up->nedits && up->edits[i].start < common; i++) {
+		struct blake3_range edit = up->edits[i];
+
+		if (!edit.count)
+			continue;
+		if (edit.start > end && (end | edit.start) & (group - 1)) {
+			up->fault = (end & (group - 1) ? end : edit.start) & -group;
+			return false;
+		}
+		edit.count = min(edit.count, common - edit.start);
+		if (blake3_end(edit) > end)
+			end = blake3_end(edit);
+	}
+	if (end == common)
+		return true;
+	if (!(end & (group - 1)) && up->new_len < up->old_len)
+		end = common;
+	up->fault = end & -group;
+	return up->fault == end;
 }
 
 /* Cut the edits off at @limit, widen them to whole groups, and merge those that touch. */
@@ -166,6 +197,23 @@ static int blake3_check_witness(const struct blake3_pass *pass, const u8 *want)
 	return -EBADMSG;
 }
 
+static int blake3_discard(void *arg, const void *buf, size_t len, u64 offset)
+{
+	return 0;
+}
+
+static int blake3_hash_before(const struct blake3_pass *pass, struct blake3_range range, u8 *cv)
+{
+	struct blake3_stored_tree tree = pass->tree;
+	struct blake3_piece part = {};
+	int err;
+
+	tree.storage = (struct blake3_storage){ .write = blake3_discard };
+	err = blake3_encode_subtree(&tree, pass->before, range, pass->up->work, &part);
+	memcpy(cv, range.count == tree.len ? part.hash : part.cv, BLAKE3_HASH_SIZE);
+	return err;
+}
+
 static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place, u8 *cv);
 
 static int blake3_old_halves(struct blake3_pass *pass, struct blake3_place place, u8 *parent)
@@ -194,6 +242,8 @@ static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place,
 		err = blake3_prove(pass->prover, place.range, cv);
 	else if (role == BLAKE3_KEPT)
 		err = blake3_peek(up->tree, place.range, cv, &unused);
+	else if (pass->before)
+		err = blake3_hash_before(pass, place.range, cv);
 	else
 		memcpy(cv, pass->saved[up->nsaved], BLAKE3_HASH_SIZE);
 	if (err == -EBADMSG && pass->prover)
@@ -203,7 +253,7 @@ static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place,
 
 	if (role == BLAKE3_KEPT)
 		blake3_update(&pass->kept, cv, BLAKE3_HASH_SIZE);
-	else
+	else if (pass->saved)
 		memcpy(pass->saved[up->nsaved++], cv, BLAKE3_HASH_SIZE);
 	return blake3_has_witness(up, place.range) ? blake3_check_witness(pass, cv) : 0;
 }
@@ -211,44 +261,49 @@ static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place,
 static int blake3_check_old_tree(struct blake3_pass *pass, const u8 *hash)
 {
 	struct blake3_place root = blake3_root(&pass->tree);
-	u8 parent[BLAKE3_PARENT_SIZE], found[BLAKE3_HASH_SIZE];
+	u8 parent[BLAKE3_PARENT_SIZE] = {}, found[BLAKE3_HASH_SIZE];
 	int err;
 
-	/* One group has no parents: an edit leaves nothing to rely on. */
-	if (blake3_is_leaf(&pass->tree, root.range))
-		return hash && pass->up->have_witness ? blake3_check_witness(pass, hash) : 0;
-
 	pass->up->fault = root.pos;
-	err = blake3_old_halves(pass, root, parent);
+	if (!blake3_is_leaf(&pass->tree, root.range)) {
+		err = blake3_old_halves(pass, root, parent);
+		blake3_hash_root(parent, found);
+	} else if (pass->before) {
+		err = blake3_hash_before(pass, root.range, found);
+	} else {
+		/* One group has no parents: an edit leaves nothing to rely on. */
+		return hash && pass->up->have_witness ? blake3_check_witness(pass, hash) : 0;
+	}
 	if (err || !hash)
 		return err;
-	blake3_hash_root(parent, found);
 	return memcmp(found, hash, sizeof(found)) ? -EBADMSG : 0;
 }
 
-static int blake3_check_update(struct blake3_updater *up, struct blake3_prover *prover,
-			       const u8 *hash, u8 saved[][BLAKE3_HASH_SIZE])
+static int blake3_check_update(struct blake3_pass *pass, const u8 *hash)
 {
-	struct blake3_pass pass = { .up = up, .tree = *up->tree, .prover = prover, .saved = saved };
+	struct blake3_updater *up = pass->up;
 	int err;
 
 	up->checked = false;
 	if (!blake3_shape_valid(up->tree) || up->tree->format == BLAKE3_TREE_COMBINED ||
 	    (up->old_len | up->new_len) > INT64_MAX ||
-	    (up->tree->len != up->old_len && (prover || up->tree->len != up->new_len)))
+	    (up->tree->len != up->old_len && (pass->prover || up->tree->len != up->new_len)))
 		return -EINVAL;
 
 	blake3_sort_edits(up->edits, up->nedits);
 	if (!blake3_growth_is_known(up))
 		return -ERANGE;
+	if (hash && !pass->before && !blake3_groups_are_covered(up))
+		return -EDOM;
 
-	pass.tree.len = up->old_len;
-	blake3_init(&pass.kept);
+	pass->tree = *up->tree;
+	pass->tree.len = up->old_len;
+	blake3_init(&pass->kept);
 	blake3_plan_update(up);
 	up->nsaved = 0;
 	up->fault_in_content = false;
-	err = blake3_check_old_tree(&pass, hash);
-	blake3_final(&pass.kept, up->kept);
+	err = blake3_check_old_tree(pass, hash);
+	blake3_final(&pass->kept, up->kept);
 	up->checked = hash && !err;
 	return err;
 }
@@ -257,15 +312,27 @@ int blake3_updater_check(struct blake3_updater *updater, const uint8_t *hash,
 			 uint8_t saved[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_prover prover;
+	struct blake3_pass pass = { .up = updater, .prover = &prover, .saved = saved };
 
 	blake3_prover_init(&prover, updater->tree, hash);
-	return blake3_check_update(updater, &prover, hash, saved);
+	return blake3_check_update(&pass, hash);
+}
+
+int blake3_updater_check_before(struct blake3_updater *updater,
+				const uint8_t hash[BLAKE3_HASH_SIZE],
+				const struct blake3_storage *before)
+{
+	struct blake3_pass pass = { .up = updater, .before = before };
+
+	return blake3_check_update(&pass, hash);
 }
 
 int blake3_updater_resume(struct blake3_updater *updater, const uint8_t hash[BLAKE3_HASH_SIZE],
 			  uint8_t saved[][BLAKE3_HASH_SIZE])
 {
-	return blake3_check_update(updater, NULL, hash, saved);
+	struct blake3_pass pass = { .up = updater, .saved = saved };
+
+	return blake3_check_update(&pass, hash);
 }
 
 static int blake3_encode_part(const struct blake3_pass *pass, struct blake3_range range,

@@ -8,6 +8,8 @@
 
 #define MAX_LEN		(40 * 1024)
 #define MAX_EDITS	4
+/* For those, the groups at both ends of each, and a group that was cut. */
+#define ROOM		(3 * MAX_EDITS + 1)
 
 struct file {
 	u8 bytes[MAX_LEN];
@@ -152,10 +154,85 @@ static void try_slicer(const struct blake3_stored_tree *tree)
 	assert(reached[0] <= blake3_stored_size(tree) && reached[1] <= tree->len);
 }
 
+static bool is_declared(const struct blake3_range *edits, size_t n, u64 at)
+{
+	while (n--)
+		if (at - edits[n].start < edits[n].count)
+			return true;
+	return false;
+}
+
+/* Return the first group that is only partly declared, or else UINT64_MAX. */
+static u64 partial_group(const struct blake3_range *edits, size_t n, u64 size)
+{
+	u64 common = min(before.len, after.len);
+
+	for (u64 start = 0; start < common; start += size) {
+		u64 len = min(common - start, size), declared = 0;
+		bool cut = len < size && after.len < before.len;
+
+		for (u64 at = start; at < start + len; at++)
+			declared += is_declared(edits, n, at);
+		if (declared < len && (declared || cut))
+			return start;
+	}
+	return UINT64_MAX;
+}
+
+/* One byte changes without being declared.  The new hash must never include that. */
+static void try_before(const struct blake3_stored_tree *tree, const struct blake3_range *edits,
+		       size_t n, const u8 *old_hash, const u8 *new_hash, bool sound)
+{
+	struct blake3_storage to = storage(&written), undone = storage(&before);
+	u64 at = n ? edits[roll(n)].start + roll(2048) - 1024 : after.len - 1;
+	bool meddle = roll(2) && at < min(before.len, after.len) && !is_declared(edits, n, at);
+	struct blake3_range copy[ROOM];
+	struct blake3_updater up = {
+		.tree = tree, .content = storage(&after), .work = work,
+		.old_len = tree->len, .new_len = after.len,
+		.edits = memcpy(copy, edits, sizeof(copy)), .nedits = n,
+	};
+	u8 hash[BLAKE3_HASH_SIZE];
+	int err;
+
+	at = meddle ? at : 0;
+	before.bytes[at] ^= meddle;
+	after.bytes[at] ^= meddle;
+	err = blake3_updater_check_before(&up, old_hash, &undone) ?:
+	      blake3_updater_write(&up, &to, hash);
+	assert(err ? meddle || !sound : !memcmp(hash, new_hash, sizeof(hash)));
+	before.bytes[at] ^= meddle;
+	after.bytes[at] ^= meddle;
+}
+
+/* Declare each group that the updater refuses to take in part. */
+static size_t widen(const struct blake3_stored_tree *tree, struct blake3_range *edits, size_t n,
+		    const u8 *old_hash)
+{
+	static u8 saved[BLAKE3_SAVED_VALUES(ROOM)][BLAKE3_HASH_SIZE];
+
+	for (;; n++) {
+		u64 partial = partial_group(edits, n, tree->group_size);
+		struct blake3_range copy[ROOM];
+		struct blake3_updater up = {
+			.tree = tree, .content = storage(&after), .work = work,
+			.old_len = before.len, .new_len = after.len,
+			.edits = memcpy(copy, edits, sizeof(copy)), .nedits = n,
+		};
+		int err = blake3_updater_check(&up, old_hash, saved);
+
+		if (tree->len == before.len)
+			assert(partial == (err == -EDOM ? up.fault : UINT64_MAX));
+		if (partial == UINT64_MAX)
+			return n;
+		edits[n] = (struct blake3_range){ partial, tree->group_size };
+	}
+}
+
 static void try_update(const struct blake3_stored_tree *tree, const struct blake3_range *edits,
 		       size_t n, const u8 *old_hash, const u8 *new_hash, bool sound)
 {
-	static u8 saved[BLAKE3_SAVED_VALUES(MAX_EDITS)][BLAKE3_HASH_SIZE];
+	static u8 saved[BLAKE3_SAVED_VALUES(ROOM)][BLAKE3_HASH_SIZE];
 	struct blake3_storage to = storage(&written);
 	struct blake3_stored_tree stored = *tree;
 	u8 hash[BLAKE3_HASH_SIZE];
@@ -163,7 +240,7 @@ static void try_update(const struct blake3_stored_tree *tree, const struct blake
 	written.len = 0;
 	/* The second round runs the same update on the result of the first. */
 	for (int again = 0; again < 2; again++) {
-		struct blake3_range copy[MAX_EDITS];
+		struct blake3_range copy[ROOM];
 		struct blake3_updater up = {
 			.tree = &stored, .content = storage(&after), .work = work,
 			.old_len = tree->len, .new_len = after.len,
@@ -196,7 +273,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct blake3_stored_tree shape = { .group_size = 4096 }, old, new;
 	u8 old_hash[BLAKE3_HASH_SIZE], new_hash[BLAKE3_HASH_SIZE];
-	struct blake3_range edits[MAX_EDITS] = {};
+	struct blake3_range edits[ROOM] = {};
 	bool sound;
 	size_t n;
 
@@ -221,6 +298,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	try_diff(&old, &new, sound);
 	try_proofs(&old, old_hash, sound);
 	try_slicer(&old);
+	try_before(&old, edits, n, old_hash, new_hash, sound);
+	n = widen(&old, edits, n, old_hash);
 	try_update(&old, edits, n, old_hash, new_hash, sound);
 	return 0;
 }

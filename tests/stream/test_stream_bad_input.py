@@ -207,7 +207,7 @@ def test_help_man_page_and_completion_agree():
     words = {*re.findall(r"blake3-stream ([a-z-]+)", text), *re.findall(r"--[a-z-]+", text)}
     source = ROOT / "tools/blake3-stream/blake3-stream"
     manual = source.with_suffix(".1").read_text().replace("\\-", "-")
-    assert len(words) == 18 and all(word in manual for word in words)
+    assert len(words) == 19 and all(word in manual for word in words)
 
     def complete(*typed):
         script = (f'. "$0"; COMP_WORDS=(x "$@"); COMP_CWORD={len(typed)}; _blake3_stream; '
@@ -216,4 +216,5 @@ def test_help_man_page_and_completion_agree():
         return set(offers.decode().replace("=", "").split())
 
     assert complete("") | complete("-") | complete("decode", "--") | complete(
+        "update", "--") | complete(
         "verify", "--") == words

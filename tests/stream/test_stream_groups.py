@@ -119,13 +119,16 @@ def test_edits_growth_damage_and_repair(level, form):
         old, (data, ranges) = data, change(rng, data, group)
         Path("old.tree").write_bytes(Path("tree").read_bytes())
         Path("file").write_bytes(data)
+        Path("old").write_bytes(old)
         update = ("update", *shape, *size(old), digest(old), "file", "--outboard=tree",
+                  "--before=old",
                   *(word for at, count in ranges for word in ("--start", at, "--count", count)))
         assert ok(*update).decode() == f"{digest(data)}\n"
         assert Path("tree").read_bytes() == ok("encode", *shape, "file", "--outboard=-")
 
-        if form == "bao" and min(len(old), len(data)) > group:
-            assert listed("diff", *shape, "old.tree", "tree") == differing(old, data, group)
+        if min(len(old), len(data)) > group:
+            assert listed("diff", *shape, *size(old), *size(data), "old.tree", "tree") == differing(
+                old, data, group)
 
         # The stale copy is damaged as well, and is then mended from the good one.
         copy = flipped(old, rng.randrange(len(old))) if old else old
@@ -140,6 +143,22 @@ def test_edits_growth_damage_and_repair(level, form):
             ok("decode-slice", *shape, digest(data), start, count, "--into=copy",
                input=ok("slice", *shape, start, count, "file", "--outboard=tree"))
         assert Path("copy").read_bytes() == data and listed(*check) == []
+
+
+def test_diff_does_not_guess_a_length():
+    old = content(40 * KiB)
+    for name, data in (("old", old), ("start", flipped(old, 0)), ("end", flipped(old, 39 * KiB)),
+                       ("longer", old + content(20 * KiB)), ("empty", b"")):
+        ok("encode", "-", f"--outboard={name}", "--format=iroh", input=data)
+    diff = ("diff", "--format=iroh")
+    assert listed(*diff, "old", "start") == [(0, 16 * KiB)] and listed(*diff, "old", "old") == []
+    for pair in (("old", "end"), ("old", "longer"), ("empty", "empty")):
+        done = attempt(*diff, *pair)
+        assert (done.returncode, done.stdout) == (1, b"") and b"give --size" in done.stderr
+    assert listed(*diff, "old", "end", f"--size={40 * KiB}") == [(32 * KiB, 8 * KiB)]
+    assert listed(*diff, "empty", "empty", "--size=0") == []
+    assert "--size" in refused(*diff, "old", "longer", f"--size={40 * KiB}")
+    assert "--size" in refused(*diff, "old", "end", f"--size={60 * KiB}")
 
 
 @pytest.fixture
@@ -207,8 +226,8 @@ def test_several_ranges_survive_an_interruption(data, grown):
     new = flipped(flipped(data, 100), 9000) + content(grown)
     Path("file").write_bytes(new)
     before, after = Path("tree").read_bytes(), ok("encode", "file", "--outboard=-")
-    update = ["update", digest(data), "file", "--outboard=tree", "--start=9000", "--count=1",
-              "--start=100", "--count=1", f"--start={len(data)}", f"--count={grown}"]
+    update = ["update", digest(data), "file", "--outboard=tree", "--start=8192", "--count=1024",
+              "--start=0", "--count=1024", f"--start={len(data)}", f"--count={grown}"]
     for call in ("pwrite64", "fsync", "write", "fsetxattr", "rename" if grown else "ftruncate"):
         for nth in range(1, 99):
             Path("tree").unlink()

@@ -66,8 +66,9 @@ def test_4_kib_of_10_gib_reads_little(tmp_path, make):
         sparse.truncate(SIZE)
     old, data = make(outboard, b""), content(COUNT)
     assert frugal("decode", old, file, *flags) == bytes(COUNT)
+    ok("decode", old, file, *flags, "--into", tmp_path / "before")
     patch(file, START, data)
-    new = frugal("update", old, file, *flags).decode().strip()
+    new = frugal("update", old, file, *flags, "--before", tmp_path / "before").decode().strip()
     piece = frugal("slice", START, COUNT, file, "--outboard", outboard)
     assert ok("decode-slice", new, START, COUNT, input=piece) == data
     assert new == make(outboard, data)

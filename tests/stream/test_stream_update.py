@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import os
 import random
+import shutil
 
 import pytest
 
@@ -28,10 +29,15 @@ ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 class Edit:
     """An edit that has been made to a sample's file, and what update should make of it."""
 
-    def __init__(self, s, start, count):
+    def __init__(self, s, start, count, with_before=False):
         self.outboard, self.before = s.outboard, s.outboard.read_bytes()
-        self.args = ("update", s.hash, s.file, f"--outboard={s.outboard}", f"--start={start}",
-                     f"--count={count}")
+        first, end, more = start, start + count, ()
+        if with_before:
+            more = (f"--before={shutil.copy(s.file, s.file.with_name('before'))}",)
+        elif count:
+            first, end = start // KiB * KiB, min(-(-end // KiB) * KiB, s.file.stat().st_size)
+        self.args = ("update", s.hash, s.file, f"--outboard={s.outboard}", f"--start={first}",
+                     f"--count={end - first}", *more)
         patch(s.file, start, content(count, s.hash.encode()))
         self.hash = digest(s.file.read_bytes())
         self.after = ok("encode", s.file, "--outboard=-")
@@ -71,13 +77,14 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("size", [0, 1, 1024, 1025, 4096, 13 * KiB + 9, MiB + 300 * KiB + 1])
-def test_a_chain_of_edits(tmp_path, size):
+@pytest.mark.parametrize("with_before", [False, True])
+def test_a_chain_of_edits(tmp_path, size, with_before):
     s, dice = sample(tmp_path, size), random.Random(size)
     spans = [(0, 0), (0, size), (size, size), (size - 1, size), (0, 1), (1023, 1025), (1024, 2048)]
     spans += [sorted((dice.randint(0, size), dice.randint(0, size))) for _ in range(5)]
     for start, end in spans:
         if 0 <= start <= end <= size:
-            edit = Edit(s, start, end - start)
+            edit = Edit(s, start, end - start, with_before)
             edit.finish()
             s.hash = edit.hash
 
@@ -138,23 +145,92 @@ def test_refusals(tmp_path):
     assert "add --start=2000 --count=6" in edit.refuse(edit.before)
 
 
-def test_the_unit_is_the_chunk_as_the_help_says(tmp_path):
+@pytest.mark.parametrize("size,group,hidden", [
+    (16 * KiB, KiB, 4200), (16 * KiB, KiB, 5002), (64 * KiB, 16 * KiB, 12000), (6000, 16 * KiB, 0)])
+def test_no_undeclared_change_gets_into_the_hash(tmp_path, size, group, hidden):
+    s, saved = sample(tmp_path, size), tmp_path / "saved"
+    tree = (s.file, f"--outboard={s.outboard}", f"--group-size={group}")
+    edit = (*tree, "--start=5000", "--count=2")
+    ok("encode", *tree)
+    ok("decode", s.hash, *edit, f"--into={saved}")
+    outboard, meant = s.outboard.read_bytes(), flipped(s.data, 5001)
+    s.file.write_bytes(flipped(meant, hidden))
+
+    start = 5000 // group * group
+    cure = f"--start={start} --count={min(group, size - start)}"
+    assert cure in refused("update", s.hash, *edit)
+    assert "changed outside" in refused("update", s.hash, *edit, f"--before={saved}")
+    assert s.outboard.read_bytes() == outboard
+    s.file.write_bytes(meant)
+    for how in ([f"--before={saved}"], cure.split()):
+        s.outboard.write_bytes(outboard)
+        assert ok("update", s.hash, *edit, *how).decode() == f"{digest(meant)}\n"
+
+    # Nor does a second run of a finished update take it in.
+    s.outboard.write_bytes(outboard)
+    ok("update", s.hash, *edit, f"--before={saved}")
+    s.file.write_bytes(flipped(meant, hidden))
+    refused("update", s.hash, *edit, f"--before={saved}")
+    refused("update", s.hash, *edit)
+
+
+def test_what_is_left_of_a_cut_chunk_is_not_taken_on_trust(tmp_path):
+    s, saved = sample(tmp_path, 8 * KiB), tmp_path / "saved"
+    update = ("update", s.hash, s.file, f"--outboard={s.outboard}")
+    s.file.write_bytes(flipped(s.data[:5000], 4999))
+    assert "--start=4096 --count=904" in refused(*update)
+    saved.write_bytes(s.data[:6000])
+    assert "ends before offset" in refused(*update, f"--before={saved}")
+    saved.write_bytes(s.data)
+    assert "changed outside" in refused(*update, f"--before={saved}")
+    s.file.write_bytes(s.data[:5000])
+    assert ok(*update, f"--before={saved}").decode() == f"{digest(s.data[:5000])}\n"
+
+
+def test_a_change_in_another_chunk_is_not_in_the_hash(tmp_path):
     s = sample(tmp_path, 16 * KiB)
-    patch(s.file, 4200, b"same chunk")
     edit = Edit(s, 5000, 2)
     patch(s.file, 4090, b"other")
     edit.finish()
     assert "chunk at offset 3072" in refused("decode", edit.hash, s.file, "--outboard", s.outboard)
-    assert b"every change in the 1 KiB chunks" in ok("--help")
+
+
+@pytest.mark.parametrize("form", ["bao", "iroh"])
+@pytest.mark.parametrize("old,new,group,ranges", [
+    # With its journal, the first outboard is as long as one with groups of 8 KiB.
+    (32 * KiB, 32 * KiB, 16 * KiB, [(0, 8 * KiB), (8 * KiB, 8 * KiB)]),
+    (32 * KiB, 32 * KiB, 16 * KiB, [(0, 16 * KiB), (16 * KiB, 16 * KiB)]),
+    (48 * KiB, 48 * KiB, 16 * KiB, [(0, 16 * KiB), (32 * KiB, 16 * KiB)]),
+    # This journal is as long as the content.
+    (1112, 1112, KiB, 64 * [(0, KiB)]),
+    (5000, 9000, KiB, []), (9000, 4096, KiB, []), (9000, 1024, KiB, []), (10, 9000, KiB, [])])
+def test_a_run_that_could_not_print_can_be_repeated(tmp_path, form, old, new, group, ranges):
+    """That needs no extended attribute, and meanwhile the outboard can be read."""
+    s = sample(tmp_path, old)
+    tree = (s.file, f"--outboard={s.outboard}", f"--group-size={group}", f"--format={form}")
+    ok("encode", *tree)
+    data = flipped(s.data, 0) if ranges else content(new)
+    s.file.write_bytes(data)
+    update = ("update", s.hash, *tree, *[f"--size={old}"] * (form == "iroh"),
+              *(word for at, count in ranges for word in ("--start", at, "--count", count)))
+    with open("/dev/full", "wb") as full:
+        for _ in range(2):
+            assert "standard output" in refused(*update, stdout=full)
+            os.replace(shutil.copyfile(s.outboard, tmp_path / "copy"), s.outboard)
+    assert ok("decode", digest(data), *tree) == data
+    ok("verify", digest(data), *tree)
+    assert ok(*update).decode() == f"{digest(data)}\n"
+    assert s.outboard.read_bytes() == ok("encode", s.file, "--outboard=-", *tree[2:])
 
 
 EDITS = [(21 * KiB + 5, 3000, 6000), (5 * KiB, 0, 5 * KiB), (MiB + 9, 500 * KiB, 524 * KiB + 9)]
 
 
 @pytest.mark.parametrize("how", ["signal=KILL", "error=EIO"])
-@pytest.mark.parametrize("size, start, count", EDITS)
-def test_interruption_at_every_write(folder, size, start, count, how):
-    edit = Edit(sample(folder, size), start, count)
+@pytest.mark.parametrize("size, start, count, with_before",
+                         [*((*edit, False) for edit in EDITS), (*EDITS[0], True)])
+def test_interruption_at_every_write(folder, size, start, count, with_before, how):
+    edit = Edit(sample(folder, size), start, count, with_before)
     for call in ("pwrite64", "fsync", "write", "fsetxattr", "ftruncate"):
         for nth in itertools.count(1):
             edit.reset(edit.before)
@@ -190,7 +266,7 @@ def test_power_cuts(tmp_path, size, start, count):
 def test_an_unfinished_update_comes_first_and_its_journal_is_not_trusted(tmp_path):
     edit = Edit(sample(tmp_path, 16 * KiB), 5000, 10)
     assert edit.interrupt("pwrite64", 3)
-    assert "--start=5000 --count=10" in refused(*edit.args[:4], "--start=9000", "--count=10")
+    assert "--start=4096 --count=1024" in refused(*edit.args[:4], "--start=9000", "--count=10")
     halfway = edit.outboard.read_bytes()
     for pos in (len(halfway) - 1, 8 + 64):
         assert "does not match" in edit.refuse(flipped(halfway, pos))

@@ -14,8 +14,8 @@ _blake3_stream()
 	*:decode:-*)			words="$shape --outboard= --size= --start= --count= --into=" ;;
 	*:decode-slice:-*)		words="$shape --into=" ;;
 	*:verify:-*)			words="$shape --outboard= --size= --json" ;;
-	*:diff:-*)			words="$shape --json" ;;
-	*:update:-*)			words="$shape --outboard= --size= --start= --count=" ;;
+	*:diff:-*)			words="$shape --size= --json" ;;
+	*:update:-*)			words="$shape --outboard= --size= --start= --count= --before=" ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$cur")
 	if [[ ${COMPREPLY[0]-} == *= ]]; then

@@ -5,18 +5,22 @@
 #include "stream.h"
 
 static void open_outboard(struct stored *stored, struct blake3_prover *prover,
-			  const struct args *args, const char *path)
+			  const struct args *args, const char *path, u64 size)
 {
 	struct input *in = &stored->in;
 
 	input_open(in, path);
-	check_shape(args, in, false, NULL);
-	/* With no header, all that is known is the number of groups. */
-	stored_examine(stored, args, (in->size / BLAKE3_PARENT_SIZE + 1) * args->group_size);
+	if (size == BLAKE3_UNKNOWN_LENGTH) {
+		check_shape(args, in, false, NULL);
+		/* With no header, all that is known is the number of groups. */
+		size = (in->size / BLAKE3_PARENT_SIZE + 1) * args->group_size;
+	}
+	stored_examine(stored, args, size);
 	if (in->size != blake3_stored_size(&stored->tree))
 		die(1, 0, "%s goes on after offset %" PRIu64
-		    ", where an outboard would end: check --format, or finish its update", in->name,
-		    blake3_stored_size(&stored->tree));
+		    ", where an outboard would end: check %s, or finish its update",
+		    in->name, blake3_stored_size(&stored->tree),
+		    args->iroh ? "--format and --size" : "--format");
 	blake3_prover_init(prover, &stored->tree, NULL);
 }
 
@@ -26,13 +30,30 @@ static int found(void *arg, struct blake3_range range)
 	return 0;
 }
 
+static int reaches_end(void *end, struct blake3_range range)
+{
+	return range.start + range.count == *(u64 *)end;
+}
+
+/* A range that includes the last group ends where the file does. */
+static void require_no_length(struct blake3_prover *a, struct blake3_prover *b)
+{
+	u64 end = MAX(a->tree->len, b->tree->len);
+
+	if (blake3_diff(a, b, reaches_end, &end) > 0)
+		die(1, 0,
+		    "the files may differ at their ends, and iroh's outboards hold no length: give --size for each file");
+}
+
 int cmd_diff(const struct args *args)
 {
 	static struct blake3_prover a, b;
 	static struct stored first, second;
 
-	open_outboard(&first, &a, args, args->outboard);
-	open_outboard(&second, &b, args, args->other);
+	open_outboard(&first, &a, args, args->outboard, args->size);
+	open_outboard(&second, &b, args, args->other, args->other_size);
+	if (args->iroh && args->size == BLAKE3_UNKNOWN_LENGTH)
+		require_no_length(&a, &b);
 	if (first.tree.len == second.tree.len && first.tree.len &&
 	    first.tree.len <= args->group_size)
 		complain(0,

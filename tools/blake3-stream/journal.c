@@ -12,6 +12,7 @@
  * A journal is a head, some ranges and the values.  Its numbers are little-endian.
  * For one range and no change of length, the head has that range, and the magic of
  * the first version.  Otherwise it has the old length and the number of ranges.
+ * An update with --before has a third magic and no values, as it can compute them.
  */
 #include <endian.h>
 #include <inttypes.h>
@@ -25,6 +26,7 @@
 #define MAGIC		"b3undo"
 #define ONE_RANGE	MAGIC "1"
 #define ANY_RANGES	MAGIC "2"
+#define WITH_BEFORE	MAGIC "3"
 
 struct head {
 	char magic[8];
@@ -52,10 +54,10 @@ static struct blake3_range little_endian(struct blake3_range range)
 /* Return room for the whole journal, with all that comes before the values in *@size bytes. */
 static struct head *make_head(const struct args *args, u64 old_len, u64 new_len, size_t *size)
 {
-	bool simple = args->nranges == 1 && old_len == new_len;
+	bool simple = args->nranges == 1 && old_len == new_len && !args->before;
 	struct head *head = xalloc(most_size(args->nranges));
 
-	strcpy(head->magic, simple ? ONE_RANGE : ANY_RANGES);
+	strcpy(head->magic, simple ? ONE_RANGE : args->before ? WITH_BEFORE : ANY_RANGES);
 	memcpy(head->hash, args->hash, BLAKE3_HASH_SIZE);
 	*size = sizeof(*head);
 	if (simple) {
@@ -78,7 +80,7 @@ static bool is_version(const struct head *head, const char *magic)
 /* Fill in @journal if @found is that of the same update. */
 static bool take(const struct head *found, struct journal *journal)
 {
-	u64 old_len = is_version(found, ANY_RANGES) ? le64toh(found->old_len) : journal->new_len;
+	u64 old_len = is_version(found, ONE_RANGE) ? journal->new_len : le64toh(found->old_len);
 	size_t size;
 	struct head *ours = make_head(journal->args, old_len, journal->new_len, &size);
 	bool same = !memcmp(found, ours, size);
@@ -98,25 +100,29 @@ static _Noreturn void die_busy(const char *name, const struct head *found)
 	const struct blake3_range *first = simple ? &found->range : found->ranges;
 
 	die(1, 0, "%s is in the middle of another update: finish that first, with --start=%" PRIu64
-	    " --count=%" PRIu64 "%s", name, le64toh(first->start), le64toh(first->count),
+	    " --count=%" PRIu64 "%s%s", name, le64toh(first->start), le64toh(first->count),
+	    is_version(found, WITH_BEFORE) ? ", --before" : "",
 	    simple ? "" : " and its other ranges, or encode the file again");
 }
 
-bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len)
+bool journal_follows(const struct input *outboard, u64 end, u64 content_len)
 {
 	u64 excess = outboard->size - end;
 	char start[sizeof(MAGIC) - 1] = {};
 
-	/* The groups of a combined encoding would be just this long. */
-	if (excess && (excess == content_len || excess > most_size(MAX_EDITS)))
+	if (outboard->size <= end || excess > most_size(MAX_EDITS))
 		return false;
-	if (excess < MIN(most_size(0), content_len))
-		return true;
 	input_pread(outboard, start, MIN(excess, sizeof(start)), end);
 	for (size_t i = 0; i < sizeof(start); i++)
 		if (start[i] && start[i] != MAGIC[i])
 			return false;
-	return true;
+	/* The groups of a combined encoding would be just this long, and may be zeros. */
+	return excess != content_len || !memcmp(start, MAGIC, sizeof(start));
+}
+
+bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len)
+{
+	return outboard->size == end || outboard->size - end < MIN(most_size(0), content_len);
 }
 
 bool journal_find_unfinished(const struct output *outboard, u64 end, struct journal *journal)
@@ -129,7 +135,8 @@ bool journal_find_unfinished(const struct output *outboard, u64 end, struct jour
 	if (len < 0)
 		die(1, len, "cannot read %s", outboard->name);
 	ours = (size_t)len >= sizeof(*found) &&
-	       (is_version(found, ONE_RANGE) || is_version(found, ANY_RANGES)) &&
+	       (is_version(found, ONE_RANGE) || is_version(found, ANY_RANGES) ||
+		is_version(found, WITH_BEFORE)) &&
 	       !memcmp(found->hash, args->hash, BLAKE3_HASH_SIZE);
 	/* A hash that left that edit out would be the hash of no file. */
 	if (ours && !take(found, journal))

@@ -13,8 +13,9 @@ static const char help[] =
 	"       blake3-stream slice START COUNT [INPUT [OUTPUT]] [--outboard=FILE]\n"
 	"       blake3-stream decode-slice HASH START COUNT [INPUT [OUTPUT]]\n"
 	"       blake3-stream verify HASH INPUT --outboard=FILE\n"
-	"       blake3-stream diff OUTBOARD OTHER\n"
+	"       blake3-stream diff OUTBOARD OTHER [--size=BYTES [--size=BYTES]]\n"
 	"       blake3-stream update HASH INPUT --outboard=FILE [--start=N --count=M]...\n"
+	"                            [--before=FILE]\n"
 	"\n"
 	"Verify any part of a file against the whole's BLAKE3 hash, in bao's formats.\n"
 	"\n"
@@ -27,13 +28,14 @@ static const char help[] =
 	"  diff          print the ranges in which two files differ, from their trees\n"
 	"  update        mend the tree after edits, and print the new hash; HASH is the\n"
 	"                old one.  The length may change.  If interrupted, run it again.\n"
-	"                It accepts every change in the 1 KiB chunks, or the groups,\n"
-	"                that the ranges touch, even outside the ranges.\n"
+	"                Without --before, the ranges must cover whole 1 KiB chunks,\n"
+	"                or whole groups.\n"
 	"\n"
 	"      --outboard=FILE     the tree is in FILE, and INPUT is the plain content\n"
 	"      --start=N           begin at byte N of the content\n"
 	"      --count=M           take M bytes\n"
 	"      --into=FILE         decode into FILE at the bytes' own position\n"
+	"      --before=FILE       FILE has the old bytes of the ranges, and of a cut\n"
 	"      --group-size=BYTES  the tree stops at groups of 1024 to 1048576 bytes\n"
 	"      --format=bao|iroh   iroh's outboards have 16 KiB groups and no length\n"
 	"      --size=BYTES        the length for those, if it is not that of INPUT\n"
@@ -50,9 +52,14 @@ static const char help[] =
 	"\n"
 	"Exit status: 1 if anything failed, is damaged or differs.\n";
 
-static struct args args = { .ranges[0].count = BLAKE3_DECODE_ALL, .size = BLAKE3_UNKNOWN_LENGTH };
-static const char *hash_text, *start_text, *count_text, *group_text, *format = "bao";
-static size_t nstarts, ncounts;
+static struct args args = {
+	.ranges[0].count = BLAKE3_DECODE_ALL,
+	.size = BLAKE3_UNKNOWN_LENGTH,
+	.other_size = BLAKE3_UNKNOWN_LENGTH,
+};
+
+static const char *hash_text, *start_text, *count_text, *group_text, *size_text, *format = "bao";
+static size_t nstarts, ncounts, nsizes;
 
 static u64 parse_bytes(const char *what, const char *text)
 {
@@ -79,6 +86,13 @@ static void add_start(const struct setting *setting)
 static void add_count(const struct setting *setting)
 {
 	next_range(&ncounts)->count = parse_bytes("count", count_text);
+}
+
+static void add_size(const struct setting *setting)
+{
+	args.other_size = parse_bytes("size", size_text);
+	if (!nsizes++)
+		args.size = args.other_size;
 }
 
 static const struct action {
@@ -117,7 +131,8 @@ static struct setting options[] = {
 	{ "into", .text = &args.into, .only = "decode decode-slice" },
 	{ "group-size", .text = &group_text, .only = WITH_A_TREE },
 	{ "format", .text = &format, .only = WITH_A_TREE },
-	{ "size", .number = &args.size, .only = "decode slice verify update" },
+	{ "before", .text = &args.before, .only = "update" },
+	{ "size", .text = &size_text, .only = "decode slice verify diff update", .each = add_size },
 	{ "json", .set = &args.json, .only = "verify diff" },
 	{}
 };
@@ -174,6 +189,8 @@ int main(int argc, char **argv)
 	if (hash_text)
 		parse_hash(args.hash, hash_text);
 	check_ranges(action->run == cmd_update);
+	if (nsizes > (action->run == cmd_diff ? 2 : 1))
+		die_usage(1, "--size is given twice: only diff takes one for each outboard");
 	read_shape(action->run == cmd_decode_slice);
 	if (args.into && args.output)
 		die_usage(1, "give either OUTPUT or --into");

@@ -69,7 +69,9 @@ void check_shape(const struct args *args, const struct input *in, bool combined,
 		bare.len = iroh_length(args, content);
 
 	wanted = blake3_stored_size(args->iroh ? &bare : &with_header);
-	if (wanted == in->size)
+	/* With a journal, an outboard can have just the size of another shape of tree. */
+	if (wanted == in->size ||
+	    (!combined && journal_follows(in, wanted, args->iroh ? bare.len : with_header.len)))
 		return;
 	try_group_sizes(in, with_header, wanted);
 	try_group_sizes(in, bare, wanted);
@@ -119,6 +121,15 @@ struct blake3_storage stored_output(struct stored *stored, const struct output *
 	stored->in.name = out->name;
 	stored->in.fd = out->fd;
 	return (struct blake3_storage){ read_stored, write_stored, sync_stored, stored };
+}
+
+void stored_root(const struct stored *stored, u8 hash[BLAKE3_HASH_SIZE])
+{
+	u8 root[BLAKE3_PARENT_SIZE];
+
+	input_pread(&stored->in, root, sizeof(root),
+		    stored->tree.format == BLAKE3_TREE_IROH ? 0 : BLAKE3_HEADER_SIZE);
+	blake3_hash_root(root, hash);
 }
 
 void stored_examine(struct stored *stored, const struct args *args, u64 len)

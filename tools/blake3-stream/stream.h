@@ -18,8 +18,9 @@ struct args {
 	size_t nranges;
 	u64 group_size;
 	u64 size;		/* BLAKE3_UNKNOWN_LENGTH without --size */
+	u64 other_size;		/* the same, unless diff was given a second one */
 	bool iroh, json;
-	const char *input, *output, *outboard, *other, *into;
+	const char *input, *output, *outboard, *other, *into, *before;
 	char **files;
 };
 
@@ -96,6 +97,8 @@ struct stored {
 
 /* Take the length from the header of @stored->in, which is open, or else from @len. */
 void stored_examine(struct stored *stored, const struct args *args, u64 len);
+/* The hash that an outboard claims.  It must have more than one group. */
+void stored_root(const struct stored *stored, u8 hash[BLAKE3_HASH_SIZE]);
 /* Write to @out, and read from there. */
 struct blake3_storage stored_output(struct stored *stored, const struct output *out);
 
@@ -138,7 +141,9 @@ struct journal {
 
 /* In all of these, the outboard proper ends at @end. */
 
-/* Whether what follows could be a journal, even one that a power cut has torn. */
+/* Whether a journal follows, or what a power cut has left of one. */
+bool journal_follows(const struct input *outboard, u64 end, u64 content_len);
+/* Whether what follows is short enough to be a journal whose blocks were never written. */
 bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len);
 /* These two fill in @journal->old_len and @journal->cvs if this same update has run before. */
 bool journal_find_unfinished(const struct output *outboard, u64 end, struct journal *journal);

@@ -12,20 +12,11 @@
 
 #include "stream.h"
 
-static struct input file;
+static struct input file, before;
 static struct output outboard;
 static struct stored stored;
 static struct journal journal;
 static struct blake3_updater updater;
-
-/* The process that tidies up after a killed update holds its lock for a moment longer. */
-static bool lock(int fd)
-{
-	for (int tries = 0; tries < 50; tries++, usleep(20000))
-		if (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
-			return true;
-	return false;
-}
 
 static void open_files(const struct args *args)
 {
@@ -34,13 +25,18 @@ static void open_files(const struct args *args)
 	input_open(&file, args->input);
 	if (!file.seekable)
 		die(1, 0, "%s is not a file or a block device, which update needs", file.name);
+	if (args->before)
+		input_open(&before, args->before);
+	if (args->before && !before.seekable)
+		die(1, 0, "%s is not a file or a block device, which --before needs", before.name);
 
 	outboard.name = args->outboard;
 	outboard.fd = open(outboard.name, O_RDWR | O_CLOEXEC);
 	if (outboard.fd < 0)
 		die(1, errno, "cannot open %s for writing", outboard.name);
 	/* The other update may have replaced the file since we opened it. */
-	if (!lock(outboard.fd) || stat(outboard.name, &st) || !is_open_on(outboard.fd, &st))
+	if ((flock(outboard.fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) ||
+	    stat(outboard.name, &st) || !is_open_on(outboard.fd, &st))
 		die(1, 0, "%s is locked by another update: wait for that to end", outboard.name);
 	if (!S_ISREG(st.st_mode) || is_open_on(file.fd, &st))
 		die(1, 0, "%s must be a regular file, from encode --outboard", outboard.name);
@@ -48,16 +44,18 @@ static void open_files(const struct args *args)
 }
 
 /* Return where the outboard proper ends. */
-static u64 examine_outboard(const struct args *args, bool finished)
+static u64 examine_outboard(const struct args *args, bool ran_before)
 {
 	u64 end;
 
 	/* --size gives the length before this update, which may have run already. */
-	if (!finished)
+	if (!ran_before)
 		check_shape(args, &stored.in, false, &file);
-	stored_examine(&stored, args, finished ? file.size : iroh_length(args, &file));
+	stored_examine(&stored, args, ran_before ? file.size : iroh_length(args, &file));
 	stored.tree.storage = stored_output(&stored, &outboard);
 	end = blake3_stored_size(&stored.tree);
+	if (journal_follows(&stored.in, end, stored.tree.len))
+		return end;
 	if (args->iroh && stored.in.size > end && !(stored.in.size % BLAKE3_PARENT_SIZE))
 		die(1, 0, "%s is for a longer file: give the old length as --size", outboard.name);
 	if (!journal_may_follow(&stored.in, end, stored.tree.len))
@@ -98,6 +96,33 @@ static int read_content(void *arg, void *buf, size_t len, u64 offset)
 	return 0;
 }
 
+static void read_old_bytes(u8 *buf, u64 from, u64 to)
+{
+	if (from >= to)
+		return;
+	if (to > before.size)
+		die(1, 0, "%s ends before offset %" PRIu64
+		    ": --before needs the old bytes of every range and of a cut, at their old offsets",
+		    before.name, to);
+	input_pread(&before, buf, to - from, from);
+}
+
+/* The file with its edits undone. */
+static int read_before(void *arg, void *buf, size_t len, u64 offset)
+{
+	const struct args *args = arg;
+	u64 end = offset + len, kept = MIN(end, MAX(offset, file.size)) - offset;
+
+	input_pread(&file, buf, kept, offset);
+	read_old_bytes((u8 *)buf + kept, offset + kept, end);
+	for (const struct blake3_range *r = args->ranges; r < args->ranges + args->nranges; r++) {
+		u64 from = MIN(MAX(r->start, offset), end);
+
+		read_old_bytes((u8 *)buf + (from - offset), from, MIN(r->start + r->count, end));
+	}
+	return 0;
+}
+
 static int encode_content(void *arg, const struct blake3_stored_tree *tree,
 			  struct blake3_range range, struct blake3_piece *result)
 {
@@ -107,7 +132,8 @@ static int encode_content(void *arg, const struct blake3_stored_tree *tree,
 
 static struct blake3_updater *fresh_updater(const struct args *args, u64 old_len)
 {
-	static struct blake3_range edits[MAX_EDITS];
+	/* resume_in_whole_groups() adds a group at each end of a range, and one for a cut. */
+	static struct blake3_range edits[3 * MAX_EDITS + 1];
 
 	updater = (struct blake3_updater){
 		.tree = &stored.tree,
@@ -134,26 +160,72 @@ static _Noreturn void die_mismatch(const struct blake3_updater *failed)
 	    "it was changed, so encode the file again");
 }
 
-/* Tie the tree to the old hash, as it is stored or through the journal of an earlier run. */
-static void check_tree(const struct args *args, bool unfinished, bool finished)
+/* The new hash would vouch for all of the group at @start. */
+static _Noreturn void die_partial(u64 start)
+{
+	u64 size = stored.tree.group_size;
+
+	die(1, 0, "cannot tell whether the rest of the %s at offset %" PRIu64
+	    " has changed: give the old bytes with --before, or vouch for all of it by adding --start=%"
+	    PRIu64 " --count=%" PRIu64, size == BLAKE3_CHUNK_SIZE ? "chunk" : "group", start, start,
+	    MIN(size, file.size - start));
+}
+
+static void check_with_before(const struct args *args)
+{
+	const struct blake3_storage undone = { .read = read_before, .arg = (void *)args };
+	int err = blake3_updater_check_before(fresh_updater(args, journal.old_len), args->hash,
+					      &undone);
+
+	if (err == -ERANGE)
+		die_resized(journal.old_len);
+	if (err && updater.fault_in_content)
+		die_mismatch(&updater);
+	if (err)
+		die(1, 0,
+		    "with the ranges taken from %s, %s does not match the hash: it has changed outside them, or else that file, the hash or %s is wrong",
+		    before.name, file.name, outboard.name);
+}
+
+/* Earlier releases took whole groups for any ranges, and their journals hold values for those. */
+static int resume_in_whole_groups(const struct args *args, bool *widened)
+{
+	struct blake3_updater *up = fresh_updater(args, journal.old_len);
+	int err;
+
+	while ((err = blake3_updater_resume(up, args->hash, journal.cvs)) == -EDOM) {
+		up->edits[up->nedits++] = (struct blake3_range){ up->fault, args->group_size };
+		*widened = true;
+	}
+	return err;
+}
+
+/*
+ * Tie the tree to the old hash, as it is stored or through the journal of an earlier run.
+ * Return true if that run has accepted more than the ranges.
+ */
+static bool check_tree(const struct args *args, bool unfinished, bool finished)
 {
 	void *saved = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE);
 	int err = blake3_updater_check(fresh_updater(args, stored.tree.len), args->hash, saved);
 	struct blake3_updater failed = updater;
+	bool widened = false;
 
 	if (err == -ERANGE)
 		die_resized(stored.tree.len);
 	if (!err) {
-		journal.old_len = stored.tree.len;
 		journal.cvs = saved;
-		return;
+		return false;
 	}
 	/* A finished update left a tree that agrees with itself; any other is damaged. */
 	if (finished && !unfinished)
 		finished = !blake3_updater_check(fresh_updater(args, stored.tree.len), NULL, saved);
-	if ((!unfinished && !finished) ||
-	    blake3_updater_resume(fresh_updater(args, journal.old_len), args->hash, journal.cvs))
-		die_mismatch(&failed);
+	if ((unfinished || finished) && !resume_in_whole_groups(args, &widened) &&
+	    (!widened || file.size > stored.tree.group_size))
+		return widened;
+	if (err == -EDOM)
+		die_partial(failed.fault);
+	die_mismatch(&failed);
 }
 
 static void write_tree(const struct blake3_storage *to, u8 hash[BLAKE3_HASH_SIZE])
@@ -173,24 +245,27 @@ static void print_hash(const u8 *hash)
 	check_stdout();
 }
 
-static void update_in_place(u64 end)
+/* Once the caller has the hash, the journal leaves the end of the outboard. */
+static void conclude(const struct output *out, u64 end, const u8 *hash)
 {
-	/* One group has no parents to overwrite. */
-	bool needs_journal = file.size > stored.tree.group_size;
-	u8 hash[BLAKE3_HASH_SIZE];
-
-	if (needs_journal)
-		journal_begin(&outboard, end, &journal);
-	write_tree(NULL, hash);
 	print_hash(hash);
-	if (!needs_journal)
-		return;
-	journal_keep(&outboard, &journal);
-	if (ftruncate(outboard.fd, end))
-		die(1, errno, "cannot write to %s", outboard.name);
+	journal_keep(out, &journal);
+	if (ftruncate(out->fd, end))
+		die(1, errno, "cannot write to %s", out->name);
 }
 
-static void replace_outboard(void)
+static void update_in_place(u64 end)
+{
+	u8 hash[BLAKE3_HASH_SIZE];
+
+	/* One group has no parents to overwrite. */
+	if (file.size > stored.tree.group_size)
+		journal_begin(&outboard, end, &journal);
+	write_tree(NULL, hash);
+	conclude(&outboard, end, hash);
+}
+
+static void replace_outboard(u64 end)
 {
 	static struct stored next;
 	static struct output draft;
@@ -204,15 +279,29 @@ static void replace_outboard(void)
 		    outboard.name);
 	to = stored_output(&next, &draft);
 	write_tree(&to, hash);
-	journal_keep(&draft, &journal);
+	journal_begin(&draft, end, &journal);
+	flock(draft.fd, LOCK_EX);
 	outputs_commit();
+	conclude(draft.renames ? &draft : &outboard, end, hash);
+}
+
+/* To hash the groups again would accept whatever has changed in them since. */
+static void print_stored_hash(const struct args *args)
+{
+	u8 hash[BLAKE3_HASH_SIZE];
+
+	stored_root(&stored, hash);
+	if (!memcmp(hash, args->hash, sizeof(hash)))
+		die(1, 0, "%s still has the old hash: give --before, or whole groups as the ranges",
+		    outboard.name);
 	print_hash(hash);
 }
 
 int cmd_update(const struct args *args)
 {
-	bool finished, unfinished;
-	u64 end;
+	struct blake3_stored_tree new_shape;
+	bool finished, unfinished, widened = false;
+	u64 end, new_end;
 
 	open_files(args);
 	journal = (struct journal){
@@ -220,17 +309,28 @@ int cmd_update(const struct args *args)
 		.new_len = file.size,
 		.cvs = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE),
 	};
+	new_shape = tree_shape(args, false, file.size);
+	new_end = blake3_stored_size(&new_shape);
 	finished = journal_find_finished(&outboard, &journal);
-	end = examine_outboard(args, finished);
-	unfinished = journal_find_unfinished(&outboard, end, &journal);
-	check_ranges(args, stored.tree.len == file.size && (finished || unfinished) ?
-			   journal.old_len : stored.tree.len);
+	unfinished = journal_find_unfinished(&outboard, new_end, &journal);
+	end = examine_outboard(args, finished || unfinished);
+	/* This stops at the journal of another update, after which the length has changed. */
+	if (end != new_end)
+		journal_find_unfinished(&outboard, end, &journal);
+	if (stored.tree.len != file.size || (!finished && !unfinished))
+		journal.old_len = stored.tree.len;
+	check_ranges(args, journal.old_len);
 
-	check_tree(args, unfinished, finished);
+	if (args->before)
+		check_with_before(args);
+	else
+		widened = check_tree(args, unfinished, finished);
 	journal.ncvs = updater.nsaved;
-	if (stored.tree.len == file.size)
+	if (widened && !unfinished)
+		print_stored_hash(args);
+	else if (stored.tree.len == file.size)
 		update_in_place(end);
 	else
-		replace_outboard();
+		replace_outboard(new_end);
 	return finish(0);
 }

@@ -71,17 +71,14 @@ static int compare_piece(void *arg, void *slot, void *work)
 static void check_root(struct check *c, const u8 *hash)
 {
 	const struct blake3_stored_tree *tree = &c->outboard.tree;
-	u8 root[BLAKE3_PARENT_SIZE], found[BLAKE3_HASH_SIZE];
+	u8 found[BLAKE3_HASH_SIZE];
 
-	if (!tree->len) {
+	if (!tree->len)
 		blake3(NULL, 0, found);
-	} else if (tree->len > tree->group_size) {
-		input_pread(&c->outboard.in, root, sizeof(root),
-			    tree->format == BLAKE3_TREE_IROH ? 0 : BLAKE3_HEADER_SIZE);
-		blake3_hash_root(root, found);
-	} else {
+	else if (tree->len > tree->group_size)
+		stored_root(&c->outboard, found);
+	else
 		return;
-	}
 	if (memcmp(found, hash, sizeof(found)))
 		die(1, 0,
 		    "%s does not match the hash at its root: check the hash, or get a good copy",
@@ -91,7 +88,9 @@ static void check_root(struct check *c, const u8 *hash)
 /* Here the file's own length stands in for a header, and would hide that it was cut short. */
 static void require_whole_tree(const struct check *c)
 {
-	if (c->outboard.in.size > blake3_stored_size(&c->outboard.tree))
+	u64 end = blake3_stored_size(&c->outboard.tree);
+
+	if (c->outboard.in.size > end && !journal_follows(&c->outboard.in, end, c->file.size))
 		die(1, 0, "%s is for a longer file than %s: give the true length as --size",
 		    c->outboard.in.name, c->file.name);
 }

@@ -15,17 +15,21 @@ DISKS = ("data", "hash", "fec", "twin", "other", "other_hash", "btrfs", "btrfs_h
 PRELUDE = """
 . /disks
 dmsetup remove_all; rm -f /dev/mapper/root
-trap 'umount /mnt 2>/dev/null || :' EXIT
+trap 'umount /mnt /proc/meminfo 2>/dev/null || :' EXIT
 line="root=/dev/mapper/root blake3-verity.data=$data blake3-verity.hash=$hash"
 line="$line blake3-verity.roothash=$data_root"
 boot() { more=$1; shift $(($# > 0)); open-verity-root "$line $more" "$@"; }
 by_hand() { blake3-verity open $data root $hash $data_root "$@"; }
 table() { blake3-verity table $data $hash $data_root; }
+high_memory() { echo "HighTotal: $1 kB" >meminfo; mount -o bind meminfo /proc/meminfo; }
 linear="0 2048 linear $other 0"
 """
 ALL_OPTIONS = "fec-device=$fec,fec-roots=2,check-at-most-once,ignore-zero-blocks,shared,verbose"
 BTRFS = ("blake3-verity.data=$btrfs blake3-verity.hash=$btrfs_hash "
          "blake3-verity.roothash=$btrfs_root")
+FORMAT_0 = """blake3-verity format $data h0 --format=0 --root-hash-file=r0 >/dev/null
+    blake3-verity open $data root h0 $(cat r0) --target=verity
+    line="$line blake3-verity.roothash=$(cat r0)\""""
 # What happens first, and the parameters to add.
 ACCEPTED = {
     "nothing there": (":", ""),
@@ -36,6 +40,8 @@ ACCEPTED = {
     "options": (":", f"blake3-verity.options={ALL_OPTIONS},restart-on-corruption"),
     "more options": (":", "blake3-verity.options=use-tasklets,ignore-corruption"),
     "batching target": (":", "blake3-verity.options=target=verity-blake3,ignore-zero-blocks"),
+    "stock target": (":", "blake3-verity.options=target=verity"),
+    "stock format 0": (f"{FORMAT_0}; high_memory 0", "blake3-verity.hash=h0"),
     "image files": ("cp $data d; cp $hash h", "blake3-verity.data=/tmp/d blake3-verity.hash=h"),
     # Once it is open, the mapping has this label too.
     "label": ("cp /blkid /sbin", "blake3-verity.data=LABEL=data"),
@@ -55,7 +61,8 @@ REFUSED = {
     "no table": ("dmsetup create root --notable; dmsetup mknodes", "", "being changed"),
     "only an inactive table": ("""dmsetup create root --notable; dmsetup mknodes
                                   table | dmsetup load -r root""", "", "being changed"),
-    "inactive table": ("boot; table | sed s/$data_root/$other_root/ | dmsetup load -r root", "",
+    "inactive table": ("""by_hand --target=verity
+                          table | sed s/$data_root/$other_root/ | dmsetup load -r root""", "",
                        "being changed"),
     "suspended": ("boot; dmsetup suspend root", "", "suspended"),
     "shorter": ("table | sed 's/^0 2048/0 1024/' | dmsetup create -r root", "", "has the table"),
@@ -67,7 +74,9 @@ REFUSED = {
                         "has the table"),
     "other algorithm": ("table | sed s/blake3/sha256/ | dmsetup create -r root", "",
                         "has the table"),
-    "other target": ("by_hand --target=verity-blake3", "", "has the table"),
+    "other target": ("by_hand", "blake3-verity.options=target=verity", "has the table"),
+    "stock format 0 in high memory": (f"{FORMAT_0}; high_memory 1024", "blake3-verity.hash=h0",
+                                      "not safe for format 0"),
     "extra option": ("by_hand --ignore-corruption", "", "has the table"),
     "missing option": ("by_hand", "blake3-verity.options=panic-on-corruption", "has the table"),
     "other option as long": ("by_hand --check-at-most-once",

@@ -80,15 +80,18 @@ CASES = {
         gives 4 blake3-verity status v >log
         losetup -a""",
     "batching target": """
-        fresh; blake3-verity open $V --check-at-most-once; blake3-verity status v >stock
-        blake3-verity close v; blake3-verity open $V --check-at-most-once --target=verity-blake3
+        fresh; blake3-verity open $V --check-at-most-once --target=verity
+        blake3-verity status v >stock
+        blake3-verity close v; blake3-verity open $V --check-at-most-once
         show; blake3-verity status v >log; grep -q 'target: *verity-blake3' log
-        grep -v -e device: -e target: log >ours; grep -v device: stock | diff - ours
+        grep -v -e device: -e target: log >ours; grep -v -e device: -e target: stock | diff - ours
         blake3-verity close v; rmmod dm-verity-blake3; losetup -a""",
     "stock status": """
         fresh --fec-device=f
-        blake3-verity open $V --fec-device=f --ignore-zero-blocks --restart-on-corruption
-        veritysetup status v >theirs; blake3-verity status v | grep -v 'FEC loop' | diff - theirs
+        blake3-verity open $V --fec-device=f --ignore-zero-blocks --restart-on-corruption \
+            --target=verity
+        veritysetup status v >theirs
+        blake3-verity status v | grep -v -e 'FEC loop' -e target: | diff - theirs
         veritysetup close v; [ ! -e /dev/mapper/v ]; cat theirs""",
     "stock open": """
         blake3-run veritysetup open $V --fec-device=f; show
@@ -135,8 +138,12 @@ CASES = {
         for blocks in 512 2 1; do
             fresh --data-blocks=$blocks --fec-device=f; opens $V
             refuses d v h {64 * "0"}; refuses d v h {64 * "0"} --restart-on-corruption
+            refuses d v h {64 * "0"} --fec-device=f
             if [ $blocks = 1 ]; then damage d 9; else damage h 4100; fi
-            refuses $V; opens $V --ignore-corruption; opens $V --fec-device=f
+            refuses $V; opens $V --fec-device=f
+            cp /data/{SIZES[-1]} f; refuses $V --fec-device=f
+            quiet blake3-verity open $V --ignore-corruption; grep -q 'does not match' log
+            blake3-verity close v
         done
         head -c 4096 /dev/zero >d; quiet blake3-verity format d h --root-hash-file=r; damage d 9
         refuses $V; opens $V --ignore-zero-blocks; losetup -a""",
@@ -182,7 +189,7 @@ CASES = {
         mv /lib/hidden /lib/modules""",
     "no AF_ALG for blake3sum": "cat sum",
     "unsigned": """
-        rmmod blake3; echo 1 >/sys/module/module/parameters/sig_enforce
+        rmmod dm-verity-blake3 blake3; echo 1 >/sys/module/module/parameters/sig_enforce
         gives 1 modprobe blake3 >log; gives 1 blake3ctl status --json""",
     "signed by a stranger": f"""
         cp /data/signed.ko {KO}; gives 1 modprobe blake3 >log; gives 1 blake3ctl status --json""",
@@ -234,6 +241,7 @@ def results(kernel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     guest = new_guest(kernel, append="dm_verity.keyring_unsealed=1" if kernel == "7.3" else "")
     guest.add_module("crypto_user", "dm-verity", "loop", "ext4")
+    guest.add_program(VERITY.with_name("blake3-verity-image"))
     guest.add_program(SUM, VERITY, CTL, RUN, STREAM, "veritysetup", "dmsetup", "keyctl", "openssl",
                       Path("/lib/systemd/systemd-veritysetup"))
     guest.add_file("/lib/blake3-kmod/legacy.so", BUILD / "lib/blake3-kmod/legacy.so")

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "choice.h"
 #include "verity.h"
 
 #define SIGNATURE_KEY	"blake3-verity:signature"
@@ -19,24 +20,24 @@ static void add_signature(const struct signature *signature)
 		die(EXIT_PARAMS, errno, "cannot pass the signature to the kernel's keyring");
 }
 
-/*
- * The kernel takes any root hash, and finds a wrong one only when the volume is read.
- * In a volume of one block, the root hash is the digest of that block.
- */
-static void check_root(const struct verity *v)
+static const char *choose_target(const struct verity *v, bool signed_table)
 {
-	struct extent top = level_extent(v, v->tree.levels - 1);
-	u8 *block = xalloc(top.block_size);
+	const struct needs needs = {
+		.format_0 = !v->params.hash_type,
+		.parity = v->fec.path,
+		.tasklets = v->flags & 1 << USE_TASKLETS,
+		.signature = signed_table,
+	};
+	const char *reason = why_stock(&needs);
 
-	/* The kernel does not read a data block that should be zeros, if told not to. */
-	if (v->tree.levels || !(v->flags & 1 << IGNORE_ZERO_BLOCKS) ||
-	    !block_matches(&v->params, block, top.block_size, v->root))
-		device_read(top.dev, block, top.block_size, top.offset);
-	if (!block_matches(&v->params, block, top.block_size, v->root))
+	if (!reason)
+		return BATCHING_TARGET;
+	if (stock_is_unsafe(&needs))
 		die(EXIT_PARAMS, 0,
-		    "Verification of root hash failed: it does not match %s. Check the root hash, or run 'blake3-verity verify' to look for damage.",
-		    top.dev->path);
-	free(block);
+		    "%s, and with high memory the target verity can accept changed blocks of format 0: install the current module, or use --format=1",
+		    reason);
+	complain(0, "using the slower target " STOCK_TARGET ", because %s", reason);
+	return STOCK_TARGET;
 }
 
 static char *attach(const struct device *dev)
@@ -111,14 +112,13 @@ void cmd_open(struct verity *v)
 		die_usage(EXIT_PARAMS, "the name '%s' must not contain a slash", v->name);
 	volume_load(v);
 	signed_table = v->signature.size && !v->without_signature;
-	/* With either of these, a volume whose top block is damaged can still be read. */
-	if (!v->fec.path && !(v->flags & 1 << IGNORE_CORRUPTION))
-		check_root(v);
+	check_root(v);
 	free(mapper_query(v, DM_DEVICE_STATUS, &info, &map));
 	if (info.exists)
 		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);
 	if (!v->shared)
 		device_require_unused(&v->data);
+	v->target = v->target ?: choose_target(v, signed_table);
 	if (signed_table)
 		add_signature(&v->signature);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "choice.h"
 #include "verity.h"
 
 /* The fixed words of a verity table. */
@@ -72,6 +73,23 @@ static void print_flags(const struct table *t)
 		putchar('\n');
 }
 
+/* A mapping does not record why it has the stock target, so we ask what open would do now. */
+static void print_target(const struct table *t, bool batching)
+{
+	const struct needs needs = {
+		.format_0 = !strcmp(t->word[TYPE], "0"),
+		.parity = find(t, "use_fec_from_device"),
+		.tasklets = find(t, flag_names[USE_TASKLETS]),
+		.signature = find(t, "root_hash_sig_key_desc"),
+	};
+
+	if (batching)
+		printf("  target:      %s\n", BATCHING_TARGET);
+	else if (!strcmp(t->word[ALGORITHM], "blake3"))
+		printf("  target:      %s (%s)\n", STOCK_TARGET,
+		       why_stock(&needs) ?: "the faster " BATCHING_TARGET " is available");
+}
+
 void cmd_status(struct verity *v)
 {
 	struct dm_info info;
@@ -92,8 +110,7 @@ void cmd_status(struct verity *v)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", v->name);
 
 	printf("  type:        VERITY\n");
-	if (map.batching)
-		printf("  target:      %s\n", BATCHING_TARGET);
+	print_target(&t, map.batching);
 	printf("  status:      %s%s\n", *status == 'V' ? "verified" : "corrupted",
 	       find(&t, "root_hash_sig_key_desc") ? " (with signature)" : "");
 	printf("  hash type:   %s\n", t.word[TYPE]);

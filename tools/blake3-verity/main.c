@@ -347,8 +347,6 @@ int main(int argc, char **argv)
 		die_usage(EXIT_PARAMS,
 			  "%s has no sound partition table, so give --manifest; without one, %s takes DATA HASH [ROOT]",
 			  v.data.path, action->command.name);
-	if (action->run == cmd_open)
-		v.target = v.target ?: STOCK_TARGET;
 
 	action->run(&v);
 	if (v.verbose && !v.json)

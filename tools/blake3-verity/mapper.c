@@ -6,9 +6,10 @@
 #include <string.h>
 #include <syslog.h>
 
+#include "choice.h"
 #include "verity.h"
 
-static bool debug;
+static bool debug, expect_errors;
 
 static __printf(5, 6) void log_message(int level, const char *file, int line, int err,
 				       const char *fmt, ...)
@@ -16,7 +17,7 @@ static __printf(5, 6) void log_message(int level, const char *file, int line, in
 	char text[1024];
 	va_list args;
 
-	if (LOG_PRI(level) > LOG_ERR && !debug)
+	if ((LOG_PRI(level) > LOG_ERR || expect_errors) && !debug)
 		return;
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
@@ -37,6 +38,20 @@ struct dm_task *mapper_task(const struct verity *v, int type)
 		die(strchr(v->name, '/') ? EXIT_DEVICE : EXIT_PARAMS, 0,
 		    "'%s' is not the name of a mapped device", v->name);
 	return task;
+}
+
+/* The request makes the kernel load the target's module. */
+int batching_minor_version(void)
+{
+	const struct verity target = { .name = BATCHING_TARGET, .debug = debug };
+	struct dm_task *task = mapper_task(&target, DM_DEVICE_GET_TARGET_VERSION);
+	int minor;
+
+	expect_errors = true;
+	minor = dm_task_run(task) ? (int)dm_task_get_versions(task)->version[1] : -1;
+	expect_errors = false;
+	dm_task_destroy(task);
+	return minor;
 }
 
 /* Run and free a task that adds or removes a device, and wait for udev. */

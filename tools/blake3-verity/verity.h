@@ -236,6 +236,9 @@ void volume_check(struct verity *v);
 /* damage.c: from now on, a failure prints the JSON object of verify. */
 void damage_json_on_failure(const struct verity *v);
 
+/* root.c */
+void check_root(const struct verity *v);
+
 /* mend.c */
 bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block);
 

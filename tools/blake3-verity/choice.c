@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Our target serves every volume that it can.  The choice is made before a table is
+ * loaded, so a table that one target has refused is never offered to the other.
+ */
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "choice.h"
+#include "verity.h"
+
+#define SECURITYFS	"/sys/kernel/security"
+
+/* The minor versions of our target.  One that was built without parity stays at the first. */
+enum { HAS_TASKLETS_AND_KEYRING = 1, HAS_PARITY };
+
+/* LoadPin's list of trusted root hashes applies to the stock target alone. */
+static bool loadpin_may_need_device(void)
+{
+	char enforce[16];
+
+	if (read_small_file("/proc/sys/kernel/loadpin/enforce", enforce, sizeof(enforce)) <= 0 ||
+	    *enforce == '0')
+		return false;
+	/* Until securityfs is mounted, we cannot see whether LoadPin has such a list. */
+	return access(SECURITYFS "/lsm", F_OK) || !access(SECURITYFS "/loadpin/dm-verity", F_OK);
+}
+
+/* For format 0, some kernels hash the wrong page if the reader's buffer is in high memory. */
+bool stock_is_unsafe(const struct needs *needs)
+{
+	struct sysinfo info;
+
+	return needs->format_0 && (sysinfo(&info) || info.totalhigh);
+}
+
+const char *why_stock(const struct needs *needs)
+{
+	int minor;
+
+	if (loadpin_may_need_device() && !stock_is_unsafe(needs))
+		return "LoadPin trusts no other target";
+	minor = batching_minor_version();
+	if (minor < 0)
+		return "the module dm-" BATCHING_TARGET " cannot be loaded";
+	if (needs->parity && minor < HAS_PARITY)
+		return "the loaded dm-" BATCHING_TARGET " has no error correction";
+	if ((needs->tasklets || needs->signature) && minor < HAS_TASKLETS_AND_KEYRING)
+		return "the loaded dm-" BATCHING_TARGET " is too old for this volume";
+	return NULL;
+}

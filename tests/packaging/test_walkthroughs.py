@@ -55,8 +55,8 @@ def step(root):
 
 
 def test_the_commands_on_each_page_work(step):
-    # From kcapi-dgst, blake3sum with and without the kernel, and Python.
-    assert step("use").count(blake3(CONTENT.encode()).hexdigest()) == 4
+    # From blake3sum with and without the kernel, and Python.
+    assert step("use").count(blake3(CONTENT.encode()).hexdigest()) == 3
 
 
 def test_the_checks_find_the_module(step):

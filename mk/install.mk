@@ -9,7 +9,13 @@ INCLUDEDIR	?= $(PREFIX)/include
 DATADIR		?= $(PREFIX)/share
 MANDIR		?= $(DATADIR)/man
 PROVIDERDIR	?= $(LIBDIR)/ossl-modules
-DROP_IN_DIR	?= $(PREFIX)/lib/systemd/system/systemd-veritysetup@.service.d
+SYSTEMD_DIR	?= $(PREFIX)/lib/systemd
+
+# The services that open verity volumes.  A name that ends in a dash is a prefix.
+VERITY_SERVICES	:= veritysetup@ sysext sysext@ sysext- confext confext- nspawn@ portabled \
+		   machined mountfsd
+DROP_IN_DIRS	= $(VERITY_SERVICES:%=system/systemd-%.service.d)
+GENERATOR	= $(SYSTEMD_DIR)/system-generators/blake3-verity-generator
 
 # The drop-in hides OpenSSL's folder, where a machine in FIPS mode finds this provider.
 FIPS_PROVIDER	= $(shell openssl info -modulesdir)/fips.so
@@ -17,6 +23,7 @@ FIPS_PROVIDER	= $(shell openssl info -modulesdir)/fips.so
 # Their readers look nowhere else, whatever PREFIX is.
 DKMS_DIR	:= /usr/src/blake3-$(VERSION)
 INITRAMFS_DIR	:= /usr/share/initramfs-tools
+INIT_CHECK	:= $(INITRAMFS_DIR)/scripts/init-bottom/blake3-init
 DRACUT_DIR	:= /usr/lib/dracut/modules.d/90blake3
 
 DKMS_SOURCES	:= dkms.conf $(blake3-files) $(blake3-headers)
@@ -35,7 +42,7 @@ put-program	= install -D -m 755 $(1) $(2)
 put-link	= ln -sf $(1) $(2)
 put-template	= $(put-data) && $(fill-in) $(2)
 put-script	= $(put-program) && $(fill-in) $(2)
-fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR DROP_IN_DIR VERSION, \
+fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR SYSTEMD_DIR VERSION, \
 			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|g')
 
 # The headers get a folder of their own, since include/crypto is not ours to take.
@@ -52,7 +59,11 @@ $(foreach f,$(TOOL_PROGRAMS),$(call $(1),program,$(f),$(BINDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER),$(call $(1),program,$(f),$(PROVIDERDIR)/$(notdir $(f))))
 $(foreach f,$(PROVIDER_SHIM),$(call $(1),program,$(f),$(LIBDIR)/blake3-kmod/$(notdir $(f))))
 $(call $(1),link,$(FIPS_PROVIDER),$(LIBDIR)/blake3-kmod/fips.so)
-$(call $(1),template,packaging/systemd/veritysetup.conf,$(DROP_IN_DIR)/50-blake3.conf)
+$(foreach d,$(DROP_IN_DIRS), \
+	$(call $(1),template,packaging/systemd/provider.conf,$(SYSTEMD_DIR)/$(d)/50-blake3.conf))
+$(call $(1),template,packaging/systemd/manager.conf,$(SYSTEMD_DIR)/system.conf.d/50-blake3.conf)
+$(call $(1),script,packaging/systemd/veritysetup,$(LIBDIR)/blake3-kmod/veritysetup)
+$(call $(1),script,packaging/systemd/generator,$(GENERATOR))
 $(foreach f,$(TOOL_MANPAGES), \
 	$(call $(1),data,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
 $(foreach f,$(TOOL_COMPLETIONS), \
@@ -66,13 +77,16 @@ endef
 
 define initramfs-files
 $(call $(1),script,packaging/open-verity-root,$(DATADIR)/blake3-kmod/open-verity-root)
+$(call $(1),template,packaging/fail-closed.sh,$(DATADIR)/blake3-kmod/fail-closed.sh)
+$(call $(1),template,packaging/initramfs-tools/defaults,$(DATADIR)/blake3-kmod/initramfs-defaults)
 $(call $(1),script,packaging/initramfs-tools/hook,$(INITRAMFS_DIR)/hooks/blake3)
 $(foreach stage,local-top local-block local-premount, \
 	$(call $(1),script,packaging/initramfs-tools/boot,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
 $(foreach stage,local-bottom init-bottom, \
 	$(call $(1),script,packaging/initramfs-tools/check,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
+$(call $(1),script,packaging/initramfs-tools/check-init,$(INIT_CHECK))
 $(foreach f,$(wildcard packaging/dracut/*.sh),$(call $(1),script,$(f),$(DRACUT_DIR)/$(notdir $(f))))
-$(foreach f,$(wildcard packaging/dracut/*.service), \
+$(foreach f,$(wildcard packaging/dracut/*.service packaging/dracut/*.conf), \
 	$(call $(1),data,$(f),$(DRACUT_DIR)/$(notdir $(f))))
 endef
 
@@ -112,7 +126,7 @@ uninstall: uninstall-dkms uninstall-tools ## remove all that install put there
 uninstall-tools:
 	$(call tools-files,drop)
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/kblake3' '$(DESTDIR)$(LIBDIR)/blake3-kmod'
-	rmdir '$(DESTDIR)$(DROP_IN_DIR)' 2>/dev/null || :
+	rmdir $(foreach d,$(DROP_IN_DIRS),'$(DESTDIR)$(SYSTEMD_DIR)/$(d)') 2>/dev/null || :
 	$(run-ldconfig)
 
 # make expands a whole recipe first, so both calls see DKMS as it was before.

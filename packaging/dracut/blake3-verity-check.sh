@@ -5,6 +5,8 @@
 
 # shellcheck source=/dev/null
 command -v getcmdline >/dev/null || . /lib/dracut-lib.sh
+# shellcheck source=packaging/fail-closed.sh
+. '@DATADIR@/blake3-kmod/fail-closed.sh'
 
-'@DATADIR@/blake3-kmod/open-verity-root' "$(getcmdline)" "${NEWROOT:?}" ||
+blake3_logged '@DATADIR@/blake3-kmod/open-verity-root' "$(getcmdline)" "${NEWROOT:?}" ||
 	die "The mounted root is not the BLAKE3 verity root."

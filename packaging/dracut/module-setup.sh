@@ -4,7 +4,8 @@
 # Puts the module in the initramfs, and the tools for a verity root if they are installed.
 
 verity='@BINDIR@/blake3-verity'
-drop_in='@DROP_IN_DIR@/50-blake3.conf'
+systemd='@SYSTEMD_DIR@'
+generator=system-generators/blake3-verity-generator
 
 check() {
 	return 0
@@ -17,7 +18,7 @@ listed() {
 
 depends() {
 	[[ ! -x $verity ]] || echo dm
-	if [[ -e $drop_in && -x ${systemdutildir-}/systemd-veritysetup ]] &&
+	if [[ -e $systemd/$generator && -x ${systemdutildir-}/systemd-veritysetup ]] &&
 	   dracut_module_included systemd && ! listed "${omit_dracutmodules-}"; then
 		echo systemd-veritysetup
 	fi
@@ -35,10 +36,13 @@ installkernel() {
 }
 
 install_for_systemd_veritysetup() {
-	local table=${initdir:?}/etc/veritytab
+	local table=${initdir:?}/etc/veritytab file
 
-	inst_simple "$drop_in" \
-		"${systemdsystemunitdir:?}/systemd-veritysetup@.service.d/${drop_in##*/}"
+	inst_script "$systemd/$generator" "${systemdutildir:?}/$generator"
+	inst_script '@LIBDIR@/blake3-kmod/veritysetup'
+	for file in "$systemd"/system/*.service.d/50-blake3.conf; do
+		inst_simple "$file" "${systemdsystemunitdir:?}/${file#"$systemd/system/"}"
+	done
 	inst_library '@LIBDIR@/blake3-kmod/legacy.so'
 	[[ ! -e '@LIBDIR@/blake3-kmod/fips.so' ]] || inst_library '@LIBDIR@/blake3-kmod/fips.so'
 	# If that module is here only for our sake, other volumes must not open any earlier.
@@ -46,28 +50,46 @@ install_for_systemd_veritysetup() {
 		[[ ! -e $table ]] || sed -i '/x-initrd\.attach/!d' "$table"
 }
 
+install_units() {
+	local unit=blake3-verity-check.service fsck
+
+	inst_script "${moddir:?}/blake3-verity-check.sh" /usr/bin/blake3-verity-check
+	inst_simple "$moddir/$unit" "${systemdsystemunitdir:?}/$unit"
+	"${SYSTEMCTL:-systemctl}" -q --root "${initdir:?}" enable "$unit"
+
+	inst_simple "$moddir/noresume.conf" \
+		"$systemdsystemunitdir/systemd-hibernate-resume.service.d/50-blake3.conf"
+	for fsck in systemd-fsck-root systemd-fsck@dev-mapper-root; do
+		inst_simple "$moddir/skipfsck.conf" \
+			"$systemdsystemunitdir/$fsck.service.d/50-blake3.conf"
+	done
+}
+
 install() {
-	local unit=blake3-verity-check.service
 	# Left until the end, the search for libraries stops at one that is in the image already.
 	# shellcheck disable=SC2034
 	local DRACUT_RESOLVE_DEPS=1
 
 	inst_script '@DATADIR@/blake3-kmod/open-verity-root'
+	inst_simple '@DATADIR@/blake3-kmod/fail-closed.sh'
 	[[ ! -x $verity ]] || inst_multiple "$verity" blkid stat
-	if [[ -e $drop_in ]] && dracut_module_included systemd-veritysetup; then
+	if [[ -e $systemd/$generator ]] && dracut_module_included systemd-veritysetup; then
 		install_for_systemd_veritysetup
 	fi
 
-	inst_hook initqueue/settled 90 "${moddir:?}/blake3-verity.sh"
+	inst_hook cmdline 00 "${moddir:?}/blake3-verity-defaults.sh"
+	inst_multiple -o reboot poweroff halt
+	inst_hook emergency 99 "$moddir/blake3-verity-stop.sh"
+	inst_hook shutdown-emergency 99 "$moddir/blake3-verity-stop.sh"
+
+	inst_hook initqueue/settled 90 "$moddir/blake3-verity.sh"
 	dracut_need_initqueue
 	# The initqueue ends as soon as anything has the root's name, even before its hooks run.
 	inst_hook pre-mount 90 "$moddir/blake3-verity.sh"
 
 	# The check comes first after the mount, before an overlay can cover the root.
 	if dracut_module_included systemd; then
-		inst_script "$moddir/blake3-verity-check.sh" /usr/bin/blake3-verity-check
-		inst_simple "$moddir/$unit" "${systemdsystemunitdir:?}/$unit"
-		"${SYSTEMCTL:-systemctl}" -q --root "${initdir:?}" enable "$unit"
+		install_units
 	else
 		inst_hook pre-pivot 00 "$moddir/blake3-verity-check.sh"
 	fi

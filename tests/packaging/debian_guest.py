@@ -24,7 +24,7 @@ stty onlcr
 echo b >/proc/sysrq-trigger
 sleep 60
 """
-APPEND = "init=/steps/init loglevel=5 fsck.mode=skip mitigations=off init_on_alloc=0"
+APPEND = "init=/steps/init loglevel=5 mitigations=off init_on_alloc=0"
 REPORT = re.compile(r"@@ begin\n(.*)@@ status (\d+)\n", re.S)
 HASH_ABC = "printf abc | kcapi-dgst -c blake3 --hex"
 # No one names the module: the crypto API asks for it.
@@ -64,16 +64,15 @@ class Disk:
         image = self.fetch(f"/boot/vmlinuz-{release}")
         return Kernel(release, "x86_64", release, image, Path(), Path(), ())
 
-    def protect(self, target="verity"):
+    def protect(self):
         """Make a hash tree, and return the arguments of boot() that use it."""
         tree, digest = self.image.with_suffix(".hash"), self.image.with_suffix(".roothash")
         uuid = "12345678-1234-1234-1234-123456789abc"
         run(BUILD / "bin/blake3-verity", "format", self.image, tree, f"--uuid={uuid}",
             f"--root-hash-file={digest}")
         return {"more": [tree],
-                "append": "root=/dev/mapper/root ro rd.shell=0 rd.emergency=reboot "
+                "append": "root=/dev/mapper/root ro "
                           f"blake3-verity.data=/dev/vda blake3-verity.hash=UUID={uuid} "
-                          f"blake3-verity.options=target={target} "
                           f"blake3-verity.roothash={digest.read_text()}"}
 
     def tamper(self):

@@ -20,9 +20,10 @@ MORE_PACKAGES = {
     "sid": ("util-linux-extra", "systemd-cryptsetup"),
 }
 MODULES = ("virtio_pci", "virtio_blk", "ext4", "erofs", "squashfs", "crc32c", "dm-verity", "loop",
-           "efivarfs")
+           "efivarfs", "overlay")
 DRACUT = ("dracut --no-hostonly --no-compress --nostrip --no-early-microcode "
-          "-d 'virtio_pci virtio_blk ext4 crc32c_generic' -m 'base rootfs-block lvm swap blake3")
+          "-d 'virtio_pci virtio_blk ext4 crc32c_generic' "
+          "-m 'base rootfs-block lvm resume swap blake3")
 COMMANDS = {
     "initramfs-tools": "mkinitramfs -o",
     "dracut": f"{DRACUT}'",
@@ -44,9 +45,13 @@ FILES = {
 INIT = """#!/bin/busybox sh
 exec >/dev/console
 echo '@@ booted {}'
+/bin/busybox grep . /sys/power/resume /sys/module/dm_verity_blake3/refcnt
 /bin/busybox stty -F /dev/console onlcr
 /bin/busybox reboot -f
 """
+SHELL = re.compile("can't access tty|built-in shell|Dropping to debug shell|emergency mode|"
+                   "Press Enter for maintenance")
+REBOOT = re.compile(r"reboot: Restarting system|Rebooting in \d+ seconds")
 NO_SUDO = 'sudo() { "$@"; }'
 
 
@@ -85,9 +90,26 @@ def tiny_root(tree, name):
         (tree / part).mkdir(parents=True)
     shutil.copy(which("busybox"), tree / "bin")
     (tree / "etc/os-release").write_text(f"ID={name}\n")
-    (tree / "sbin/init").write_text(INIT.format(name))
-    (tree / "sbin/init").chmod(0o755)
+    for path, says in (("sbin/init", name), ("bin/sh", "a shell")):
+        (tree / path).write_text(INIT.format(says))
+        (tree / path).chmod(0o755)
     return tree
+
+
+def fails_closed(console):
+    """Whether the guest rebooted, with nothing from its root having run."""
+    return "@@ booted" not in console and bool(REBOOT.search(console))
+
+
+class ShellOffered(AssertionError):
+    pass
+
+
+def no_shell(line):
+    """A watcher of the console, since a shell or a frozen init would wait for the time-out."""
+    assert "Freezing execution" not in line
+    if SHELL.search(line):
+        raise ShellOffered(line)
 
 
 def generate(root, generator, kernel):

@@ -70,7 +70,7 @@ def step(folder):
             # That boot ends in a panic, as it should.
             if before != "tampered":
                 result.check()
-        verity = disk.protect("verity-blake3") if name in ("verity", "tampered") else {}
+        verity = disk.protect() if name in ("verity", "tampered") else {}
         if name == "tampered":
             disk.tamper()
         return disk.boot(root.release("6.1") if position < 2 else second, name, **verity)

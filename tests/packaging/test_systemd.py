@@ -2,6 +2,7 @@
 """Debian boots from images that blake3-verity built, with an old systemd and a current one."""
 
 import json
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -29,16 +30,22 @@ ExecStart=/usr/bin/sh /usr/report
 StandardOutput=tty
 """
 SCRIPT = """# A comment, which only verity minds.
-echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab_*; stty onlcr </dev/console
+echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab_*
+systemctl stop 'systemd-veritysetup@tab_*'; echo "Left:" $(ls /dev/mapper)
+stty onlcr </dev/console
 echo b >/proc/sysrq-trigger
 """
-APPEND = ("loglevel=4 mitigations=off rd.shell=0 rd.emergency=reboot systemd.unit=report.service "
+APPEND = ("loglevel=4 mitigations=off systemd.unit=report.service "
           "systemd.show_status=0 SYSTEMD_COLORS=0 systemd.journald.forward_to_console=1 "
           "systemd.journald.max_level_console=notice systemd.default_timeout_start_sec=600 "
-          "systemd.crash_reboot systemd.crash_action=reboot "
           "systemd.default_device_timeout_sec=600 veritytab=no")
 SIGNATURES = "dm_verity.require_signatures=1 dm_verity.keyring_unsealed=1"
 LEFT_OUT = "--mkfs-option=--exclude-regex=^(var/(lib|cache)|usr/share/(doc|man)|tmp)/"
+OURS = "verity-blake3"
+
+
+def targets(console):
+    return dict(re.findall(r"^(\w+): 0 \d+ (\S+) 1 ", console, re.M))
 
 
 class System:
@@ -78,7 +85,8 @@ class System:
 
     def boot(self, name, append, *more):
         console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=1200,
-                       disks=[self.folder / "disk", *more], append=f"{APPEND} {append}")
+                       disks=[self.folder / "disk", *more], append=f"{APPEND} {append}",
+                       watch=generators.no_shell)
         (BUILD / "console").mkdir(parents=True, exist_ok=True)
         (BUILD / f"console/systemd-{self.suite}-{name}.log").write_text(console)
         return console
@@ -107,24 +115,32 @@ def test_roothash_alone_boots_and_veritytab_opens_both_hashes(system):
     console = system.boot("roothash", f"roothash={root_hash} veritytab=yes "
                           "systemd.wants=systemd-udev-trigger.service", *system.volumes)
     assert f" blake3 {root_hash} " in console and "/dev/mapper/root / erofs" in console
+    assert targets(console) == {"root": OURS, "tab_blake3": OURS, "tab_sha256": "verity"}
+    assert "Left: control root\n" in console
     assert "read through blake3" in console and "read through sha256" in console
 
 
-def test_one_changed_byte_stops_the_boot(system):
-    root_hash, disk = system.build("--gpt")["root_hash"], system.folder / "disk"
+def damage_init(system):
+    disk = system.folder / "disk"
     init = (system.root.path / "usr/lib/systemd/systemd").read_bytes()[:4096]
     poke(disk, disk.read_bytes().index(init) + 15, b"x")
-    console = system.boot("changed", f"roothash={root_hash}")
-    assert "is corrupted" in console and "@@ booted" not in console
 
 
-def test_a_wrong_hash_stops_the_boot(system):
+def test_one_changed_byte_ends_in_a_reboot(system):
+    line = system.build("--gpt")["systemd_cmdline"]
+    damage_init(system)
+    console = system.boot("changed", line)
+    assert "is corrupted" in console and generators.fails_closed(console)
+
+
+def test_a_wrong_hash_ends_in_a_reboot(system):
     """The partitions are renamed to fit the hash, or they would not even be found."""
     manifest = system.build("--gpt")
     wrong = "12345678-1234-1234-1234-123456789abc"
     run(which("sfdisk"), "--part-uuid", system.folder / "disk", "1", wrong)
-    console = system.boot("wrong", f"roothash={wrong.replace('-', '')}{manifest['root_hash'][32:]}")
-    assert "is corrupted" in console and "@@ booted" not in console
+    console = system.boot("wrong", manifest["systemd_cmdline"].replace(
+        manifest["root_hash"][:32], wrong.replace("-", "")))
+    assert "root hash failed" in console and generators.fails_closed(console)
 
 
 def test_usrhash(system):
@@ -133,15 +149,22 @@ def test_usrhash(system):
     manifest = system.build("--gpt", "--usr", source=system.root.path / "usr")
     console = system.boot("usrhash", f"root=/dev/vdb {manifest['cmdline']}", bare)
     assert "@@ booted" in console and "/dev/mapper/usr /usr erofs" in console
+    assert targets(console) == {"usr": OURS}
 
 
-@pytest.mark.parametrize("key,complaint", [("trusted", None), (None, "Required key not available"),
-                                           ("stranger", "Required key not available")])
-def test_require_signatures(system, key, complaint):
-    manifest = system.build("--gpt", "--fec", key=key)
-    console = system.boot(f"signed-{key}", f"{SIGNATURES} {manifest['systemd_cmdline']}")
-    assert ("@@ booted" in console) == (complaint is None)
-    assert (complaint or "root_hash_sig_key_desc") in console
+def test_a_signed_root_boots_and_is_mended(system):
+    line = system.build("--gpt", "--fec", key="trusted")["systemd_cmdline"]
+    damage_init(system)
+    console = system.boot("signed", f"{SIGNATURES} {line}")
+    assert "@@ booted" in console and "root_hash_sig_key_desc" in console
+    assert targets(console) == {"root": OURS}
+
+
+@pytest.mark.parametrize("key", [None, "stranger"])
+def test_require_signatures(system, key):
+    line = system.build("--gpt", key=key)["systemd_cmdline"]
+    console = system.boot(f"signed-{key}", f"{SIGNATURES} {line}")
+    assert "Required key not available" in console and generators.fails_closed(console)
 
 
 def test_our_own_command_line_with_a_signature_and_fec(systems):
@@ -150,3 +173,4 @@ def test_our_own_command_line_with_a_signature_and_fec(systems):
     console = system.boot("own", f"{SIGNATURES} {manifest['cmdline']}")
     assert "@@ booted" in console and "use_fec_from_device" in console
     assert "root_hash_sig_key_desc blake3-verity:signature" in console
+    assert targets(console) == {"root": OURS}

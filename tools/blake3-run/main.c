@@ -9,7 +9,7 @@
 
 static const char help[] =
 "Usage: blake3-run COMMAND [ARGUMENT]...\n"
-"Let one run of veritysetup, systemd-veritysetup or another user of\n"
+"Let one run of veritysetup, systemd-dissect or another user of\n"
 "libcryptsetup hash with BLAKE3.  The system's OpenSSL settings are not touched.\n"
 "\n"
 "      --env      print the variable that does this, for a systemd unit\n"
@@ -19,6 +19,7 @@ static const char help[] =
 "Examples:\n"
 "  blake3-run veritysetup format --hash=blake3 disk.img disk.hash\n"
 "  blake3-run veritysetup open disk.img vroot disk.hash $root\n"
+"  blake3-run systemd-sysext merge\n"
 "  blake3-run openssl dgst -provider legacy -blake3 disk.img\n"
 "\n"
 "Exit status: that of COMMAND; 125 if blake3-run failed, 126 if COMMAND cannot\n"

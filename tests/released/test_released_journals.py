@@ -9,7 +9,7 @@ import pytest
 from blake3 import blake3
 
 from tests.stream.common import STREAM
-from tests.tools.programs import call, ok, poke
+from tests.tools.programs import SUM, call, ok, poke
 
 DATA = blake3().digest(length=32768)
 HASH = blake3(DATA).hexdigest()
@@ -42,3 +42,15 @@ def test_a_finished_update_gives_its_hash_again_and_no_other():
     assert printed.decode() == f"{blake3(DATA[:5000]).hexdigest()}\n"
     poke("file", 4990)
     assert call(*update).stdout in (b"", printed)
+
+
+def test_a_list_of_a_folder_is_read_but_vouches_for_no_link():
+    os.makedirs("folder/sub")
+    Path("folder/a").write_text("one\n")
+    Path("folder/sub/b").write_text("two\n")
+    ok(SUM, "--audit", "folder.sums", "folder")
+    os.symlink("a", "folder/link")
+    ok(SUM, "--check", "folder.sums")
+    done = call(SUM, "--audit", "folder.sums", "folder")
+    assert done.returncode == 1 and done.stdout.startswith(b"new: folder/link\n2 unchanged")
+    assert b"make it again" in done.stderr

@@ -6,6 +6,8 @@ import os
 import random
 import re
 import shutil
+import socket
+import stat
 from pathlib import Path
 
 import pytest
@@ -67,8 +69,10 @@ def test_a_random_tree(seed, in_scratch_folder):
     grow(rng, Path("t"))
     files = find("-type", "f")
     done = call(SUM, "-r", f"--num-threads={1 + seed}", "t")
-    assert (done.returncode, done.stdout) == (0, ok(b3sum(), *files))
-    assert done.stderr.count(b"left out t/") == len(find("-type", "l,p"))
+    sums, records = re.subn(rb"(?m)^\w{64}  /dev/[./]+null\n", b"", done.stdout)
+    assert (done.returncode, sums, done.stderr) == (0, ok(b3sum(), *files), b"")
+    assert records == len(find("-type", "l,p"))
+    assert listed("-r", "t") == files
     Path("list").write_bytes(done.stdout)
     ok(b3sum(), "-c", "list")
     assert audit("t") == (0, {})
@@ -135,7 +139,97 @@ def test_a_link_does_not_stand_in_for_a_file_or_a_folder(tree):
     for name in ("a", "sub"):
         os.rename(f"t/{name}", name)
         Path("t", name).symlink_to(f"../{name}")
-    assert audit("t") == (1, {"missing": ["t/a", "t/sub/c", "t/sub/deep/d.tmp"]})
+    assert audit("t") == (1, {"changed": ["t/a"], "missing": ["t/sub/c", "t/sub/deep/d.tmp"],
+                              "new": ["t/sub"]})
+
+
+def make_socket(name):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(name)
+
+
+OTHERS = {
+    "link to a file": lambda name: os.symlink("a", name),
+    "link to the same file": lambda name: os.symlink("./a", name),
+    "link to a folder": lambda name: os.symlink("sub", name),
+    "dangling link": lambda name: os.symlink("no\nwhere" * 400, name),
+    "FIFO": os.mkfifo, "socket": make_socket, "empty folder": os.mkdir,
+    "empty file": lambda name: Path(name).touch(),
+    "file with a target's text": lambda name: Path(name).write_text("a"),
+}
+
+
+def remove(name):
+    (os.rmdir if stat.S_ISDIR(os.lstat(name).st_mode) else os.unlink)(name)
+
+
+@pytest.mark.parametrize("kind", OTHERS)
+def test_all_that_a_folder_holds_is_audited(tree, kind):
+    OTHERS[kind]("t/x")
+    assert audit("t") == (1, {"new": ["t/x"]})
+    for form in ([], ["--tag"]):
+        Path("list").write_bytes(ok(SUM, "-r", *form, "t"))
+        ok(b3sum(), "--check", "list")
+        assert b"null" not in ok(SUM, "--check", "list")
+        assert audit("t") == audit("t/sub") == audit("--exclude=x", "t") == (0, {})
+    remove("t/x")
+    assert audit("t") == (1, {"missing": ["t/x"]})
+    for other in OTHERS.keys() - {kind}:
+        OTHERS[other]("t/x")
+        assert audit("t") == (1, {"changed": ["t/x"]})
+        remove("t/x")
+
+
+def test_devices(tree):
+    def replace(kind, minor):
+        Path("t/x").unlink(missing_ok=True)
+        os.mknod("t/x", kind, os.makedev(1, minor))
+
+    try:
+        replace(stat.S_IFCHR, 3)
+    except PermissionError:
+        pytest.skip("this user cannot make device files")
+    Path("list").write_bytes(ok(SUM, "-r", "t"))
+    assert audit("t") == (0, {})
+    for other in ((stat.S_IFCHR, 5), (stat.S_IFBLK, 3)):
+        replace(*other)
+        assert audit("t") == (1, {"changed": ["t/x"]})
+
+
+@pytest.mark.parametrize("name", [os.fsdecode(b"\xff" * 214), "n" * 215, "/".join(9 * ["n" * 250])],
+                         ids=["longest", "shortened", "deep"])
+def test_links_with_long_names(tree, name):
+    Path("t", name).parent.mkdir(parents=True, exist_ok=True)
+    os.symlink("a", f"t/{name}")
+    Path("list").write_bytes(ok(SUM, "-r", "t"))
+    ok(b3sum(), "--check", "list")
+    assert audit("t") == (0, {})
+    os.rename(f"t/{name}", f"t/{name[:-1]}m")
+    assert list(audit("t")[1]) == ["moved"]
+
+
+def test_folders_that_fill_and_empty(tree):
+    os.makedirs("t/one/two")
+    Path("list").write_bytes(ok(SUM, "-r", "t"))
+    write({"t/one/two/file": b"5"})
+    os.unlink("t/sub/deep/d.tmp")
+    assert audit("t") == (1, {"missing": ["t/sub/deep/d.tmp"], "new": ["t/one/two/file"]})
+    shutil.rmtree("t/one/two")
+    assert audit("t")[1] == {"missing": ["t/one/two", "t/sub/deep/d.tmp"]}
+
+
+def test_a_keyed_list_holds_no_target_that_could_be_rewritten(tree):
+    os.symlink("a", "t/x")
+    keyed, plain = ok(SUM, "--keyed", "-r", "t", input=bytes(32)), ok(SUM, "-r", "t")
+    Path("list").write_bytes(keyed)
+    ok(SUM, "--keyed", "--audit", "list", "t", input=bytes(32))
+    Path("list").write_bytes(b"".join(keyed.splitlines(True)[:-1] + plain.splitlines(True)[-1:]))
+    assert b"changed: t/x" in call(SUM, "--keyed", "--audit", "list", "t", input=bytes(32)).stdout
+
+
+def test_another_name_for_the_list_is_new(tree):
+    os.link("list", "t/x")
+    assert audit("t") == (1, {"new": ["t/x"]})
 
 
 def test_every_line_of_the_list_counts(tree):

@@ -3,6 +3,7 @@
  * Comparing folders with a list.  The list is held in memory, sorted by name,
  * and each file that the walk finds is looked up in it.  The entries that are
  * then left over are missing, or moved if a new file has the same hash.
+ * Links, special files and empty folders are treated alike, through their records.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -13,9 +14,10 @@
 
 struct entry {
 	char *name;
-	char *key;		/* the name after tidy_path() */
+	char *key;		/* the name after tidy_path(), or record_key() for a record */
 	u8 *hash;
 	size_t hash_len;
+	char kind;		/* 0 for a regular file */
 	bool seen;
 };
 
@@ -26,6 +28,7 @@ struct entries {
 
 static struct entries listed, added, gone;
 static struct audit_counts counts;
+static bool list_has_records;
 
 static void append(struct entries *entries, struct entry entry)
 {
@@ -41,10 +44,11 @@ static int by_key(const void *a, const void *b)
 	return strcmp(((const struct entry *)a)->key, ((const struct entry *)b)->key);
 }
 
-/* No hash is shorter than opt.length. */
+/* No file's hash is shorter than opt.length. */
 static int by_hash(const struct entry *a, const struct entry *b)
 {
-	return memcmp(a->hash, b->hash, opt.length);
+	return a->kind - b->kind ?:
+	       memcmp(a->hash, b->hash, a->kind ? BLAKE3_HASH_SIZE : opt.length);
 }
 
 static int by_hash_and_key(const void *a, const void *b)
@@ -58,6 +62,25 @@ static void sort(struct entries *entries, int (*order)(const void *, const void 
 		qsort(entries->at, entries->count, sizeof(*entries->at), order);
 }
 
+static struct entry new_entry(const struct item *item, size_t hash_len)
+{
+	struct entry entry = {
+		.name = xasprintf("%s", item->name),
+		.key = item->kind ? record_key(item->name) : tidy_path(item->name),
+		.hash_len = item->kind ? BLAKE3_HASH_SIZE : hash_len,
+		.kind = item->kind,
+	};
+
+	entry.hash = xalloc(entry.hash_len);
+	if (item->kind)
+		memcpy(entry.hash, item->digest, entry.hash_len);
+	else if (item->expected)
+		memcpy(entry.hash, item->expected, entry.hash_len);
+	else
+		item_output(item, 0, entry.hash, entry.hash_len);
+	return entry;
+}
+
 static void load_list(void)
 {
 	struct item *item;
@@ -65,38 +88,67 @@ static void load_list(void)
 	names_leave_out(fileno(list_open(opt.audit)));
 	while ((item = list_next())) {
 		if (item->name) {
+			list_has_records |= item->kind;
 			opt.longest = MAX(opt.longest, item->expected_len);
-			append(&listed, (struct entry){
-				.name = item->name, .key = tidy_path(item->name),
-				.hash = item->expected, .hash_len = item->expected_len,
-			});
+			append(&listed, new_entry(item, item->expected_len));
 		} else {
 			counts.malformed++;
 			complain(0, "%s", item->label);
 		}
-		free(item->label);
-		free(item);
+		item_free(item);
 	}
 	if (!list_close())
 		exit(EXIT_FAILED);
 	sort(&listed, by_key);
 }
 
-/* Mark all entries for @item's name as seen.  Return how many there are, and how many match. */
-static size_t look_up(const struct item *item, char *key, size_t *matching)
+/* The first entry whose key does not sort before @key. */
+static struct entry *first_from(const char *key)
 {
-	struct entry wanted = { .key = key }, *end = listed.at + listed.count;
-	struct entry *entry = bsearch(&wanted, listed.at, listed.count, sizeof(wanted), by_key);
-	bool hashed = !item->err && !item->failure;
+	size_t low = 0, high = listed.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(listed.at[middle].key, key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return listed.at + low;
+}
+
+static bool entry_matches(const struct entry *entry, const struct item *item)
+{
+	if (item->err || item->failure || entry->kind != item->kind)
+		return false;
+	return item->kind ? !memcmp(entry->hash, item->digest, entry->hash_len) :
+			    item_matches(item, entry->hash, entry->hash_len);
+}
+
+/* Mark all entries for @item's name as seen.  Return how many there are, and how many match. */
+static size_t look_up(const struct item *item, const char *key, size_t *matching)
+{
+	struct entry *entry = first_from(key), *end = listed.at + listed.count;
 	size_t found = 0;
 
-	while (entry && entry > listed.at && !by_key(entry - 1, &wanted))
-		entry--;
-	for (*matching = 0; entry && entry < end && !by_key(entry, &wanted); entry++, found++) {
+	for (*matching = 0; entry < end && !strcmp(entry->key, key); entry++, found++) {
 		entry->seen = true;
-		*matching += hashed && item_matches(item, entry->hash, entry->hash_len);
+		*matching += entry_matches(entry, item);
 	}
 	return found;
+}
+
+/* A folder that has become empty is not new: what it held is missing, or is excluded now. */
+static bool held_something(const char *key)
+{
+	char *prefix = xasprintf("%s%s", key, *key && strcmp(key, "/") ? "/" : "");
+	const struct entry *entry = first_from(prefix);
+	bool held = entry < listed.at + listed.count &&
+		    !strncmp(entry->key, prefix, strlen(prefix));
+
+	free(prefix);
+	return held;
 }
 
 static void judge_file(const struct item *item)
@@ -104,28 +156,21 @@ static void judge_file(const struct item *item)
 	size_t found, matching;
 	char *key;
 
-	if (item->left_out) {
+	if (item->left_out)
 		note_left_out(item);
+	if (item->left_out && !item->kind)
 		return;
-	}
 
-	key = tidy_path(item->name);
+	key = item->kind ? record_key(item->name) : tidy_path(item->name);
 	found = look_up(item, key, &matching);
-	if (item->err || item->failure) {
+	if (item->err || item->failure)
 		audit_note(AUDIT_UNREADABLE, item->name, item->failure ?: strerror(item->err));
-	} else if (!found) {
-		struct entry entry = {
-			.name = xasprintf("%s", item->name), .key = key, .hash = xalloc(opt.length),
-		};
-
-		item_output(item, 0, entry.hash, opt.length);
-		append(&added, entry);
-		return;
-	} else if (matching < found) {
+	else if (matching < found)
 		audit_note(AUDIT_CHANGED, item->name, NULL);
-	} else {
+	else if (found)
 		counts.unchanged++;
-	}
+	else if (item->kind != KIND_FOLDER || !held_something(key))
+		append(&added, new_entry(item, opt.length));
 	free(key);
 }
 
@@ -157,6 +202,8 @@ static void judge_unseen(const struct entry *entry, const char *const *folders)
 		audit_note(AUDIT_UNREADABLE, entry->name, strerror(err));
 	else if (!err && !is_below(entry->key, folders))
 		counts.elsewhere++;
+	else if (!err && entry->kind == KIND_FOLDER && S_ISDIR(st.st_mode))
+		counts.unchanged++;	/* What it holds now has been reported as new. */
 	else
 		append(&gone, *entry);
 }
@@ -169,7 +216,8 @@ static void find_moves(void)
 	for (size_t from = 0, to = 0; from < gone.count && to < added.count;) {
 		int order = by_hash(&gone.at[from], &added.at[to]);
 
-		if (!order) {
+		/* One empty folder or FIFO is like any other, which says nothing of a move. */
+		if (!order && (!added.at[to].kind || added.at[to].kind == KIND_LINK)) {
 			audit_note(AUDIT_MOVED, gone.at[from].name, added.at[to].name);
 			gone.at[from].seen = true;
 			added.at[to].seen = true;
@@ -189,6 +237,8 @@ static void note_unseen(struct entries *entries, enum audit_verdict verdict)
 
 int audit_folders(const char *const *folders)
 {
+	bool only_records = true;
+
 	load_list();
 	names_start(folders);
 	progress_start("auditing", 0);
@@ -202,7 +252,13 @@ int audit_folders(const char *const *folders)
 			judge_unseen(entry, folders);
 	}
 	for (size_t i = 0; i < gone.count; i++)
-		explain_missing(gone.at[i].name, opt.audit);
+		if (!gone.at[i].kind)
+			explain_missing(gone.at[i].name, opt.audit);
+	for (size_t i = 0; i < added.count; i++)
+		only_records &= !!added.at[i].kind;
+	if (added.count && only_records && !list_has_records && !opt.status)
+		complain(0,
+			 "the list has no links, special files or empty folders: if it was not made by this version of 'blake3sum -r', check those that are new, and make it again");
 	find_moves();
 	note_unseen(&gone, AUDIT_MISSING);
 	note_unseen(&added, AUDIT_NEW);

@@ -40,7 +40,7 @@ static void open_walked(struct item *item)
 void open_item(struct item *item)
 {
 	item->fd = -1;
-	if (!item->name || item->err || item->left_out)
+	if (!item->name || item->err || item->left_out || item->kind)
 		return;
 
 	/* Standard input is read from where it stands, whatever it is. */

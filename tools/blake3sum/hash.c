@@ -211,11 +211,7 @@ static void report_items(const struct source *source, struct item *const items[]
 	progress_pause();
 	for (size_t i = 0; i < count; i++) {
 		source->report(items[i]);
-		free(items[i]->name);
-		free(items[i]->label);
-		free(items[i]->expected);
-		free(items[i]->ctx);
-		free(items[i]);
+		item_free(items[i]);
 	}
 	fflush(stdout);
 	check_stdout();

@@ -25,6 +25,15 @@ bool item_matches(const struct item *item, const u8 *expected, size_t len)
 	return !differences;
 }
 
+void item_free(struct item *item)
+{
+	free(item->name);
+	free(item->label);
+	free(item->expected);
+	free(item->ctx);
+	free(item);
+}
+
 void complain_of_item(const struct item *item)
 {
 	complain(item->err, "%s%s%s", item->name, item->failure ? ": " : "", item->failure ?: "");

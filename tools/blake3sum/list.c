@@ -80,9 +80,16 @@ struct item *list_next(void)
 			free(item->label);
 			item->label = xasprintf("%s: line %" PRIu64 ": %s", list.name, list.line,
 						fault);
-		} else {
-			list.sums++;
+			return item;
 		}
+
+		record_decode(item);
+		/* Only an audit has a use for records. */
+		if (item->kind && !opt.audit) {
+			item_free(item);
+			continue;
+		}
+		list.sums++;
 		return item;
 	}
 	return NULL;

@@ -15,22 +15,35 @@ static const char *const *operands;
 static FILE *more_names;
 static FTS *walk;
 static dev_t walk_device;
+static long entries_found;
 
 /* The list that is being written or audited cannot be in itself. */
-static struct stat own_files[2];
+static struct own_file {
+	struct stat st;
+	char *path;	/* if it has other names, which are not left out */
+} own_files[2];
 static unsigned int nr_own_files;
 
 void names_leave_out(int fd)
 {
-	struct stat *st = &own_files[nr_own_files];
+	struct own_file *own = &own_files[nr_own_files];
+	char link[32];
 
-	nr_own_files += !fstat(fd, st) && S_ISREG(st->st_mode);
+	if (fstat(fd, &own->st) || !S_ISREG(own->st.st_mode))
+		return;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	own->path = own->st.st_nlink > 1 ? realpath(link, NULL) : NULL;
+	nr_own_files++;
 }
 
-static bool is_own_file(const struct stat *st)
+static bool is_own_file(const char *name, const struct stat *st)
 {
-	for (unsigned int i = 0; i < nr_own_files; i++)
-		if (st->st_dev == own_files[i].st_dev && st->st_ino == own_files[i].st_ino)
+	char path[PATH_MAX];
+
+	for (const struct own_file *own = own_files; own < own_files + nr_own_files; own++)
+		if (st->st_dev == own->st.st_dev && st->st_ino == own->st.st_ino &&
+		    (st->st_nlink == 1 ||
+		     (own->path && realpath(name, path) && !strcmp(path, own->path))))
 			return true;
 	return false;
 }
@@ -90,55 +103,78 @@ static bool entry_is_excluded(const FTSENT *entry)
 	return excluded;
 }
 
-/* Why the walk does not hash or enter @entry, or NULL. */
-static const char *reason_to_leave_out(const FTSENT *entry, const struct stat *st)
+/* Return NULL for a folder that the walk should enter. */
+static struct item *examine(const FTSENT *entry)
 {
-	if (entry->fts_info == FTS_DC)
-		return "it is a folder that contains itself";
-	if (S_ISLNK(st->st_mode))
-		return "it is a symbolic link";
-	if (!S_ISREG(st->st_mode) && !S_ISDIR(st->st_mode))
-		return "it is a special file";
+	int info = entry->fts_info;
+	int err = info == FTS_DNR || info == FTS_ERR || info == FTS_NS ? entry->fts_errno : 0;
+	bool elsewhere;
+	struct item *item;
+	struct stat st;
+
+	if (!err && fstatat(AT_FDCWD, entry->fts_path, &st,
+			    entry->fts_level == FTS_ROOTLEVEL ? 0 : AT_SYMLINK_NOFOLLOW))
+		err = errno;
 	/* On overlayfs, a file need not have the device number of its folder. */
-	if (opt.one_file_system && S_ISDIR(st->st_mode) && st->st_dev != walk_device)
-		return "it is on another file system";
-	return is_own_file(st) ? "it is the list itself, or our output" : NULL;
+	elsewhere = !err && opt.one_file_system && S_ISDIR(st.st_mode) && st.st_dev != walk_device;
+	if (!err && !elsewhere && info == FTS_D && S_ISDIR(st.st_mode))
+		return NULL;
+
+	item = new_item(entry->fts_path);
+	item->walked = true;
+	if (err) {
+		item->err = err;
+	} else if (info == FTS_DC) {
+		item->kind = KIND_LOOP;
+		item->left_out = "it is a folder that contains itself";
+	} else if (elsewhere) {
+		item->kind = KIND_FOLDER;
+		item->left_out = "it is on another file system";
+	} else if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)) {
+		record_describe(item, &st);
+	} else if (is_own_file(item->name, &st)) {
+		item->left_out = "it is the list itself, or our output";
+	} else {
+		item->size = st.st_size;
+	}
+	return item;
+}
+
+static struct item *empty_folder(const FTSENT *entry)
+{
+	struct item *item = new_item(entry->fts_path);
+
+	item->walked = true;
+	item->kind = KIND_FOLDER;
+	return item;
 }
 
 static struct item *next_in_walk(void)
 {
-	const char *reason;
 	struct item *item;
 	FTSENT *entry;
-	struct stat st;
 
 	while (errno = 0, (entry = fts_read(walk))) {
-		int kind = entry->fts_info;
-		bool failed = kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS;
-		int err = failed ? entry->fts_errno : 0;
-
-		if (kind == FTS_DP)
+		/* Any other folder shows in the names of what it holds. */
+		if (entry->fts_info == FTS_DP && entry->fts_number == entries_found + 1) {
+			entries_found++;
+			return empty_folder(entry);
+		}
+		if (entry->fts_info == FTS_DP)
 			continue;
 		if (entry_is_excluded(entry)) {
 			fts_set(walk, entry, FTS_SKIP);
 			continue;
 		}
-		if (!err && fstatat(AT_FDCWD, entry->fts_path, &st,
-				    entry->fts_level == FTS_ROOTLEVEL ? 0 : AT_SYMLINK_NOFOLLOW))
-			err = errno;
-		reason = err ? NULL : reason_to_leave_out(entry, &st);
-		if (!err && !reason && kind == FTS_D) {
+		item = examine(entry);
+		if (!item) {
+			entry->fts_number = entries_found + 1;
 			/* Or fts would trust the link count to say how many folders are in it. */
 			entry->fts_nlink = 1;
 			continue;
 		}
 		fts_set(walk, entry, FTS_SKIP);
-
-		item = new_item(entry->fts_path);
-		item->err = err;
-		item->size = err || reason ? 0 : st.st_size;
-		item->left_out = reason;
-		item->walked = true;
+		entries_found += item->kind || !item->left_out;
 		return item;
 	}
 	if (errno)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Printing sums. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,19 +44,9 @@ static void put_digest(const struct item *item)
 	}
 }
 
-static void print_sum(const struct item *item)
+static void print_line(const struct item *item)
 {
 	bool named = !opt.raw && !opt.no_names;
-
-	if (item->left_out) {
-		note_left_out(item);
-		return;
-	}
-	if (item->err || item->failure) {
-		complain_of_item(item);
-		status = EXIT_FAILED;
-		return;
-	}
 
 	if (named && needs_escapes(item->name))
 		putchar('\\');
@@ -71,6 +62,38 @@ static void print_sum(const struct item *item)
 	}
 	if (!opt.raw)
 		putchar(opt.zero ? '\0' : '\n');
+}
+
+/* An audit cannot read a list without names, or one whose lines end in NUL. */
+static void print_record(const struct item *item)
+{
+	struct item null = { .ctx = &opt.start };
+
+	if (opt.no_names || opt.zero) {
+		null.name = item->name;
+		null.left_out = item->kind == KIND_LINK ? "it is a symbolic link" :
+							  "it is a special file";
+		if (item->kind != KIND_FOLDER && item->kind != KIND_LOOP)
+			note_left_out(&null);
+		return;
+	}
+	null.name = record_encode(item);
+	print_line(&null);
+	free(null.name);
+}
+
+static void print_sum(const struct item *item)
+{
+	if (item->left_out)
+		note_left_out(item);
+	if (item->err || item->failure) {
+		complain_of_item(item);
+		status = EXIT_FAILED;
+	} else if (item->kind) {
+		print_record(item);
+	} else if (!item->left_out) {
+		print_line(item);
+	}
 }
 
 /* For the progress bar; 0 if it cannot be known. */

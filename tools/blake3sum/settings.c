@@ -31,7 +31,7 @@ static const char help[] =
 "      --status              when checking, print nothing: see the exit status\n"
 "      --ignore-missing      when checking, pass over files that do not exist\n"
 "  -w, --warn, --strict      report and fail on malformed lines (the default)\n"
-"  -r, --recursive           hash all regular files in each folder (or in .)\n"
+"  -r, --recursive           list all that is in each folder (or in .)\n"
 "      --audit=LIST          report changed, missing, new and moved files there\n"
 "      --json                print the audit as JSON\n"
 "  -x, --one-file-system     do not enter other file systems\n"

@@ -2,6 +2,8 @@
 #ifndef SUM_H
 #define SUM_H
 
+#include <sys/stat.h>
+
 #include "tool.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE };
@@ -33,6 +35,14 @@ char **read_settings(int argc, char **argv);
 FILE *open_operand(const char *name);
 void close_operand(FILE *file);
 
+/* What a folder holds besides regular files.  Lists store these letters, as find has them. */
+#define ALL_KINDS	"lbcpsdL"
+enum {
+	KIND_LINK = 'l', KIND_BLOCK = 'b', KIND_CHAR = 'c', KIND_FIFO = 'p', KIND_SOCKET = 's',
+	KIND_FOLDER = 'd',	/* one in which the walk has found nothing */
+	KIND_LOOP = 'L',	/* a folder that is mounted inside itself */
+};
+
 /* One file, from its name to its hash. */
 struct item {
 	char *name;		/* NULL for a bad line of a list, which keeps its turn */
@@ -40,6 +50,7 @@ struct item {
 	u8 *expected;
 	size_t expected_len;
 	bool walked;		/* it was found in a folder, and must be a regular file */
+	char kind;		/* if it is none; then @digest is that of its record */
 	const char *left_out;	/* why it is not hashed, if that is no failure */
 
 	int err;
@@ -59,6 +70,7 @@ void item_output(const struct item *item, u64 offset, u8 *out, size_t len);
 
 /* In constant time, since a keyed hash is a MAC. */
 bool item_matches(const struct item *item, const u8 *expected, size_t len);
+void item_free(struct item *item);
 void complain_of_item(const struct item *item);
 void note_left_out(const struct item *item);
 
@@ -104,6 +116,16 @@ void names_leave_out(int fd);
 char *tidy_path(const char *path);
 /* Whether an --exclude pattern matches a tidy path, or a folder on the way to it. */
 bool is_excluded(const char *tidy);
+
+/* record.c */
+/* Set the kind and the digest of @item, which is a link or a special file. */
+void record_describe(struct item *item, const struct stat *st);
+/* The tidy form of @name, shortened if a record cannot hold it. */
+char *record_key(const char *name);
+/* The path that stands for @item in a list. */
+char *record_encode(const struct item *item);
+/* If the name of @item is such a path, fill in the name, the kind and the digest that it holds. */
+void record_decode(struct item *item);
 
 /* list.c.  One list is open at a time, and list_close() says whether it had any checksum. */
 FILE *list_open(const char *name);

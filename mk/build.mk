@@ -73,7 +73,7 @@ LIBS_blake3sum		:= -lkcapi -ljson-c
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
 LIBS_blake3-run		:= -lcrypto
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec -ljson-c -lcrypto -lblkid
-LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -lgnutls
+LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -lgnutls -lcurl
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
 

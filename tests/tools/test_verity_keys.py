@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools.programs import VERITY, call, key_pair, ok, refused, soft_token
+from tests.tools.programs import VERITY, MiB, call, key_pair, ok, poke, refused, soft_token
 
 SIGNED = ["--sign-key=a.key", "--sign-cert=a.pem"]
 VERIFY = [VERITY, "verify", "--manifest=image.json", "--cert=a.pem"]
@@ -38,11 +38,12 @@ def folder(in_scratch_folder):
     ("ecparam -genkey -name secp256k1", "secp256k1"),
     ("ecparam -genkey -name brainpoolP256r1", "brainpoolP256r1"),
     ("ecparam -genkey -name prime256v1 -param_enc explicit", "named_curve"),
-    ("ecparam -genkey -name prime256v1 -conv_form compressed", "uncompressed"),
+    ("ec -in p256.key -conv_form compressed", "uncompressed"),
     ("genpkey -algorithm rsa -pkeyopt rsa_keygen_bits:1280", "1280 bits"),
     ("genpkey -algorithm rsa-pss -pkeyopt rsa_keygen_bits:1024", "RSA or ECDSA"),
     ("genpkey -algorithm ed25519", "RSA or ECDSA")])
 def test_a_key_that_linux_lacks_is_refused(make, words):
+    key_pair("p256", P256)
     ok("openssl", *make.split(), "-out", "a.key")
     certify()
     refused(build(*SIGNED), 1, words)
@@ -127,3 +128,57 @@ def test_a_boot_line_fits_the_kernel_of_its_cpu():
     signs(*SIGNED, "--gpt", "--arch=arm")
     line = json.loads(Path("image.json").read_text())["cmdline"]
     assert len(f"{line} dm_verity.require_signatures=1") < 1024
+
+
+def files():
+    return {name: Path(name).read_bytes() for name in ("image", "image.json")}
+
+
+@pytest.mark.parametrize("options", [
+    [], ["--gpt", "--fec"], ["--gpt", "--usr", "--arch=arm64", "--sector-size=4096"]], ids=str)
+def test_signing_later_gives_what_build_would_have(options, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    key_pair("a")
+    key_pair("b", P256)
+    signs(*SIGNED, *options)
+    wanted = files()
+    sign = [VERITY, "sign", "--manifest=image.json"]
+
+    def unsigned():
+        refused(build("--root-hash-file=root", *options), 0)
+
+    unsigned()
+    ok(*sign, *SIGNED, "--root-hash-file=root")
+    assert files() == wanted
+
+    cms = "cms -sign -binary -noattr -signer a.pem -inkey a.key -in root"
+    for command in (f"{cms} -outform der -nocerts -out sig", f"{cms} -outform pem -out sig",
+                    "dgst -sha256 -sign a.key -out sig root"):
+        unsigned()
+        ok("openssl", *command.split())
+        ok(*sign, "--root-hash-signature=sig", "--sign-cert=a.pem")
+        assert files() == wanted
+
+    # To rotate keys, the old one vouches for what the new one signs.
+    ok(*sign, "--cert=a.pem", "--sign-key=b.key", "--sign-cert=b.pem")
+    refused(call(*VERIFY), 1, "not signed")
+    ok(*VERIFY, "--cert=b.pem")
+
+
+def test_sign_refuses_what_nobody_vouches_for():
+    key_pair("a", P256)
+    refused(build("--gpt", "--root-hash-file=root"), 0)
+    sign, cms = [VERITY, "sign", "--manifest=image.json"], "cms -sign -binary -outform der".split()
+    ok("openssl", *cms, "-signer", "a.pem", "-inkey", "a.key", "-in", "root", "-out", "dated")
+    ok("openssl", "dgst", "-sha256", "-sign", "a.key", "-out", "other", "a.pem")
+    before = files()
+    for options, words in [
+            (SIGNED, "nothing vouches"), ([*SIGNED, "0" * 64], "another root hash"),
+            (["--sign-cert=a.pem"], "either"), (["--sign-key=a.key"], "--sign-cert"),
+            (["--sign-cert=a.pem", "--root-hash-signature=dated"], "-noattr"),
+            (["--sign-cert=a.pem", "--root-hash-signature=other"], Path("root").read_text())]:
+        refused(call(*sign, *options), 1, words)
+    assert files() == before
+    poke("image", MiB + 2000)
+    refused(call(*sign, *SIGNED, "--root-hash-file=root"), 2)
+    assert files()["image.json"] == before["image.json"]

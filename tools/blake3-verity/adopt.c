@@ -89,13 +89,6 @@ static void apply_seal(struct verity *v)
 		check_unsealed(v);
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	struct device first = {}, second = {};
-
-	return !stat(a, &first.st) && !stat(b, &second.st) && device_same(&first, &second);
-}
-
 /* Fill in what the command line would otherwise have had to say. */
 static void adopt(struct verity *v, const struct manifest *m)
 {

@@ -4,7 +4,7 @@
 _blake3_verity()
 {
 	local before=" ${COMP_WORDS[*]:1:COMP_CWORD-1} " option=$3 words
-	local actions='build format verify repair open close status dump table'
+	local actions='build sign install format verify repair open close status dump table'
 
 	# Bash makes three words of --option=value.
 	[[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
@@ -30,7 +30,7 @@ _blake3_verity()
 				--cancel-deferred --target --num-threads --verbose --debug --help --version
 				--fs --all-root --mkfs-option --fec --sign-key --sign-cert --gpt --usr
 				--arch --manifest --cert --unsigned --unauthenticated --json
-				--sign-pass-file'
+				--sign-pass-file --seed'
 		elif [[ $before =~ \ (close|status)\  ]]; then
 			words=$(compgen -G '/dev/mapper/*' | sed 's,.*/,,; /^control$/d; /[^[:alnum:]_.+-]/d')
 		elif [[ $before =~ \ (${actions// /|})\  ]]; then

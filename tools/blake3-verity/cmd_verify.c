@@ -361,11 +361,6 @@ static void conclude(const struct check *c)
 		die(EXIT_CORRUPT, 0, "The volume is %sdamaged.", v->writable ? "still " : "");
 }
 
-static void sync_device(const struct device *dev)
-{
-	output_sync(&(struct output){ .name = dev->path, .fd = dev->fd });
-}
-
 static void run_check(struct check *c)
 {
 	struct verity *v = c->v;
@@ -385,11 +380,11 @@ static void run_check(struct check *c)
 		mend_superblock(c);
 
 	if (v->writable) {
-		sync_device(&v->data);
-		sync_device(&v->hash);
+		device_sync(&v->data);
+		device_sync(&v->hash);
 	}
 	if (c->parity_written)
-		sync_device(&v->fec);
+		device_sync(&v->fec);
 }
 
 void volume_check(struct verity *v)

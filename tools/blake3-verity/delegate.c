@@ -13,7 +13,7 @@
 
 #define IMAGE_PROGRAM	"blake3-verity-image"
 
-void cmd_build(struct verity *v)
+static void delegate(struct verity *v)
 {
 	char *self = realpath("/proc/self/exe", NULL), *path;
 
@@ -22,4 +22,19 @@ void cmd_build(struct verity *v)
 	path = xasprintf("%s/" IMAGE_PROGRAM, dirname(self));
 	execv(path, v->argv);
 	die(EXIT_PARAMS, errno, "this action needs %s, which comes with blake3-verity", path);
+}
+
+void cmd_build(struct verity *v)
+{
+	delegate(v);
+}
+
+void cmd_sign(struct verity *v)
+{
+	delegate(v);
+}
+
+void cmd_install(struct verity *v)
+{
+	delegate(v);
 }

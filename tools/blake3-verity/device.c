@@ -16,9 +16,10 @@
 /* @err is the result of opening @dev->fd. */
 static void examine(struct device *dev, int err)
 {
+	if (err == -EBUSY)
+		die(EXIT_BUSY, err, "cannot open %s until it is unmounted or closed", dev->path);
 	if (err || fstat(dev->fd, &dev->st))
-		die(err == -EBUSY ? EXIT_BUSY : EXIT_DEVICE, err ?: errno, "cannot open %s",
-		    dev->path);
+		die(EXIT_DEVICE, err ?: errno, "cannot open %s", dev->path);
 	if (file_size(dev->fd, &dev->size))
 		die(EXIT_DEVICE, 0, "%s is neither a block device nor a regular file", dev->path);
 	if (dev->part.size) {
@@ -45,6 +46,21 @@ void device_create(struct device *dev)
 	examine(dev, err);
 }
 
+/* One partition of an open device, or all of it if @part is empty. */
+struct device device_part(const struct device *whole, struct partition part)
+{
+	struct device dev = *whole;
+
+	dev.part = part;
+	dev.size = part.size ?: whole->size;
+	return dev;
+}
+
+void device_sync(const struct device *dev)
+{
+	output_sync(&(struct output){ .name = dev->path, .fd = dev->fd });
+}
+
 bool device_same(const struct device *a, const struct device *b)
 {
 	if (!a->st.st_mode || !b->st.st_mode || a->part.offset != b->part.offset)
@@ -52,6 +68,13 @@ bool device_same(const struct device *a, const struct device *b)
 	if (S_ISBLK(a->st.st_mode) && S_ISBLK(b->st.st_mode))
 		return a->st.st_rdev == b->st.st_rdev;
 	return same_inode(&a->st, &b->st);
+}
+
+bool same_file(const char *a, const char *b)
+{
+	struct device first = {}, second = {};
+
+	return !stat(a, &first.st) && !stat(b, &second.st) && device_same(&first, &second);
 }
 
 void device_require(const struct device *dev, u64 size, const char *what)

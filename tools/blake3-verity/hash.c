@@ -58,15 +58,35 @@ static size_t start_hash(struct blake3_ctx *ctx, const struct params *p)
 	return 0;
 }
 
+/* The digests of @count blocks that lie one after another in memory. */
+void digest_blocks(const struct params *p, const u8 *blocks, size_t size, size_t count,
+		   void *digests)
+{
+	u8 (*out)[DIGEST_SIZE] = digests;
+	const u8 *messages[JOB_BLOCKS];
+	struct blake3_ctx ctx;
+
+	for (size_t n; count; count -= n, out += n, blocks += n * size) {
+		size_t suffix_size = start_hash(&ctx, p);
+
+		n = suffix_size ? 1 : MIN(count, JOB_BLOCKS);
+		if (n == 1) {
+			blake3_update(&ctx, blocks, size);
+			blake3_update(&ctx, p->salt, suffix_size);
+			blake3_final(&ctx, *out);
+			continue;
+		}
+		for (size_t i = 0; i < n; i++)
+			messages[i] = blocks + i * size;
+		blake3_finup_many(&ctx, messages, size, n, out);
+	}
+}
+
 bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest)
 {
-	struct blake3_ctx ctx;
-	size_t suffix_size = start_hash(&ctx, p);
 	u8 actual[DIGEST_SIZE];
 
-	blake3_update(&ctx, block, size);
-	blake3_update(&ctx, p->salt, suffix_size);
-	blake3_final(&ctx, actual);
+	digest_blocks(p, block, size, 1, actual);
 	return !memcmp(actual, digest, DIGEST_SIZE);
 }
 

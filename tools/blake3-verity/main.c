@@ -11,6 +11,8 @@ static const char help[] =
 "Make, check and open dm-verity volumes that use BLAKE3.\n"
 "\n"
 "  build DIR IMAGE             make a protected image of a folder, and IMAGE.json\n"
+"  sign [IMAGE] [ROOT]         sign an image that is already built\n"
+"  install DATA [HASH] [ROOT]  write an image to a slot, or mend the slot\n"
 "  format DATA HASH            write the hash tree and print the root hash\n"
 "  verify DATA HASH [ROOT]     check every block, in userspace\n"
 "  repair DATA HASH [ROOT]     mend the damaged blocks that FEC can\n"
@@ -37,6 +39,8 @@ static const char help[] =
 "      --cert=CERT              require a signature by this; may be repeated\n"
 "      --unauthenticated        ask only whether it matches its own manifest\n"
 "      --unsigned               open it without giving the kernel its signature\n"
+"For install, whose --manifest may also be a URL:\n"
+"      --seed=OLD               take blocks from here, not from the image\n"
 "Stored in the superblock:\n"
 "  -h, --hash=blake3            the only hash, and the default\n"
 "  -s, --salt=HEX               up to 256 bytes, or - for none (32 random bytes)\n"
@@ -97,6 +101,8 @@ static struct action {
 	const char *usage_with_manifest;
 } actions[] = {
 	{ { "build", "DIR IMAGE" }, cmd_build, NULL },
+	{ { "sign", "DATA [ROOT]" }, cmd_sign, "[DATA] [ROOT]" },
+	{ { "install", "DATA [HASH] [ROOT]" }, cmd_install, NULL },
 	{ { "format", "DATA HASH" }, cmd_format, NULL },
 	{ { "verify", "DATA HASH [ROOT]" }, cmd_verify, "[DATA] [HASH] [ROOT]" },
 	{ { "repair", "DATA HASH [ROOT]" }, cmd_repair, "[DATA] [HASH] [ROOT]" },
@@ -121,7 +127,7 @@ static struct setting operands[] = {
 };
 
 #define MAPPING		"open create table"
-#define CHECKING	"verify repair open create"
+#define CHECKING	"verify repair open create sign install"
 #define READING		"dump table " CHECKING
 /* An option that shapes a boot line also says that a manifest's line may have it. */
 #define BOOTING		"build " READING
@@ -146,6 +152,11 @@ static void add_cert(const struct setting *setting)
 	add_word(&v.certs);
 }
 
+static void add_seed(const struct setting *setting)
+{
+	add_word(&v.seeds);
+}
+
 static struct setting options[] = {
 	{ "hash", .text = &hash_name, .letter = 'h' },
 	{ "salt", .text = &salt, .letter = 's' },
@@ -160,7 +171,9 @@ static struct setting options[] = {
 	{ "fec-offset", .number = &v.fec_offset, .only = NOT_BUILD },
 	{ "fec-roots", .number = &v.fec_roots },
 	{ "root-hash-file", .text = &v.root_file, .only = "build format " READING, .once = true },
-	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump", .once = true },
+	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump sign install",
+	  .needed_by = "install", .once = true },
+	{ "seed", .text = &word, .only = "install", .each = add_seed },
 	{ "cert", .text = &word, .only = READING, .each = add_cert },
 	{ "unauthenticated", .set = &v.unauthenticated, .only = READING },
 	{ "unsigned", .set = &v.without_signature, .only = "open" },
@@ -168,13 +181,14 @@ static struct setting options[] = {
 	{ "all-root", .set = &v.recipe.all_root, .only = "build" },
 	{ "mkfs-option", .text = &mkfs_option, .only = "build", .each = add_mkfs_option },
 	{ "fec", .set = &v.recipe.fec, .only = "build" },
-	{ "sign-key", .text = &v.signing.key, .only = "build", .once = true },
-	{ "sign-cert", .text = &v.signing.cert, .only = "build", .once = true },
-	{ "sign-pass-file", .text = &v.signing.pass_file, .only = "build", .once = true },
+	{ "sign-key", .text = &v.signing.key, .only = "build sign", .once = true },
+	{ "sign-cert", .text = &v.signing.cert, .only = "build sign", .once = true },
+	{ "sign-pass-file", .text = &v.signing.pass_file, .only = "build sign", .once = true },
 	{ "gpt", .set = &v.recipe.gpt, .only = "build" },
+	{ "sector-size", .number = &v.recipe.sector_size, .only = "build install" },
 	{ "usr", .set = &v.recipe.usr, .only = "build" },
-	{ "arch", .text = &v.recipe.arch, .only = "build" },
-	{ "json", .set = &v.json, .only = "build format dump verify" },
+	{ "arch", .text = &v.recipe.arch, .only = "build sign install" },
+	{ "json", .set = &v.json, .only = "build sign install format dump verify" },
 	{ "target", .text = &v.target, .only = BOOTING },
 	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = BOOTING },
 	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = "build " MAPPING },
@@ -261,7 +275,8 @@ static void take_root_operand(char **words)
 /* An image with partitions describes itself, so it may be the only device that is named. */
 static bool names_only_an_image(char **words)
 {
-	if (!words[0] || (strcmp(words[0], "verify") && strcmp(words[0], "repair")))
+	if (!words[0] || (strcmp(words[0], "verify") && strcmp(words[0], "repair") &&
+			  strcmp(words[0], "sign")))
 		return false;
 	if (words[1] && words[2] && !words[3])
 		take_root_operand(words);
@@ -294,7 +309,8 @@ static void check_trust_options(const struct action *action)
 {
 	bool maps = action->run == cmd_open || action->run == cmd_table;
 
-	if (v.signature_file && !v.certs.count && action->run != cmd_open)
+	if (v.signature_file && !v.certs.count && action->run != cmd_open &&
+	    action->run != cmd_sign)
 		die_usage(EXIT_PARAMS, "give --cert, against which to check the signature");
 	if (v.unauthenticated && (v.certs.count || v.root_file || v.root_hex))
 		die_usage(EXIT_PARAMS,
@@ -341,12 +357,13 @@ int main(int argc, char **argv)
 	check_trust_options(action);
 	if (v.manifest || only_image)
 		refuse_volume_options();
-	if (v.manifest)
+	/* install fetches the manifest itself. */
+	if (v.manifest && action->run != cmd_install)
 		adopt_manifest(&v);
 	else if (only_image && !adopt_partitions(&v, v.data.path))
 		die_usage(EXIT_PARAMS,
-			  "%s has no sound partition table, so give --manifest; without one, %s takes DATA HASH [ROOT]",
-			  v.data.path, action->command.name);
+			  "%s has no sound partition table, so give --manifest%s", v.data.path,
+			  action->run == cmd_sign ? "" : ", or else DATA HASH [ROOT]");
 
 	action->run(&v);
 	if (v.verbose && !v.json)

@@ -61,14 +61,18 @@ static bool probe_table(struct partition_table *table, const struct device *disk
 	};
 	for (enum role role = DATA_PARTITION; role < NR_ROLES; role++) {
 		blkid_partition entry = blkid_partlist_get_partition_by_partno(list, role + 1);
+		const char *name;
 
 		if (!entry)
 			continue;
 		table->part[role].offset = blkid_partition_get_start(entry) * SECTOR_SIZE;
 		table->part[role].size = blkid_partition_get_size(entry) * SECTOR_SIZE;
 		uuid_parse(blkid_partition_get_uuid(entry) ?: "", table->uuid[role]);
-		if (role == DATA_PARTITION)
-			table->usr = !strcmp(blkid_partition_get_name(entry) ?: "", "usr");
+		if (role != HASH_PARTITION)
+			continue;
+		name = blkid_partition_get_name(entry) ?: "";
+		table->usr = !strcmp(name, "usr-verity");
+		table->is_image = table->usr || !strcmp(name, "root-verity");
 	}
 	blkid_free_probe(probe);
 	return true;

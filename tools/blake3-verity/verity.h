@@ -99,6 +99,7 @@ struct recipe {
 	size_t nr_mkfs_options;
 	bool fec, gpt, usr, all_root;
 	bool no_file_system;
+	u64 sector_size;	/* 0 stands for SECTOR_SIZE */
 	bool reproducible;	/* SOURCE_DATE_EPOCH is set */
 	u64 epoch;
 };
@@ -144,6 +145,8 @@ struct verity {
 
 void cmd_format(struct verity *v);
 void cmd_build(struct verity *v);
+void cmd_sign(struct verity *v);
+void cmd_install(struct verity *v);
 void cmd_verify(struct verity *v);
 void cmd_repair(struct verity *v);
 void cmd_dump(struct verity *v);
@@ -168,6 +171,9 @@ void superblock_build(u8 raw[SUPERBLOCK_SIZE], const struct params *p);
 /* device.c */
 void device_open(struct device *dev, int flags);
 void device_create(struct device *dev);
+struct device device_part(const struct device *whole, struct partition part);
+void device_sync(const struct device *dev);
+bool same_file(const char *a, const char *b);
 bool device_same(const struct device *a, const struct device *b);
 void device_require(const struct device *dev, u64 size, const char *what);
 void device_require_unused(const struct device *dev);
@@ -221,6 +227,8 @@ struct extent {
 typedef void digests_fn(void *arg, u64 first, const u8 *digests, size_t n);
 
 struct extent level_extent(const struct verity *v, int level);
+void digest_blocks(const struct params *p, const u8 *blocks, size_t size, size_t count,
+		   void *digests);
 bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest);
 void hash_level(const struct verity *v, int level, digests_fn *take, void *arg);
 
@@ -308,7 +316,7 @@ struct partition_table {
 	int count;
 	struct partition part[NR_ROLES];
 	uuid_t uuid[NR_ROLES];
-	bool usr;
+	bool is_image, usr;	/* the second partition has a name that build gives; for /usr */
 };
 
 void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role);

@@ -212,7 +212,7 @@ void cmd_build(struct verity *v)
 	if (v->signing.key)
 		signer_sign(v);
 	if (r->gpt)
-		gpt_write(v);
+		gpt_write(v, &image);
 	if (v->root_file)
 		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), 2 * DIGEST_SIZE);
 	publish(v, &manifest);

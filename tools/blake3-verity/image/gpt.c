@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The partition table of an image, as the Discoverable Partitions Specification lays it out. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libfdisk/libfdisk.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -79,7 +80,8 @@ void gpt_check(const struct recipe *recipe)
 }
 
 /* The partition holds JSON, padded with zeros. */
-static struct partition write_signature(const struct verity *v, u64 offset)
+static struct partition write_signature(const struct verity *v, const struct output *out,
+					u64 offset)
 {
 	char *base64 = signature_encode(&v->signature);
 	char *fingerprint = v->signer ? signer_fingerprint(v) : NULL;
@@ -94,7 +96,7 @@ static struct partition write_signature(const struct verity *v, u64 offset)
 	json_add_text(object, "signature", base64);
 	text = json_format(object);
 	len = strlen(text);
-	output_pwrite(v->data.out, text, len, offset);
+	output_pwrite(out, text, len, offset);
 	json_object_put(object);
 	free(fingerprint);
 	free(base64);
@@ -106,12 +108,13 @@ static int add_partition(struct fdisk_context *disk, const struct verity *v,
 {
 	char *label = xasprintf("%s%s", v->recipe.usr ? "usr" : "root", suffixes[role].label);
 	struct fdisk_partition *entry = fdisk_new_partition();
+	u64 sector = fdisk_get_sector_size(disk);
 	char *uuid = partition_uuid(v->root, role);
 	int err;
 
 	err = fdisk_partition_set_partno(entry, role) ?:
-	      fdisk_partition_set_start(entry, part.offset / SECTOR_SIZE) ?:
-	      fdisk_partition_set_size(entry, part.size / SECTOR_SIZE) ?:
+	      fdisk_partition_set_start(entry, part.offset / sector) ?:
+	      fdisk_partition_set_size(entry, part.size / sector) ?:
 	      fdisk_partition_size_explicit(entry, 1) ?:
 	      fdisk_partition_set_type(entry, find_type(disk, &v->recipe, role)) ?:
 	      fdisk_partition_set_uuid(entry, uuid) ?:
@@ -129,24 +132,32 @@ static u64 aligned_end(struct partition part)
 	return roundup(part.offset + part.size, GPT_ALIGNMENT);
 }
 
-/* The data and the tree are in place, and the first GPT_ALIGNMENT bytes are zeros. */
-void gpt_write(const struct verity *v)
+/* The signature, and then the backup of the table, each take one unit of alignment. */
+u64 gpt_image_size(const struct verity *v)
+{
+	return aligned_end(v->hash.part) + (1 + !!v->signature.size) * GPT_ALIGNMENT;
+}
+
+/* The data and the tree are in place in @out.  What lies around them is zeros. */
+void gpt_write(const struct verity *v, const struct output *out)
 {
 	struct partition parts[] = { v->data.part, v->hash.part, {} };
 	enum role last = v->signature.size ? SIGNATURE_PARTITION : HASH_PARTITION;
-	const struct output *out = v->data.out;
+	unsigned int sector = v->recipe.sector_size ?: SECTOR_SIZE;
 	struct fdisk_context *disk = new_disk();
 	char disk_uuid[UUID_STR_LEN];
+	u64 size = 0;
 	uuid_t uuid;
 	int err;
 
 	if (v->signature.size)
-		parts[SIGNATURE_PARTITION] = write_signature(v, aligned_end(v->hash.part));
+		parts[SIGNATURE_PARTITION] = write_signature(v, out, aligned_end(v->hash.part));
 	derive_uuid(uuid, "disk", v->root);
 	uuid_unparse_lower(uuid, disk_uuid);
 
-	/* The backup of the table goes at the end. */
-	err = ftruncate(out->fd, aligned_end(parts[last]) + GPT_ALIGNMENT) ? errno :
+	file_size(out->fd, &size);
+	err = size < gpt_image_size(v) && ftruncate(out->fd, gpt_image_size(v)) ? errno :
+	      fdisk_save_user_sector_size(disk, sector, sector) ?:
 	      fdisk_assign_device_by_fd(disk, out->fd, out->name, 0) ?:
 	      fdisk_create_disklabel(disk, "gpt") ?:
 	      fdisk_set_disklabel_id_from_string(disk, disk_uuid);
@@ -156,4 +167,30 @@ void gpt_write(const struct verity *v)
 	if (err)
 		die(EXIT_PARAMS, err, "cannot write the partition table of %s", out->name);
 	fdisk_unref_context(disk);
+}
+
+/* Find in an image's table what build was told, so that gpt_write() can make it again. */
+void gpt_recall(struct recipe *recipe, const char *path)
+{
+	struct device image = { .path = path };
+	struct fdisk_context *disk = new_disk();
+	struct fdisk_partition *data = NULL;
+	struct partition_table table = {};
+	const char *type = NULL;
+	char *arch;
+
+	device_open(&image, O_RDONLY);
+	if (table_read(&table, &image) &&
+	    !fdisk_save_user_sector_size(disk, table.sector_size, table.sector_size) &&
+	    !fdisk_assign_device_by_fd(disk, image.fd, path, 1) &&
+	    !fdisk_get_partition(disk, DATA_PARTITION, &data))
+		type = fdisk_parttype_get_name(fdisk_partition_get_type(data));
+	if (!recipe->arch && (!type || sscanf(type, "Linux %*s (%m[^)]", &arch) != 1))
+		die(EXIT_PARAMS, 0, "the partitions of %s name no CPU: give --arch", path);
+	recipe->arch = recipe->arch ?: arch;
+	recipe->sector_size = table.sector_size;
+	recipe->gpt = true;
+	fdisk_unref_partition(data);
+	fdisk_unref_context(disk);
+	close(image.fd);
 }

@@ -12,7 +12,9 @@ void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat
 /* gpt.c */
 void gpt_check(const struct recipe *recipe);
 const char *gpt_arch(const struct recipe *recipe);
-void gpt_write(const struct verity *v);
+u64 gpt_image_size(const struct verity *v);
+void gpt_write(const struct verity *v, const struct output *out);
+void gpt_recall(struct recipe *recipe, const char *path);
 
 /* signer.c */
 void signer_load(const struct signing *signing);

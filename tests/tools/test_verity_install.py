@@ -1,0 +1,312 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""blake3-verity install, with files for slots.  test_install_guest.py has real partitions."""
+
+import json
+import os
+import pty
+import random
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rig.shell import which
+from tests.tools.programs import VERITY, GiB, MiB, call, key_pair, noise, ok, poke, refused
+from tests.tools.server import Handler, serving
+
+BLOCK = 4096
+CERT = "--cert=a.pem"
+P256 = "ec -pkeyopt ec_paramgen_curve:P-256"
+OLD = [noise(600 * BLOCK)[i * BLOCK:][:BLOCK] for i in range(600)]
+FRESH = [noise(40 * BLOCK)[i * BLOCK:][:BLOCK] for i in range(40)]
+# Blocks move both ways, some are new, some occur twice, and some are zeros.
+NEW = [*OLD[:50], *FRESH[:30], *OLD[50:300], *OLD[400:], *[bytes(BLOCK)] * 20, *FRESH, OLD[7]]
+
+
+def build(*options, blocks=NEW):
+    Path("fs").write_bytes(b"".join(blocks))
+    return json.loads(ok(VERITY, "build", "--json", "fs", "image", "--sign-key=a.key",
+                         "--sign-cert=a.pem", *options))
+
+
+def slot(name="slot", size=None, content=b""):
+    Path(name).write_bytes(content)
+    os.truncate(name, size or os.path.getsize("image"))
+
+
+def argv(*more, at="."):
+    return [VERITY, "install", "--json", f"--manifest={at}/image.json", CERT, *more]
+
+
+def install(*more, at=".", **options):
+    return json.loads(ok(*argv(*more, at=at), **options))
+
+
+def is_the_image(name="slot"):
+    return Path(name).read_bytes() == Path("image").read_bytes()
+
+
+def holds_nothing_wrong():
+    """The slot began as zeros, and has no superblock yet."""
+    image, found = Path("image").read_bytes(), Path("slot").read_bytes()
+    return b"verity\0\0" not in found and all(
+        found[at:at + BLOCK] in (image[at:at + BLOCK], bytes(BLOCK))
+        for at in range(0, len(image), BLOCK))
+
+
+@pytest.fixture(autouse=True)
+def inputs(in_scratch_folder, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    key_pair("a", P256)
+    Path("old").write_bytes(b"".join(OLD))
+
+
+@pytest.mark.parametrize("options", [
+    [], ["--fec"], ["--gpt"], ["--gpt", "--fec", "--usr"], ["--format=0"],
+    ["--data-block-size=512", "--hash-block-size=8192"], ["--hash-block-size=512"]], ids=str)
+def test_only_the_tree_and_the_new_blocks_are_fetched(options):
+    manifest = build(*options)
+    slot(content=noise(os.path.getsize("image")))
+    result = install("slot", "--seed=old")
+    assert is_the_image()
+    assert result["fetched_bytes"] == (
+        os.path.getsize("image.json") + len(FRESH) * BLOCK +
+        manifest["hash_blocks"] * manifest["hash_block_size"])
+
+    again = install("slot")
+    assert again["fetched_bytes"] == os.path.getsize("image.json")
+    assert again["kept_blocks"] == manifest["data_blocks"] and is_the_image()
+
+
+@pytest.mark.parametrize("count", [1, 2, 128, 129])
+def test_trees_of_every_height(count):
+    build(blocks=OLD[:count])
+    slot()
+    install("slot")
+    assert is_the_image()
+
+
+def test_data_and_tree_on_two_devices():
+    manifest = build("--gpt", "--fec")
+    slot("data", 4 * MiB)
+    slot("tree", MiB)
+    result = install("data", "tree", manifest["root_hash"], "--seed=/dev/stdin", "--seed=old",
+                     stdin=open("a.pem"))
+    assert not result["partition_uuids_set"] and result["seed_blocks"] == 501
+    ok(VERITY, "verify", "--manifest=image.json", CERT, "data", "tree")
+
+
+def test_blocks_move_within_the_slot():
+    build()
+    slot(size=4 * MiB, content=b"".join(OLD))
+    result = install("slot")
+    # The tree has overwritten a few of the old blocks.
+    assert result["fetched_blocks"] <= 30 + len(FRESH) + 7 and result["moved_blocks"] > 440
+    ok(VERITY, "verify", "--manifest=image.json", CERT, "slot")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_shuffle_of_the_slot_ends_as_the_image(seed):
+    rng = random.Random(seed)
+    build(blocks=rng.choices([*OLD[:200], bytes(BLOCK)], k=rng.randrange(1, 400)))
+    slot(content=b"".join(rng.choices(OLD[:250], k=500)))
+    install("slot")
+    assert is_the_image()
+
+
+def test_a_damaged_slot_is_mended():
+    manifest = build("--fec")
+    shutil.copy("image", "slot")
+    tree = manifest["hash_offset"]
+    for offset in (100 * BLOCK, tree + BLOCK, tree + 3 * BLOCK, manifest["fec_offset"]):
+        poke("slot", offset)
+    assert install("slot")["fetched_bytes"] == os.path.getsize("image.json") + 3 * BLOCK
+    assert is_the_image()
+    poke("slot", tree)
+    assert install("slot")["fetched_blocks"] == 0 and is_the_image()
+
+
+@pytest.mark.parametrize("options", [[], ["--gpt", "--fec"]], ids=str)
+def test_a_kill_at_any_write_leaves_no_superblock_before_its_time(options):
+    build(*options, blocks=OLD)
+    slot(size=8 * MiB)
+    install("slot")
+    shutil.copy("slot", "before")
+    shutil.copy("image.json", "before.json")
+    build(*options)
+    for when in range(1, 1000, 3):
+        shutil.copy("before", "slot")
+        done = subprocess.run(["strace", "-o", "/dev/null", "-e", "trace=pwrite64", "-e",
+                               f"inject=pwrite64:signal=KILL:when={when}", *argv("slot")],
+                              capture_output=True)
+        if done.returncode == 0:
+            break
+        # Either version may open only if it is whole.
+        for name in ("before.json", "image.json"):
+            check = [f"--manifest={name}", CERT, "slot"]
+            if call(VERITY, "dump", *check).returncode == 0:
+                errors = call(VERITY, "verify", *check).stderr
+                assert b"bytes of" not in errors, (when, name)
+        install("slot")
+        ok(VERITY, "verify", "--manifest=image.json", CERT, "slot")
+    assert 20 < when < 990
+
+
+def test_refusals_change_nothing():
+    build("--gpt")
+    key_pair("b", P256)
+    slot()
+    slot("small", MiB)
+    slot("disk", 16 * MiB)
+    ok(which("sfdisk"), "disk", input=b"label: gpt\n,4M\n,4M\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for more, status, words in [
+            ("slot3", 4, "creates no"), ("slot tree4", 4, "tree4"), ("small", 1, "too small"),
+            ("small slot", 1, "too small"), ("image", 1, "the image itself"),
+            ("slot --seed=gone", 4, "gone"), ("disk", 1, "would be lost"), ("", 1, "takes DATA"),
+            ("/dev/null", 4, "neither"), (f"slot {'0' * 64}", 1, "another root hash")]:
+        refused(call(*argv(*more.split())), status, words)
+    refused(call(VERITY, "install", "slot"), 1, "--manifest")
+    refused(call(VERITY, "install", "--manifest=image.json", "slot"), 1, "nothing vouches")
+    refused(call(VERITY, "install", "--manifest=image.json", "--cert=b.pem", "slot"), 1,
+            "not signed")
+    with open("slot"):
+        refused(call(*argv("slot")), 5, "in use")
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_progress_on_a_terminal():
+    build()
+    slot()
+    slot("seed", 200 * GiB)
+    screen, stderr = pty.openpty()
+    with subprocess.Popen(argv("slot", "--seed=seed"), stderr=stderr) as process:
+        os.close(stderr)
+        shown = b""
+        while not re.search(rb"seed \[[# ]+\] +\d+%", shown):
+            shown += os.read(screen, 4096)
+        process.terminate()
+    assert process.returncode < 0
+
+
+def test_ranges_are_merged():
+    changed = {*range(100, 120), *range(121, 140), 500}
+    build(blocks=[block[::-1] if i in changed else block for i, block in enumerate(OLD)])
+    slot()
+    with serving() as server:
+        result = install("slot", "--seed=old", at=server.url)
+    # The manifest, the tree, one range across the gap at block 120, and block 500.
+    assert len(server.requests) == 4 and is_the_image()
+    assert result["fetched_bytes"] == os.path.getsize("image.json") + (6 + 41) * BLOCK
+
+
+@pytest.mark.parametrize("on_range,most", [
+    (lambda reply, start, end: reply.whole(), 3),
+    (lambda reply, start, end: reply.part(start, min(end, start + 3 * BLOCK + 100)), 20)],
+    ids=["ignores ranges", "limits ranges"])
+def test_simple_servers(on_range, most):
+    build("--gpt")
+    slot()
+    with serving(on_range) as server:
+        install("slot", "--seed=old", at=server.url)
+    assert len(server.requests) <= most and is_the_image()
+
+
+def test_https_and_secrets_in_the_url():
+    build()
+    slot()
+    key_pair("tls", f"{P256} -addext subjectAltName=IP:127.0.0.1")
+    with serving(key="tls.key", cert="tls.pem") as server:
+        url = server.url.replace("//", "//user:s3cret@") + "/image.json?token=s3cret"
+        command = [VERITY, "install", f"--manifest={url}", CERT, "slot"]
+        done = call(*command, env={"CURL_CA_BUNDLE": "a.pem"})
+        refused(done, 1, "certificate")
+        assert b"s3cret" not in done.stderr
+        ok(*command, env={"CURL_CA_BUNDLE": "tls.pem"})
+    assert server.requests[-1].path == "/image?token=s3cret" and is_the_image()
+    assert server.requests[-1].headers["Authorization"]
+
+
+def short(reply, start, end):
+    reply.part(start, end, reply.content[start:(start + end) // 2])
+    reply.close_connection = True
+
+
+def endless(status, body=lambda reply, start, end: b"", **headers):
+    def answer(reply, start=0, end=1):
+        reply.begin(status, Content_Range=f"bytes {start}-{end - 1}/*", **headers)
+        reply.wfile.write(body(reply, start, end))
+        reply.forever()
+    return answer
+
+
+def endless_headers(reply, *_):
+    reply.wfile.write(b"HTTP/1.1 200 OK\r\n")
+    reply.forever(b"X-More: yes\r\n" * 1000)
+
+
+def endless_chunks(reply, *_):
+    reply.begin(302, Location="/image", Transfer_Encoding="chunked")
+    reply.forever(b"1000\r\n" + bytes(4096) + b"\r\n")
+
+
+def wrong_data(reply, start, end):
+    reply.part(start, end, None if start > 560 * BLOCK else
+               reply.content[start:end - 1] + bytes([reply.content[end - 1] ^ 1]))
+
+
+BAD_SERVERS = {
+    "wrong tree": (lambda reply, start, end: reply.part(start, end, noise(end - start)), 2, "match"),
+    "wrong data": (wrong_data, 2, "does not match"),
+    "wrong range": (lambda reply, start, end: reply.part(start - BLOCK, end), 1, "another range"),
+    "tiny range": (lambda reply, start, end: reply.part(start, start + 1), 1, "another range"),
+    "no range": (lambda reply, *_: reply.begin(206, Content_Length=0), 1, "too soon"),
+    "empty": (lambda reply, *_: reply.begin(200, Content_Length=0), 1, "too soon"),
+    "short": (short, 1, "carry on"),
+    "refusal": (lambda reply, *_: reply.begin(403, Content_Length=0), 1, "403"),
+    "circle": (lambda reply, *_: reply.begin(302, Location="/image", Content_Length=0), 1, "redir"),
+    "endless range": (endless(206, lambda reply, start, end: reply.content[start:end]), 1, "more"),
+    "endless file": (endless(200), 2, "does not match"),
+    "endless error": (endless(500), 1, "500"),
+    "endless headers": (endless_headers, 1, "cannot fetch"),
+    "endless redirection": (endless_chunks, 1, "redirection"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_SERVERS)
+def test_a_bad_reply_writes_no_wrong_block_and_the_next_run_carries_on(name):
+    on_range, status, words = BAD_SERVERS[name]
+    build()
+    slot()
+    with serving(on_range) as server:
+        refused(call(*argv("slot", at=server.url)), status, words, f"{server.url}/image")
+        assert holds_nothing_wrong()
+        server.on_range = Handler.part
+        result = install("slot", at=server.url)
+    assert is_the_image() and (name != "wrong data" or result["fetched_blocks"] < 20)
+
+
+def test_a_bad_manifest_on_a_server():
+    build()
+    slot()
+    with serving(on_file=endless(200)) as server:
+        refused(call(*argv("slot", at=server.url)), 1, "256 KiB")
+        refused(call(*argv("slot", at=f"{server.url}/gone")), 1, "404")
+    refused(call(*argv("slot", at=server.url)), 1, "cannot fetch")
+    assert not any(Path("slot").read_bytes())
+
+
+@pytest.mark.slow
+def test_memory_for_ten_gib():
+    with open("fs", "wb") as file:
+        for number in range(10 * GiB // MiB):
+            file.write(b"".join((number * 256 + i).to_bytes(8) * 512 for i in range(256)))
+    ok(VERITY, "build", "fs", "image", "--sign-key=a.key", "--sign-cert=a.pem")
+    os.remove("fs")
+    slot()
+    done = call(which("time"), "-f", "peak %M", *argv("slot"))
+    for name in ("image", "slot"):
+        os.remove(name)
+    assert done.returncode == 0 and int(re.search(rb"peak (\d+)", done.stderr)[1]) < 64 * 1024

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* sign: give an image the signature that build would have given it with that key. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "image.h"
+
+static void check_options(struct verity *v)
+{
+	struct signing *signing = &v->signing;
+
+	signing->attach = v->signature_file;
+	v->signature_file = NULL;
+	if (!v->manifest)
+		die_usage(EXIT_PARAMS, "sign needs --manifest, or an image with partitions");
+	if (!signing->cert || !signing->key == !signing->attach)
+		die_usage(EXIT_PARAMS,
+			  "give --sign-cert, and either --sign-key or --root-hash-signature");
+	/* A signature that was made elsewhere vouches for the root hash itself. */
+	v->unauthenticated |= !!signing->attach;
+}
+
+static void open_output(struct output *out, const char *path)
+{
+	int err = output_open(out, path, OUTPUT_REPLACE, 0666);
+
+	if (err)
+		die(EXIT_PARAMS, err, "cannot replace %s", path);
+}
+
+/* The signature has a partition of its own, so the image gets a new table. */
+static void rewrite_image(const struct verity *v, struct output *image)
+{
+	off_t from = GPT_ALIGNMENT, to = from, end = v->hash.part.offset + v->hash.part.size;
+
+	open_output(image, v->data.path);
+	while (from < end)
+		if (copy_file_range(v->data.fd, &from, image->fd, &to, end - from, 0) <= 0)
+			die(EXIT_PARAMS, errno, "cannot copy %s", v->data.path);
+	gpt_write(v, image);
+}
+
+void cmd_sign(struct verity *v)
+{
+	static struct output image, manifest;
+	const char *problem;
+
+	check_options(v);
+	volume_load(v);
+	if (v->boot.gpt && (!v->data.part.size || !S_ISREG(v->data.st.st_mode)))
+		die(EXIT_PARAMS, 0, "sign the image file, and then install it on %s", v->data.path);
+	problem = v->boot.gpt ? table_compare(v->described, v->data.path) : NULL;
+	if (problem)
+		die(EXIT_CORRUPT, 0, "the partition table of %s does not agree with the manifest: %s",
+		    v->data.path, problem);
+	volume_require_superblock(v);
+	v->recipe.usr = v->boot.usr;
+	if (v->boot.gpt)
+		gpt_recall(&v->recipe, v->data.path);
+	else if (v->recipe.arch)
+		gpt_check(&v->recipe);
+	signer_load(&v->signing);
+	volume_check(v);
+	signer_sign(v);
+
+	interruption_message = "blake3-verity: interrupted; no file was changed\n";
+	if (v->boot.gpt)
+		rewrite_image(v, &image);
+	open_output(&manifest, v->manifest == v->data.path ? xasprintf("%s.json", v->manifest) :
+							     v->manifest);
+	publish(v, &manifest);
+}

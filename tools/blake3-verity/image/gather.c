@@ -1,0 +1,422 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Filling a slot.  The tree comes first, since it names every data block by its digest.
+ * After that, any block from anywhere can be hashed and looked up, and is written wherever
+ * the tree wants that digest.  So nothing is written that has not been verified, and
+ * only blocks that are nowhere on this machine are fetched.
+ */
+#include <stdlib.h>
+
+#include "../repair.h"
+#include "install.h"
+
+#define SCAN_SIZE	(256 * KiB)
+#define SCAN_BLOCKS	(SCAN_SIZE / SECTOR_SIZE)
+#define BUCKETS		256
+#define ANYWHERE	INT64_MAX
+
+static u8 *new_bitmap(u64 bits)
+{
+	return xalloc(howmany(bits, NBBY));
+}
+
+/* Read the digests that blocks of a level must have.  The level above must be sound there. */
+static void read_digests(const struct verity *v, int level, u64 first, size_t count, void *digests)
+{
+	if (level == v->tree.levels - 1)
+		memcpy(digests, v->root, count * DIGEST_SIZE);
+	else
+		device_read(&v->hash, digests, count * DIGEST_SIZE,
+			    level_extent(v, level + 1).offset + first * DIGEST_SIZE);
+}
+
+static bool belongs_at(const struct verity *v, int level, u64 index, const u8 *block)
+{
+	u8 digest[DIGEST_SIZE];
+
+	read_digests(v, level, index, 1, digest);
+	return block_matches(&v->params, block, level_extent(v, level).block_size, digest);
+}
+
+/* The tree's blocks are numbered as they lie, so each comes after its parent. */
+struct tree_job {
+	struct slot *slot;
+	struct order order;
+	u8 *sound, *wanted;
+};
+
+static u64 tree_number(const struct verity *v, int level, u64 index)
+{
+	return block_number(v, level, index) - v->params.data_blocks;
+}
+
+static void take_hash_block(void *arg, u64 number, const u8 *block)
+{
+	struct tree_job *job = arg;
+	const struct verity *v = job->slot->v;
+	size_t size = v->params.hash_block_size;
+	u64 index;
+	int level;
+
+	block_place(v, v->params.data_blocks + number, &level, &index);
+	if (!belongs_at(v, level, index, block))
+		fetch_reject(&job->order, number);
+	slot_write(job->slot, &v->hash, block, size, (v->tree.start + number) * size);
+	setbit(job->sound, number);
+}
+
+/*
+ * Return whether any block is wanted.  Below a wrong block, nothing can be checked yet.
+ * In a slot that is only damaged, those blocks are probably sound, and wait for the next round.
+ */
+static bool survey_tree(struct tree_job *job, u8 *block)
+{
+	const struct verity *v = job->slot->v;
+	size_t size = v->params.hash_block_size;
+	bool any = false;
+
+	memset(job->wanted, 0, howmany(job->order.blocks, NBBY));
+	for (u64 number = 0, index; number < job->order.blocks; number++) {
+		bool checkable;
+		int level;
+
+		block_place(v, v->params.data_blocks + number, &level, &index);
+		checkable = level == v->tree.levels - 1 ||
+			    isset(job->sound, tree_number(v, level + 1, index * DIGEST_SIZE / size));
+		if (isset(job->sound, number) || (!checkable && job->slot->mending))
+			continue;
+		if (checkable &&
+		    device_salvage(&v->hash, block, size, (v->tree.start + number) * size, size, NULL) &&
+		    belongs_at(v, level, index, block)) {
+			setbit(job->sound, number);
+			continue;
+		}
+		setbit(job->wanted, number);
+		any = true;
+	}
+	return any;
+}
+
+void gather_tree(struct slot *slot)
+{
+	const struct verity *v = slot->v;
+	u64 blocks = v->tree.end - v->tree.start;
+	size_t size = v->params.hash_block_size;
+	struct tree_job job = { .slot = slot, .sound = new_bitmap(blocks) };
+	u8 *block = xalloc(size);
+
+	job.wanted = new_bitmap(blocks);
+	job.order = (struct order){
+		v->described->hash.offset + v->tree.start * size, blocks, size, job.wanted,
+		take_hash_block, &job,
+	};
+	while (survey_tree(&job, block))
+		fetch_blocks(&job.order);
+	free(block);
+	free(job.wanted);
+	free(job.sound);
+}
+
+/**
+ * struct gather - the search for the data blocks
+ * @slot: where they go
+ * @tally: how many came from where
+ * @order: for those that must be fetched
+ * @keys: one for each block that is not zeros, in order.  A key is the start of the block's
+ *	  digest, with the block's index in its lowest bits, so equal blocks form a run.
+ * @nr_keys: their number
+ * @index_mask: those lowest bits
+ * @served: a bit for each key that starts a run whose blocks are all in place
+ * @missing: a bit for each block that is not in place
+ * @nr_missing: their number
+ * @zeros: a bit for each block that holds zeros
+ * @deferred: one more than the last block of the slot that must move up
+ * @out: blocks that wait to be written together
+ * @out_first: the first of them
+ * @out_count: their number
+ */
+struct gather {
+	struct slot *slot;
+	struct tally *tally;
+	struct order order;
+	u64 *keys, nr_keys, index_mask;
+	u8 *served, *missing, *zeros;
+	u64 nr_missing, deferred;
+	u8 *out;
+	u64 out_first, out_count;
+};
+
+static u64 key_prefix(const struct gather *g, const u8 *digest)
+{
+	u64 start;
+
+	memcpy(&start, digest, sizeof(start));
+	return start & ~g->index_mask;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+}
+
+/* Count each key in @next, by its top byte.  If there is room for the keys, store it there. */
+static void deal_keys(struct gather *g, u64 next[BUCKETS], const u8 *zero_digest)
+{
+	const struct verity *v = g->slot->v;
+	u8 digests[SCAN_BLOCKS][DIGEST_SIZE];
+
+	for (u64 index = 0; index < v->params.data_blocks; index++) {
+		const u8 *digest = digests[index % SCAN_BLOCKS];
+		u64 key, place;
+
+		if (!(index % SCAN_BLOCKS))
+			read_digests(v, DATA_LEVEL, index,
+				     MIN(SCAN_BLOCKS, v->params.data_blocks - index), digests);
+		if (!memcmp(digest, zero_digest, DIGEST_SIZE)) {
+			setbit(g->zeros, index);
+			continue;
+		}
+		key = key_prefix(g, digest) | index;
+		place = next[key >> 56]++;
+		if (g->keys)
+			g->keys[place] = key;
+	}
+}
+
+/* qsort() takes as much memory again as it sorts, so it gets one bucket at a time. */
+static void make_keys(struct gather *g)
+{
+	const struct params *p = &g->slot->v->params;
+	u64 sizes[BUCKETS] = {}, next[BUCKETS];
+	u8 zero_digest[DIGEST_SIZE];
+
+	while (g->index_mask < p->data_blocks)
+		g->index_mask = 2 * g->index_mask + 1;
+	digest_blocks(p, g->out, p->data_block_size, 1, zero_digest);
+	deal_keys(g, sizes, zero_digest);
+	for (int i = 0; i < BUCKETS; i++) {
+		next[i] = g->nr_keys;
+		g->nr_keys += sizes[i];
+	}
+	g->keys = xresize(NULL, g->nr_keys + 1, sizeof(*g->keys));
+	deal_keys(g, next, zero_digest);
+	for (int i = 0; i < BUCKETS; i++)
+		qsort(g->keys + next[i] - sizes[i], sizes[i], sizeof(*g->keys), compare_keys);
+}
+
+/* How many keys are below @key. */
+static u64 keys_below(const struct gather *g, u64 key)
+{
+	u64 low = 0, high = g->nr_keys;
+
+	while (low < high) {
+		u64 middle = low + (high - low) / 2;
+
+		if (g->keys[middle] < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void flush(struct gather *g)
+{
+	size_t size = g->order.block_size;
+
+	if (g->out_count)
+		slot_write(g->slot, &g->slot->v->data, g->out, g->out_count * size,
+			   g->out_first * size);
+	g->out_count = 0;
+}
+
+static void found(struct gather *g, u64 index, u64 *counter)
+{
+	clrbit(g->missing, index);
+	g->nr_missing--;
+	++*counter;
+}
+
+static void put(struct gather *g, u64 index, const u8 *block, u64 *counter)
+{
+	size_t size = g->order.block_size;
+
+	if (index != g->out_first + g->out_count || g->out_count * size >= SCAN_SIZE)
+		flush(g);
+	if (!g->out_count)
+		g->out_first = index;
+	memcpy(g->out + g->out_count++ * size, block, size);
+	found(g, index, counter);
+}
+
+/* Write @block wherever it is missing.  Do nothing, and return false, if that is above @limit. */
+static bool offer(struct gather *g, const u8 *block, const u8 *digest, int64_t limit, u64 *counter)
+{
+	u64 prefix = key_prefix(g, digest), first = keys_below(g, prefix), end;
+	bool served = true;
+
+	if (first == g->nr_keys || (g->keys[first] & ~g->index_mask) != prefix ||
+	    isset(g->served, first))
+		return true;
+	/* No block has the index that is all ones. */
+	end = keys_below(g, prefix | g->index_mask);
+	if ((int64_t)(g->keys[end - 1] & g->index_mask) > limit)
+		return false;
+
+	for (u64 i = first; i < end; i++) {
+		u64 index = g->keys[i] & g->index_mask;
+		u8 wanted[DIGEST_SIZE];
+
+		if (isclr(g->missing, index))
+			continue;
+		read_digests(g->slot->v, DATA_LEVEL, index, 1, wanted);
+		if (memcmp(wanted, digest, DIGEST_SIZE))
+			served = false;
+		else
+			put(g, index, block, counter);
+	}
+	if (served)
+		setbit(g->served, first);
+	return true;
+}
+
+enum scan { SLOT_UPWARD, SLOT_DOWNWARD, SEED };
+
+/* Some blocks of a device.  One that cannot be read is taken for zeros, and marked. */
+struct piece {
+	u64 first;
+	size_t count;
+	u8 *blocks;
+	u8 digests[SCAN_BLOCKS][DIGEST_SIZE];
+	bool lost[SCAN_BLOCKS];
+};
+
+/* Keep the blocks that are in place, and move those that belong lower down. */
+static void take_upward(struct gather *g, const struct piece *piece)
+{
+	const struct verity *v = g->slot->v;
+	size_t size = g->order.block_size;
+	int64_t first = piece->first - v->data.part.offset / size;
+	u8 wanted[SCAN_BLOCKS][DIGEST_SIZE];
+	size_t inside = 0;
+
+	if (first >= 0 && (u64)first < v->params.data_blocks) {
+		inside = MIN(piece->count, v->params.data_blocks - first);
+		read_digests(v, DATA_LEVEL, first, inside, wanted);
+	}
+	for (size_t i = 0; i < piece->count; i++) {
+		if (i < inside && !piece->lost[i] && !memcmp(wanted[i], piece->digests[i], DIGEST_SIZE))
+			found(g, first + i, &g->tally->kept);
+		if (!offer(g, piece->blocks + i * size, piece->digests[i], first + i, &g->tally->moved))
+			g->deferred = piece->first + i + 1;
+	}
+}
+
+/* Look at the first @blocks of @dev, until nothing is missing. */
+static void scan(struct gather *g, const struct device *dev, u64 blocks, enum scan how)
+{
+	size_t size = g->order.block_size, step = howmany(SCAN_SIZE, size);
+	struct piece *piece = xalloc(sizeof(*piece));
+	u64 pieces = howmany(blocks, step);
+
+	piece->blocks = xalloc(step * size);
+	progress_start(how == SEED ? "seed" : "slot", blocks * size);
+	for (u64 n = 0; n < pieces && g->nr_missing; n++) {
+		piece->first = (how == SLOT_DOWNWARD ? pieces - 1 - n : n) * step;
+		piece->count = MIN(step, blocks - piece->first);
+		device_salvage(dev, piece->blocks, piece->count * size, piece->first * size, size,
+			       piece->lost);
+		digest_blocks(&g->slot->v->params, piece->blocks, size, piece->count, piece->digests);
+		if (how == SLOT_UPWARD)
+			take_upward(g, piece);
+		for (size_t i = 0; how != SLOT_UPWARD && i < piece->count; i++)
+			offer(g, piece->blocks + i * size, piece->digests[i], ANYWHERE,
+			      how == SEED ? &g->tally->seeded : &g->tally->moved);
+		progress_add(piece->count * size);
+	}
+	flush(g);
+	progress_stop();
+	free(piece->blocks);
+	free(piece);
+}
+
+static void write_zeros(struct gather *g)
+{
+	u8 *block = xalloc(g->order.block_size);
+
+	for (u64 index = 0; index < g->order.blocks; index++)
+		if (isset(g->zeros, index) && isset(g->missing, index))
+			put(g, index, block, &g->tally->zeros);
+	flush(g);
+	free(block);
+}
+
+static void take_data_block(void *arg, u64 index, const u8 *block)
+{
+	struct gather *g = arg;
+	u8 digest[DIGEST_SIZE];
+
+	digest_blocks(&g->slot->v->params, block, g->order.block_size, 1, digest);
+	offer(g, block, digest, ANYWHERE, &g->tally->fetched);
+	flush(g);
+	if (isset(g->missing, index))
+		fetch_reject(&g->order, index);
+}
+
+/* Fetch one block of each run.  Two digests can start alike, which takes another round. */
+static void fetch_missing(struct gather *g)
+{
+	u8 *wanted = new_bitmap(g->order.blocks);
+	bool any = false;
+	u64 last = 0;
+
+	for (u64 i = 0; i < g->nr_keys; i++) {
+		u64 key = g->keys[i], index = key & g->index_mask;
+
+		if (isclr(g->missing, index) || (any && !((key ^ last) & ~g->index_mask)))
+			continue;
+		setbit(wanted, index);
+		last = key;
+		any = true;
+	}
+	g->order.wanted = wanted;
+	fetch_blocks(&g->order);
+	free(wanted);
+}
+
+/*
+ * The slot is both read and written.  As in memmove(), blocks that move down go first, from
+ * the bottom, and the others then go from the top.  If blocks have changed their order, one
+ * may be overwritten before its turn, and must then come from a seed or from the image.
+ */
+void gather_data(struct slot *slot, const struct device *seeds, size_t count, struct tally *tally)
+{
+	const struct verity *v = slot->v;
+	size_t size = v->params.data_block_size;
+	u64 blocks = v->params.data_blocks;
+	struct gather g = {
+		.slot = slot,
+		.tally = tally,
+		.order = { v->described->data.offset, blocks, size, NULL, take_data_block, &g },
+		.served = new_bitmap(blocks),
+		.missing = memset(new_bitmap(blocks), 0xff, howmany(blocks, NBBY)),
+		.zeros = new_bitmap(blocks),
+		.nr_missing = blocks,
+		.out = xalloc(MAX(SCAN_SIZE, size)),
+	};
+
+	make_keys(&g);
+	scan(&g, &slot->whole, slot->whole.size / size, SLOT_UPWARD);
+	scan(&g, &slot->whole, g.deferred, SLOT_DOWNWARD);
+	write_zeros(&g);
+	for (size_t i = 0; i < count; i++)
+		scan(&g, &seeds[i], seeds[i].size / size, SEED);
+	while (g.nr_missing)
+		fetch_missing(&g);
+
+	free(g.out);
+	free(g.zeros);
+	free(g.missing);
+	free(g.served);
+	free(g.keys);
+}

@@ -3,11 +3,13 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from rig import ROOT
 from rig.shell import which
 from tests.tools.programs import VERITY, MiB, call, key_pair, noise, ok, poke, refused
 
@@ -107,6 +109,40 @@ def test_a_line_cannot_lose_its_safeguards_or_change_its_purpose():
         refused(call(VERITY, "verify", MANIFEST, CERT), 1, '"cmdline"')
     store({key: value for key, value in good.items() if not key.endswith("cmdline")})
     refused(call(VERITY, "verify", MANIFEST, CERT), 1, '"cmdline"')
+
+
+@pytest.mark.parametrize("action", ["dump", "table"])
+def test_the_seal_cannot_be_taken_off(action):
+    good = build(*SIGNED)
+    salt = good["salt"].replace(b"b3seal".hex(), 12 * "0")
+    poke("image", Path("image").read_bytes().index(b"b3seal"), bytes(6))
+    store({**good, "salt": salt})
+    refused(call(VERITY, action, MANIFEST, CERT), 1, "root hash failed")
+
+
+def documented_commands():
+    """Every command with an image of build's, as the README, the manual and the help show it."""
+    texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("Documentation/*.rst"),
+                                           ROOT / "tools/blake3-verity/blake3-verity.8")]
+    text = "\n".join([*texts, ok(VERITY, "--help").decode()])
+    text = re.sub(r"\\\n", " ", text).replace("\\-", "-")
+    return re.findall(r"(?:^|\$\() *(?:sudo )?blake3-verity (?!build)"
+                      r"(\w+ (?=.*--manifest|root.img --)[^|&#\n]*)", text, re.M)
+
+
+def test_every_documented_command_refuses_a_replaced_image():
+    os.rename("a.pem", "cert.pem")
+    ok(VERITY, "build", "folder", "root.img", "--root-hash-file=root.txt")
+    ok("openssl", "dgst", "-sha256", "-sign", "a.key", "-out", "root.sig", "root.txt")
+    Path("folder/file").write_bytes(b"other")
+    ok(VERITY, "build", "folder", "root.img", "--gpt", "--fec", "--sign-key=b.key",
+       "--sign-cert=b.pem")
+    commands = documented_commands()
+    assert len(commands) >= 9
+    for command in commands:
+        done = call("sh", "-c", f'"$0" {command}', VERITY, env={"url": ".", "slot": "slot"})
+        assert done.returncode == 1 and re.search(
+            b"nothing vouches|not signed by|another root hash|not a signature of", done.stderr), done
 
 
 def test_no_partition_may_lead_elsewhere():

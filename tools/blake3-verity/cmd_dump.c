@@ -65,5 +65,7 @@ void cmd_dump(struct verity *v)
 	volume_read_superblock(v);
 	volume_require_superblock(v);
 	volume_plan(v);
+	if (with_root)
+		check_root(v);
 	print_header(v, with_root);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "choice.h"
 #include "verity.h"
 
 /* Areas that share a device here share it in the table. */
@@ -26,15 +27,28 @@ static void choose_names(struct verity *v)
 		table_field(v->fec_as, "--fec-as");
 }
 
+/* The table may be for a machine that lacks our target, but it may also be for this one. */
+static const char *default_target(const struct verity *v)
+{
+	if (!stock_is_unsafe(&(struct needs){ .format_0 = !v->params.hash_type }))
+		return STOCK_TARGET;
+	if (v->boot_name)
+		die(EXIT_PARAMS, 0,
+		    "with high memory, the only target of --dm-mod-create can accept changed blocks of format 0: use --format=1");
+	return BATCHING_TARGET;
+}
+
 void cmd_table(struct verity *v)
 {
 	char *params;
 
 	if (v->fec_as && !v->fec.path)
 		die_usage(EXIT_PARAMS, "--fec-as needs --fec-device");
-	v->target = v->target ?: STOCK_TARGET;
 	volume_load(v);
 	volume_require_superblock(v);
+	if (v->manifest)
+		check_root(v);
+	v->target = v->target ?: default_target(v);
 	choose_names(v);
 	if (v->boot_name) {
 		char *uuid = target_uuid(v, table_field(v->boot_name, "--dm-mod-create"));

@@ -65,7 +65,8 @@ def soft_token(name, pin, monkeypatch):
     os.mkdir("tokens")
     Path("softhsm.conf").write_text(f"directories.tokendir = {Path('tokens').resolve()}\n")
     monkeypatch.setenv("SOFTHSM2_CONF", str(Path("softhsm.conf").resolve()))
-    ok("softhsm2-util", "--init-token", "--free", "--label=release", f"--pin={pin}", "--so-pin=1234")
+    ok("softhsm2-util", "--init-token", "--free", "--label=release", f"--pin={pin}",
+       "--so-pin=1234")
     for option in (f"--load-privkey={name}.key", f"--load-certificate={name}.pem"):
         ok("p11tool", "--write", "--login", f"--set-pin={pin}", "--label=images", "--id=01", option,
            "pkcs11:token=release")

@@ -258,7 +258,8 @@ def wrong_data(reply, start, end):
 
 
 BAD_SERVERS = {
-    "wrong tree": (lambda reply, start, end: reply.part(start, end, noise(end - start)), 2, "match"),
+    "wrong tree": (lambda reply, start, end: reply.part(start, end, noise(end - start)), 2,
+                   "does not match"),
     "wrong data": (wrong_data, 2, "does not match"),
     "wrong range": (lambda reply, start, end: reply.part(start - BLOCK, end), 1, "another range"),
     "tiny range": (lambda reply, start, end: reply.part(start, start + 1), 1, "another range"),

@@ -141,8 +141,8 @@ def test_every_documented_command_refuses_a_replaced_image():
     assert len(commands) >= 9
     for command in commands:
         done = call("sh", "-c", f'"$0" {command}', VERITY, env={"url": ".", "slot": "slot"})
-        assert done.returncode == 1 and re.search(
-            b"nothing vouches|not signed by|another root hash|not a signature of", done.stderr), done
+        reasons = b"nothing vouches|not signed by|another root hash|not a signature of"
+        assert done.returncode == 1 and re.search(reasons, done.stderr), done
 
 
 def test_no_partition_may_lead_elsewhere():

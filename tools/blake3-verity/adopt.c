@@ -52,7 +52,8 @@ static void check_layout(const struct verity *v, const struct manifest *m)
 	if (v->boot.gpt)
 		require(v, m->data.offset == GPT_ALIGNMENT && m->data.size == data_end(v) &&
 			m->hash.offset == GPT_ALIGNMENT + roundup(data_end(v), GPT_ALIGNMENT) &&
-			m->hash.size == end && !memcmp(m->uuid, m->root, DIGEST_SIZE), "partitions");
+			m->hash.size == end && !memcmp(m->uuid, m->root, DIGEST_SIZE),
+			"partitions");
 }
 
 static void check_line(const struct verity *v, const char *found, char *wanted, const char *member)
@@ -114,8 +115,10 @@ static void adopt(struct verity *v, const struct manifest *m)
 void adopt_manifest_text(struct verity *v, char *text, ssize_t len)
 {
 	const struct manifest *m = &manifest;
-	const char *problem = len < 0 ? "it is 256 KiB or more" : manifest_parse(&manifest, text, len);
+	const char *problem = "it is 256 KiB or more";
 
+	if (len >= 0)
+		problem = manifest_parse(&manifest, text, len);
 	if (problem)
 		die(EXIT_PARAMS, 0, "%s is not a manifest as 'blake3-verity build' writes it: %s",
 		    v->manifest, problem);

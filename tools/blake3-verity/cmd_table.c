@@ -30,7 +30,9 @@ static void choose_names(struct verity *v)
 /* The table may be for a machine that lacks our target, but it may also be for this one. */
 static const char *default_target(const struct verity *v)
 {
-	if (!stock_is_unsafe(&(struct needs){ .format_0 = !v->params.hash_type }))
+	const struct needs needs = { .format_0 = !v->params.hash_type };
+
+	if (!stock_is_unsafe(&needs))
 		return STOCK_TARGET;
 	if (v->boot_name)
 		die(EXIT_PARAMS, 0,

@@ -410,15 +410,9 @@ void volume_check(struct verity *v)
 
 void cmd_verify(struct verity *v)
 {
-	const char *problem;
-
 	volume_load(v);
 	volume_check(v);
-	problem = v->data.part.size ? table_compare(v->described, v->data.path) : NULL;
-	if (problem)
-		die(EXIT_CORRUPT, 0,
-		    "the partition table of %s does not agree with the manifest: %s",
-		    v->data.path, problem);
+	table_require(v);
 	if (v->json)
 		damage_print_json(NULL);
 }

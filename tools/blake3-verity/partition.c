@@ -142,3 +142,14 @@ const char *table_compare(const struct manifest *m, const char *path)
 	close(disk.fd);
 	return problem;
 }
+
+/* For a volume that is loaded.  If it is not one whole image, it has no table to check. */
+void table_require(const struct verity *v)
+{
+	const char *problem = v->data.part.size ? table_compare(v->described, v->data.path) : NULL;
+
+	if (problem)
+		die(EXIT_CORRUPT, 0,
+		    "the partition table of %s does not agree with the manifest: %s", v->data.path,
+		    problem);
+}

@@ -327,6 +327,7 @@ bool table_is_signed(const struct partition_table *table, const u8 root[DIGEST_S
 const char *table_read_signature(struct signature *signature, const struct partition_table *table,
 				 const struct device *disk, const u8 root[DIGEST_SIZE]);
 const char *table_compare(const struct manifest *m, const char *path);
+void table_require(const struct verity *v);
 
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];

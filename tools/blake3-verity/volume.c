@@ -91,18 +91,25 @@ void volume_plan(struct verity *v)
 		fec_plan(v);
 }
 
+static bool superblock_differs(const struct verity *v)
+{
+	u8 raw[SUPERBLOCK_SIZE], wanted[SUPERBLOCK_SIZE];
+	u64 offset = v->hash.part.offset + v->hash_offset;
+	ssize_t got = pread_full(v->hash.fd, raw, sizeof(raw), offset);
+
+	superblock_build(wanted, &v->params);
+	return got != sizeof(raw) || memcmp(raw, wanted, sizeof(raw));
+}
+
 /* With a manifest, the superblock is only a copy of what is known, and may be damaged. */
 void volume_read_superblock(struct verity *v)
 {
 	const char *problem = "it ends before the superblock does";
-	u8 raw[SUPERBLOCK_SIZE], wanted[SUPERBLOCK_SIZE];
+	u8 raw[SUPERBLOCK_SIZE];
 
 	if (v->hash_offset <= v->hash.size && v->hash.size - v->hash_offset >= sizeof(raw)) {
 		if (v->manifest) {
-			superblock_build(wanted, &v->params);
-			v->bad_superblock = pread_full(v->hash.fd, raw, sizeof(raw), v->hash.part.offset +
-						       v->hash_offset) != sizeof(raw) ||
-					    memcmp(raw, wanted, sizeof(raw));
+			v->bad_superblock = superblock_differs(v);
 			return;
 		}
 		device_read(&v->hash, raw, sizeof(raw), v->hash_offset);

@@ -43,16 +43,12 @@ static void rewrite_image(const struct verity *v, struct output *image)
 void cmd_sign(struct verity *v)
 {
 	static struct output image, manifest;
-	const char *problem;
 
 	check_options(v);
 	volume_load(v);
 	if (v->boot.gpt && (!v->data.part.size || !S_ISREG(v->data.st.st_mode)))
 		die(EXIT_PARAMS, 0, "sign the image file, and then install it on %s", v->data.path);
-	problem = v->boot.gpt ? table_compare(v->described, v->data.path) : NULL;
-	if (problem)
-		die(EXIT_CORRUPT, 0, "the partition table of %s does not agree with the manifest: %s",
-		    v->data.path, problem);
+	table_require(v);
 	volume_require_superblock(v);
 	v->recipe.usr = v->boot.usr;
 	if (v->boot.gpt)

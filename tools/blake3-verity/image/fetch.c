@@ -59,7 +59,8 @@ static size_t take_header(char *line, size_t one, size_t len, void *arg)
 }
 
 /* libcurl reads the body of a redirection without showing it to us. */
-static int watch(void *arg, curl_off_t total, curl_off_t received, curl_off_t up_total, curl_off_t up)
+static int watch(void *arg, curl_off_t total, curl_off_t received, curl_off_t to_send,
+		 curl_off_t sent)
 {
 	const struct transfer *t = arg;
 
@@ -301,8 +302,8 @@ void fetch_blocks(const struct order *order)
 void fetch_reject(const struct order *order, u64 index)
 {
 	die(EXIT_CORRUPT, 0,
-	    "the block at position %" PRIu64 " of %s does not match the root hash, and was not written: that file is damaged, or is not the manifest's image",
-	    block_start(order, index), source.file.path);
+	    "the block at position %ju of %s does not match the root hash, and was not written: that file is damaged, or is not the manifest's image",
+	    (uintmax_t)block_start(order, index), source.file.path);
 }
 
 bool fetch_reads_from(const struct stat *st)

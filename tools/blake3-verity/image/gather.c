@@ -45,9 +45,11 @@ struct tree_job {
 	u8 *sound, *wanted;
 };
 
-static u64 tree_number(const struct verity *v, int level, u64 index)
+static u64 parent_number(const struct verity *v, int level, u64 index)
 {
-	return block_number(v, level, index) - v->params.data_blocks;
+	u64 fanout = v->params.hash_block_size / DIGEST_SIZE;
+
+	return block_number(v, level + 1, index / fanout) - v->params.data_blocks;
 }
 
 static void take_hash_block(void *arg, u64 number, const u8 *block)
@@ -77,16 +79,16 @@ static bool survey_tree(struct tree_job *job, u8 *block)
 
 	memset(job->wanted, 0, howmany(job->order.blocks, NBBY));
 	for (u64 number = 0, index; number < job->order.blocks; number++) {
+		u64 offset = (v->tree.start + number) * size;
 		bool checkable;
 		int level;
 
 		block_place(v, v->params.data_blocks + number, &level, &index);
 		checkable = level == v->tree.levels - 1 ||
-			    isset(job->sound, tree_number(v, level + 1, index * DIGEST_SIZE / size));
+			    isset(job->sound, parent_number(v, level, index));
 		if (isset(job->sound, number) || (!checkable && job->slot->mending))
 			continue;
-		if (checkable &&
-		    device_salvage(&v->hash, block, size, (v->tree.start + number) * size, size, NULL) &&
+		if (checkable && device_salvage(&v->hash, block, size, offset, size, NULL) &&
 		    belongs_at(v, level, index, block)) {
 			setbit(job->sound, number);
 			continue;
@@ -305,9 +307,11 @@ static void take_upward(struct gather *g, const struct piece *piece)
 		read_digests(v, DATA_LEVEL, first, inside, wanted);
 	}
 	for (size_t i = 0; i < piece->count; i++) {
-		if (i < inside && !piece->lost[i] && !memcmp(wanted[i], piece->digests[i], DIGEST_SIZE))
+		const u8 *digest = piece->digests[i];
+
+		if (i < inside && !piece->lost[i] && !memcmp(wanted[i], digest, DIGEST_SIZE))
 			found(g, first + i, &g->tally->kept);
-		if (!offer(g, piece->blocks + i * size, piece->digests[i], first + i, &g->tally->moved))
+		if (!offer(g, piece->blocks + i * size, digest, first + i, &g->tally->moved))
 			g->deferred = piece->first + i + 1;
 	}
 }
@@ -326,7 +330,8 @@ static void scan(struct gather *g, const struct device *dev, u64 blocks, enum sc
 		piece->count = MIN(step, blocks - piece->first);
 		device_salvage(dev, piece->blocks, piece->count * size, piece->first * size, size,
 			       piece->lost);
-		digest_blocks(&g->slot->v->params, piece->blocks, size, piece->count, piece->digests);
+		digest_blocks(&g->slot->v->params, piece->blocks, size, piece->count,
+			      piece->digests);
 		if (how == SLOT_UPWARD)
 			take_upward(g, piece);
 		for (size_t i = 0; how != SLOT_UPWARD && i < piece->count; i++)

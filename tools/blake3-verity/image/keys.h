@@ -18,7 +18,7 @@ static inline bool is_token_uri(const char *name)
 	return !strncmp(name, "pkcs11:", strlen("pkcs11:"));
 }
 
-X509 *token_cert(const char *name, const char *uri);
+struct x509_st *token_cert(const char *name, const char *uri);
 void token_open(const char *name, const char *uri);
 size_t token_sign(u8 *signature, size_t room, const char *text);
 

@@ -44,13 +44,16 @@ char *partition_find(const struct device *dev, size_t *number)
 {
 	dev_t own = dev->st.st_rdev, whole;
 	char *path = xasprintf("/sys/dev/block/%u:%u/partition", major(own), minor(own)), text[32];
-	bool is_partition = S_ISBLK(dev->st.st_mode) && read_small_file(path, text, sizeof(text)) > 0;
+	ssize_t len = read_small_file(path, text, sizeof(text));
 	char *disk = NULL;
 
 	free(path);
-	if (S_ISBLK(dev->st.st_mode) && access("/sys/dev/block", F_OK))
-		die(EXIT_DEVICE, errno, "cannot tell whether %s is a partition: mount /sys", dev->path);
-	if (!is_partition)
+	if (!S_ISBLK(dev->st.st_mode))
+		return NULL;
+	if (access("/sys/dev/block", F_OK))
+		die(EXIT_DEVICE, errno, "cannot tell whether %s is a partition: mount /sys",
+		    dev->path);
+	if (len <= 0)
 		return NULL;
 	*number = atol(text);
 	if (!blkid_devno_to_wholedisk(own, NULL, 0, &whole))
@@ -62,17 +65,17 @@ char *partition_find(const struct device *dev, size_t *number)
 
 /* Copy the sectors from the first that differs to the last that does, in one write. */
 static void copy_changes(const struct device *from, const struct device *to, struct partition area,
-			 size_t sector_size)
+			 size_t sector)
 {
 	u8 *new = xalloc(area.size), *old = xalloc(area.size);
 	size_t start = 0, end = area.size;
 
 	device_read(from, new, area.size, area.offset);
 	device_read(to, old, area.size, area.offset);
-	while (start < end && !memcmp(new + start, old + start, sector_size))
-		start += sector_size;
-	while (start < end && !memcmp(new + end - sector_size, old + end - sector_size, sector_size))
-		end -= sector_size;
+	while (start < end && !memcmp(new + start, old + start, sector))
+		start += sector;
+	while (start < end && !memcmp(new + end - sector, old + end - sector, sector))
+		end -= sector;
 	device_write(to, new + start, end - start, area.offset + start);
 	device_sync(to);
 	free(old);
@@ -86,7 +89,8 @@ static int set_uuid(struct fdisk_context *label, size_t number, const uuid_t uui
 	int err;
 
 	uuid_unparse_lower(uuid, text);
-	err = fdisk_partition_set_uuid(change, text) ?: fdisk_set_partition(label, number - 1, change);
+	err = fdisk_partition_set_uuid(change, text) ?:
+	      fdisk_set_partition(label, number - 1, change);
 	fdisk_unref_partition(change);
 	return err;
 }

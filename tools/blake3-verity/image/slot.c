@@ -69,14 +69,16 @@ static bool is_labelled(const struct slot *slot)
 {
 	bool labelled = true;
 
+	if (takes_table(slot->v))
+		return !table_compare(slot->v->described, slot->whole.path);
 	for (enum role role = DATA_PARTITION; role < SIGNATURE_PARTITION; role++) {
+		const char *disk = slot->disk[role];
 		uuid_t uuid;
 
 		partition_id(uuid, slot->v->root, role);
-		if (slot->disk[role])
-			labelled &= partition_has_uuid(slot->disk[role], slot->partition[role], uuid);
+		labelled &= !disk || partition_has_uuid(disk, slot->partition[role], uuid);
 	}
-	return takes_table(slot->v) ? !table_compare(slot->v->described, slot->whole.path) : labelled;
+	return labelled;
 }
 
 /* Refuse to overwrite a partition table, unless it is that of an image. */
@@ -105,7 +107,8 @@ static size_t head_size(const struct verity *v)
 static bool holds(const struct device *dev, const void *bytes, size_t len, u64 offset)
 {
 	u8 *found = xalloc(len);
-	bool same = device_salvage(dev, found, len, offset, len, NULL) && !memcmp(found, bytes, len);
+	bool same = device_salvage(dev, found, len, offset, len, NULL) &&
+		    !memcmp(found, bytes, len);
 
 	free(found);
 	return same;
@@ -119,7 +122,8 @@ void slot_open(struct slot *slot, struct verity *v)
 	u8 superblock[SUPERBLOCK_SIZE];
 
 	if (apart && !v->boot.gpt)
-		die_usage(EXIT_PARAMS, "this image keeps its tree after its data, so name one device");
+		die_usage(EXIT_PARAMS,
+			  "this image keeps its tree after its data, so name one device");
 	*slot = (struct slot){ .v = v, .whole.path = data->path };
 	claim(&slot->whole, &v->params);
 	check_whole(slot);

@@ -73,7 +73,8 @@ LIBS_blake3sum		:= -lkcapi -ljson-c
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
 LIBS_blake3-run		:= -lcrypto
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec -ljson-c -lcrypto -lblkid
-LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -lgnutls -lcurl
+LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -larchive -lgnutls \
+			    -lcurl
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
 
@@ -90,7 +91,19 @@ $(foreach name,$(TOOL_NAMES),$(eval $(BUILD)/bin/$(name): $(call tool_objs,$(nam
 
 # tools/blake3-verity/delegate.c says why there are two programs.
 $(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/image) \
+	$(call tool_objs,blake3-verity/image/fs) \
 	$(filter-out %/delegate.o,$(call tool_objs,blake3-verity))
+
+# That program carries a library to preload into mkfs, which has no sanitizer's runtime.
+PRELOAD		:= $(BUILD)/obj/tools/blake3-verity/image/fs/preload.so
+
+$(PRELOAD): $(wildcard tools/blake3-verity/image/fs/preload/*)
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(TOOL_WARNINGS) \
+		$(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -shared -s -o $@ $(filter %.c,$^)
+
+$(dir $(PRELOAD))stage.o: $(PRELOAD)
+$(dir $(PRELOAD))stage.o: private TOOL_CPPFLAGS += -DPRELOAD_LIBRARY='"$(PRELOAD)"'
 
 $(TOOL_PROGRAMS): $(TOOL_LIB) $(LIB_SO)
 	@mkdir -p $(@D)
@@ -107,4 +120,4 @@ $(PROVIDER) $(PROVIDER_SHIM): $(BUILD)/obj/tools/provider/digest.o $(LIB_SO)
 
 tools: $(TOOL_PROGRAMS) $(PROVIDER) $(PROVIDER_SHIM)
 
--include $(wildcard $(BUILD)/obj/tools/*/*.d $(BUILD)/obj/tools/*/*/*.d)
+-include $(wildcard $(addprefix $(BUILD)/obj/tools/*/,*.d */*.d */*/*.d))

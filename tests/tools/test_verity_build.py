@@ -150,7 +150,8 @@ def test_discoverable_partitions(options, types):
     (["--fec", "--panic-on-corruption"], "panic-on-corruption,hash-offset=4096,"
      "fec-device=/dev/vda,fec-offset=8192,fec-roots=2")])
 def test_the_command_line(options, wanted):
-    Path("fs").write_bytes(b"x")
+    os.mkdir("nothing")
+    ok(which("mkfs.erofs"), "fs", "nothing")
     printed = ok(VERITY, "build", "fs", "image", "--data-as=/dev/vda", *options).decode()
     manifest = json.loads(Path("image.json").read_text())
     assert manifest["cmdline"] in printed

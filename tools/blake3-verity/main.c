@@ -24,7 +24,7 @@ static const char help[] =
 "\n"
 "DATA and HASH are block devices or image files, and may be the same one.\n"
 "\n"
-"For build, whose DIR may also be an image of a file system:\n"
+"For build, whose DIR may also be a tar archive or an image of a file system:\n"
 "      --fs=TYPE                erofs, squashfs or ext4 (erofs)\n"
 "      --all-root               make root the owner of all files\n"
 "      --mkfs-option=WORD       pass WORD on to mkfs; may be repeated\n"
@@ -32,6 +32,7 @@ static const char help[] =
 "      --sign-key=KEY, --sign-cert=CERT  sign, with files or pkcs11: URIs\n"
 "      --sign-pass-file=PATH    the key's passphrase or PIN is in this file\n"
 "      --gpt                    make a disk with partitions that systemd finds\n"
+"      --sector-size=512|4096   that of the disk that will hold the image (512)\n"
 "      --usr, --arch=NAME       the image is for /usr; for that CPU\n"
 "For an image that build made:\n"
 "      --manifest=IMAGE.json    stands for DATA, HASH and all offsets; it needs\n"
@@ -141,6 +142,12 @@ static void add_mkfs_option(const struct setting *setting)
 	r->mkfs_options[r->nr_mkfs_options++] = mkfs_option;
 }
 
+static void note_block_size(const struct setting *setting)
+{
+	v.recipe.have_data_block_size |= setting->number == &v.params.data_block_size;
+	v.recipe.have_hash_block_size |= setting->number == &v.params.hash_block_size;
+}
+
 static void add_word(struct words *list)
 {
 	list->words = xresize(list->words, list->count + 1, sizeof(*list->words));
@@ -162,8 +169,8 @@ static struct setting options[] = {
 	{ "salt", .text = &salt, .letter = 's' },
 	{ "uuid", .text = &uuid },
 	{ "format", .number = &v.params.hash_type },
-	{ "data-block-size", .number = &v.params.data_block_size },
-	{ "hash-block-size", .number = &v.params.hash_block_size },
+	{ "data-block-size", .number = &v.params.data_block_size, .each = note_block_size },
+	{ "hash-block-size", .number = &v.params.hash_block_size, .each = note_block_size },
 	{ "data-blocks", .number = &v.params.data_blocks, .only = NOT_BUILD },
 	{ "hash-offset", .number = &v.hash_offset, .only = NOT_BUILD },
 	{ "no-superblock", .set = &v.no_superblock, .only = NOT_BUILD },

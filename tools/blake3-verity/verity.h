@@ -99,7 +99,9 @@ struct recipe {
 	size_t nr_mkfs_options;
 	bool fec, gpt, usr, all_root;
 	bool no_file_system;
+	bool have_data_block_size, have_hash_block_size;
 	u64 sector_size;	/* 0 stands for SECTOR_SIZE */
+	struct tar *tar;	/* if the source is an archive */
 	bool reproducible;	/* SOURCE_DATE_EPOCH is set */
 	u64 epoch;
 };

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* build: from a folder or a file system to a protected image and its manifest. */
+/* build: from a folder, an archive or a file system to a protected image and its manifest. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "image.h"
 
 #define COPY_SIZE	MiB
+#define LARGE_SECTOR	4096
 
-static void check_recipe(struct verity *v, bool from_folder)
+static void check_recipe(struct verity *v)
 {
 	const char *problem = params_check(&v->params), *epoch = getenv("SOURCE_DATE_EPOCH");
 	struct recipe *r = &v->recipe;
@@ -24,10 +26,10 @@ static void check_recipe(struct verity *v, bool from_folder)
 	if (r->gpt && v->data_as)
 		die_usage(EXIT_PARAMS,
 			  "leave out --data-as: with --gpt, the root hash names the data");
-	if (!from_folder && (r->fs || r->all_root || r->nr_mkfs_options))
-		die_usage(EXIT_PARAMS,
-			  "%s is no folder, so leave out --fs, --all-root and --mkfs-option",
-			  r->source);
+	if (r->sector_size && r->sector_size != SECTOR_SIZE && r->sector_size != LARGE_SECTOR)
+		die_usage(EXIT_PARAMS, "--sector-size is 512 or 4096");
+	if (MIN(v->params.data_block_size, v->params.hash_block_size) < r->sector_size)
+		die_usage(EXIT_PARAMS, "no block size may be smaller than --sector-size");
 	r->reproducible = epoch && *epoch;
 	if (r->reproducible && (!parse_u64(epoch, &r->epoch) || r->epoch > UINT32_MAX))
 		die(EXIT_PARAMS, 0,
@@ -95,27 +97,87 @@ static void copy_data(const struct device *from, const struct device *to)
 	free(buf);
 }
 
-static void write_data(struct verity *v, struct output *image, bool from_folder)
+static void open_source(struct recipe *r, struct device *source)
 {
-	struct device source = { .path = v->recipe.source };
-	u64 block = v->params.data_block_size;
+	bool from_stdin = !strcmp(r->source, "-") && access(r->source, F_OK), piped;
+
+	*source = (struct device){ .path = r->source, .fd = STDIN_FILENO };
+	if (from_stdin ? fstat(source->fd, &source->st) : stat(r->source, &source->st))
+		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
+	if (S_ISDIR(source->st.st_mode))
+		return;
+	piped = from_stdin || S_ISFIFO(source->st.st_mode);
+	if (from_stdin)
+		r->source = "standard input";
+	else if (piped)
+		source->fd = open(r->source, O_RDONLY | O_CLOEXEC);
+	else
+		device_open(source, O_RDONLY);
+	if (source->fd < 0)
+		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
+
+	r->tar = isatty(source->fd) ? NULL : tar_open(source->fd, r->source);
+	if (!r->tar && piped)
+		die(EXIT_PARAMS, 0, "%s holds no tar archive: save other data in a file first",
+		    r->source);
+	if (!r->tar && (r->fs || r->all_root || r->nr_mkfs_options))
+		die_usage(EXIT_PARAMS,
+			  "%s is no folder or tar archive, so leave out --fs, --all-root and --mkfs-option",
+			  r->source);
+}
+
+/* A file system mounts only from a device whose blocks are no larger than its own. */
+static void fit_blocks(struct verity *v, const struct device *source)
+{
+	struct recipe *r = &v->recipe;
+	struct params *p = &v->params;
+	struct probe fs;
+
+	probe_filesystem(&fs, source->fd, source->path);
+	r->no_file_system = !fs.found;
+	if (!fs.found)
+		complain(0, "%s is no file system, so the image gets no command line to boot it",
+			 source->path);
+	if (!fs.block_size || fs.block_size >= p->data_block_size)
+		return;
+	if (fs.block_size < r->sector_size || r->have_data_block_size)
+		die(EXIT_PARAMS, 0,
+		    "the file system of %s has blocks of %ju bytes, and would not mount with that %s: make it with larger blocks",
+		    r->source, (uintmax_t)fs.block_size,
+		    r->have_data_block_size ? "--data-block-size" : "--sector-size");
+	p->data_block_size = fs.block_size;
+	if (r->fec && !r->have_hash_block_size)
+		p->hash_block_size = fs.block_size;
+	if (params_check(p))
+		die(EXIT_PARAMS, 0, "the file system of %s has an impossible block size", r->source);
+	if (r->fec)
+		fec_check(v);
+}
+
+static void write_data(struct verity *v, struct output *image, struct device source)
+{
+	bool made = v->recipe.tar || S_ISDIR(source.st.st_mode);
+	struct stat now;
 
 	v->data = (struct device){ .path = image->name, .fd = image->fd, .out = image };
-	if (from_folder) {
+	if (made) {
 		make_filesystem(&v->recipe, image);
 		source = v->data;
-	} else {
-		device_open(&source, O_RDONLY);
 	}
 	if (fstat(image->fd, &v->data.st) || file_size(source.fd, &source.size) || !source.size)
 		die(EXIT_PARAMS, 0, "%s is empty", source.path);
+	fit_blocks(v, &source);
 
-	v->params.data_blocks = howmany(source.size, block);
+	v->params.data_blocks = howmany(source.size, v->params.data_block_size);
 	v->data.size = data_end(v);
 	if (v->recipe.gpt)
 		v->data.part = (struct partition){ GPT_ALIGNMENT, data_end(v) };
-	if (!from_folder || v->recipe.gpt)
+	if (!made || v->recipe.gpt)
 		copy_data(&source, &v->data);
+	if (!made && (fstat(source.fd, &now) ||
+		      memcmp(&now.st_mtim, &source.st.st_mtim, sizeof(now.st_mtim))))
+		die(EXIT_PARAMS, 0, "%s changed during the build: build again when it is at rest",
+		    source.path);
 }
 
 static void add_digests(void *ctx, u64 first, const u8 *digests, size_t n)
@@ -190,18 +252,19 @@ void cmd_build(struct verity *v)
 	static struct output image, root_file, manifest;
 	const struct recipe *r = &v->recipe;
 	char hex[2 * DIGEST_SIZE + 1];
-	struct stat source;
+	struct device source;
 
-	if (stat(r->source, &source))
-		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
-	check_recipe(v, S_ISDIR(source.st_mode));
+	/* If this is ignored, the status of mkfs or of gzip is lost. */
+	signal(SIGCHLD, SIG_DFL);
+	check_recipe(v);
+	open_source(&v->recipe, &source);
 	interruption_message = "blake3-verity: interrupted; no file was changed\n";
-	open_output(&image, r->image, &source);
+	open_output(&image, r->image, &source.st);
 	if (v->root_file)
-		open_output(&root_file, v->root_file, &source);
-	open_output(&manifest, xasprintf("%s.json", r->image), &source);
+		open_output(&root_file, v->root_file, &source.st);
+	open_output(&manifest, xasprintf("%s.json", r->image), &source.st);
 
-	write_data(v, &image, S_ISDIR(source.st_mode));
+	write_data(v, &image, source);
 	if (r->reproducible)
 		derive_defaults(v);
 	else

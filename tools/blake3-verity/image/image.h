@@ -5,9 +5,18 @@
 
 #include "../verity.h"
 
-/* mkfs.c and ext4.c */
+/* fs/ */
+struct tar *tar_open(int fd, const char *path);
 void make_filesystem(const struct recipe *recipe, const struct output *out);
-void ext4_tidy(const struct recipe *recipe, const char *image, const struct stat *top);
+
+/* probe.c */
+struct probe {
+	bool found;
+	u64 block_size;		/* the largest that its device may have; 0 for any */
+	char uuid[UUID_STR_LEN];
+};
+
+void probe_filesystem(struct probe *fs, int fd, const char *name);
 
 /* gpt.c */
 void gpt_check(const struct recipe *recipe);

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Comparing the input with what was read back from the image. */
+#include <stdlib.h>
+
+#include "fs.h"
+
+struct comparison {
+	const struct mkfs *m;
+	const char *type;
+};
+
+static _Noreturn void refuse(const struct comparison *c, const char *path, const char *what,
+			     const char *cure)
+{
+	die(EXIT_PARAMS, 0, "%s in %s: the %s image would %s; %s, or choose another --fs",
+	    *path ? path + 1 : "the top folder", c->m->recipe->source, c->type, what, cure);
+}
+
+static bool same_xattr(struct xattr *want, const struct xattr *got)
+{
+	return got && got->size == want->size && !memcmp(got->value, want->value, want->size);
+}
+
+static void compare_xattrs(const struct comparison *c, const char *path, const struct file *want,
+			   const struct file *got)
+{
+	bool may_relabel = c->m->may & MAY_RELABEL;
+
+	for_each_xattr(xattr, want) {
+		if (same_xattr(xattr, file_xattr(got, xattr->name)))
+			continue;
+		if (!strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) && !acl_only_grants(xattr))
+			refuse(c, path, "lose its ACL, and open it to more users", "remove the ACL");
+		if (!may_relabel)
+			refuse(c, path, xasprintf("lose its attribute %s", xattr->name),
+			       "remove that");
+	}
+	if (got->nr_xattrs != want->nr_xattrs && !may_relabel)
+		refuse(c, path, "give it more attributes", "check each --mkfs-option");
+}
+
+/* Return what differs, or NULL. */
+static const char *difference(const struct file *want, const struct file *got, unsigned int may)
+{
+	if (may & MAY_REPLACE)
+		return NULL;
+	if ((want->mode ^ got->mode) & S_IFMT)
+		return "type";
+	if (want->mode != got->mode && !(may & MAY_CHMOD))
+		return "mode";
+	if ((want->uid != got->uid || want->gid != got->gid) && !(may & MAY_CHOWN))
+		return "owner";
+	/* Not every file system has fractions of a second. */
+	if (want->mtime.tv_sec != got->mtime.tv_sec && !(may & MAY_TOUCH))
+		return "date";
+	if (want->rdev != got->rdev)
+		return "device number";
+	if (want->size != got->size || (want->target && strcmp(want->target, got->target)) ||
+	    (got->has_digest && memcmp(want->digest, got->digest, DIGEST_SIZE)))
+		return "contents";
+	/* mke2fs makes a symbolic link anew for each of its names, which changes no path. */
+	if (want->twin && want->twin != got && !want->target && !(may & MAY_UNLINK))
+		return "hard links";
+	return NULL;
+}
+
+static void compare(const struct comparison *c, const char *path, struct file *want,
+		    const struct file *got)
+{
+	const char *what = difference(want, got, c->m->may);
+
+	if (what)
+		refuse(c, path, xasprintf("not keep its %s", what), "change the file");
+	want->twin = got;
+	compare_xattrs(c, path, want, got);
+
+	for_each_entry(entry, want) {
+		const struct file *twin = file_child(got, entry->name);
+		char *below = xasprintf("%s/%s", path, entry->name);
+
+		if (twin)
+			compare(c, below, entry->file, twin);
+		else if (!(c->m->may & MAY_OMIT))
+			refuse(c, below, "leave it out", "rename it");
+		free(below);
+	}
+	for_each_entry(entry, got)
+		if (!file_child(want, entry->name) && !(c->m->may & MAY_ADD))
+			refuse(c, path, xasprintf("add %s to it", entry->name),
+			       "check each --mkfs-option");
+}
+
+void compare_trees(const struct mkfs *m, const char *type, const struct file *got)
+{
+	compare(&(struct comparison){ m, type }, "", m->top, got);
+}

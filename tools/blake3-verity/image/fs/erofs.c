@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* erofs: making it, and reading it back.  No library that reads it is packaged. */
+#include <endian.h>
+#include <ext2fs/ext2fs.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#undef SUPERBLOCK_SIZE
+
+#include "fs.h"
+
+/*
+ * erofs-utils 1.5 leaves out every name that begins with the first of these.  So it is shown
+ * the second, which has the same length and the same place in the order, and the image is mended.
+ */
+#define DROPPED		"lost+found"
+#define DISGUISE	"lost+founc"
+#define LAST_LETTER	(sizeof(DROPPED) - 2)
+
+#define SUPER_OFFSET	1024
+#define HAS_CHECKSUM	1
+/* Those that change only how contents are stored. */
+#define KNOWN_FEATURES	0x3f
+#define INODE_UNIT	32
+#define IS_EXTENDED	1
+#define NO_BLOCK	UINT32_MAX
+#define CHUNK_BITS	0x1f
+#define WIDE_CHUNKS	0x20
+#define XATTR_HEADER	12
+#define XATTR_UNIT	4
+
+enum layout { PLAIN, COMPRESSED, TAIL_INLINE, COMPRESSED_COMPACT, CHUNKS };
+
+/* All numbers are little-endian. */
+struct super {
+	u32 magic, checksum, optional_features;
+	u8 block_bits, extra_slots;
+	uint16_t root;
+	u64 inodes, time;
+	u32 nanoseconds, blocks, inode_block, xattr_block;
+	u8 uuid[16], label[16];
+	u32 features;
+	uint16_t compression, extra_devices;
+};
+
+struct inode {
+	uint16_t format, xattr_units, mode, links;
+	union {
+		struct {
+			u32 size, unused, where, number;
+			uint16_t uid, gid;
+		} compact;
+		struct {
+			u64 size;
+			u32 where, number, uid, gid;
+			u64 time;
+		} extended;
+	};
+};
+
+struct name_entry {
+	u64 inode;
+	uint16_t name_offset, type;
+} __attribute__((packed));
+
+struct reader {
+	const struct mkfs *m;
+	struct super super;
+	u32 block;
+	void *inodes;
+	bool mended;
+};
+
+/* Where a file's contents are.  @tail is the offset of what follows its inode and attributes. */
+struct contents {
+	enum layout layout;
+	u32 where;
+	u64 size, tail;
+};
+
+static bool can_disguise_in(const struct file *dir)
+{
+	for_each_entry(entry, dir)
+		if (begins_with(entry->name, DISGUISE))
+			return false;
+	return true;
+}
+
+static char *disguise(const struct file *dir, const char *name)
+{
+	if (!begins_with(name, DROPPED) || !can_disguise_in(dir))
+		return NULL;
+	return xasprintf(DISGUISE "%s", name + strlen(DROPPED));
+}
+
+static bool needs_disguise(const struct file *dir)
+{
+	for_each_entry(entry, dir)
+		if (begins_with(entry->name, DROPPED) || needs_disguise(entry->file))
+			return true;
+	return false;
+}
+
+/* erofs-utils 1.5 fails on these files without naming them.  Return NULL if there is none. */
+static char *find_suspect(const struct file *file, const char *path)
+{
+	char *found = NULL, *below;
+
+	for_each_xattr(xattr, file)
+		if ((!is_ordinary(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
+			return xasprintf("erofs cannot hold the attribute %s of %s: remove that",
+					 xattr->name, path);
+	for_each_entry(entry, file) {
+		below = xasprintf("%s/%s", path, entry->name);
+		if (strlen(entry->name) == NAME_MAX)
+			found = xasprintf("erofs-utils 1.5 cannot pack a name of %d bytes: rename %s",
+					  NAME_MAX, below);
+		found = found ?: find_suspect(entry->file, below);
+		free(below);
+		if (found)
+			break;
+	}
+	return found;
+}
+
+static void read_at(const struct mkfs *m, void *buf, size_t len, u64 offset)
+{
+	if (pread_full(m->fd, buf, len, offset) != (ssize_t)len)
+		refuse_unreadable(m, "it is cut short");
+}
+
+static void write_at(const struct mkfs *m, const void *buf, size_t len, u64 offset)
+{
+	output_pwrite(&(struct output){ .name = m->recipe->image, .fd = m->fd }, buf, len, offset);
+}
+
+static void run_erofs(struct mkfs *m, const char *block_size)
+{
+	/* With no tails beside the inodes, an unchanged file keeps its blocks in the next image. */
+	add_words(m, "mkfs.erofs", "--quiet", "-U", m->uuid, "-Enoinline_data", block_size, NULL);
+	if (m->recipe->reproducible)
+		add_words(m, "-T", m->epoch, NULL);
+	if (m->recipe->all_root)
+		add_words(m, "--all-root", NULL);
+	add_users_options(m);
+	add_words(m, m->image, m->folder, NULL);
+	run_mkfs(m, "erofs-utils");
+}
+
+static void make_erofs(struct mkfs *m)
+{
+	struct probe made;
+
+	m->suspect = find_suspect(m->top, ".");
+	if (m->recipe->tar || needs_disguise(m->top))
+		stage(m, disguise);
+	/* The versions that take the block size from this machine's pages are those that have -b. */
+	run_erofs(m, NULL);
+	probe_filesystem(&made, m->fd, m->recipe->image);
+	if (made.block_size > FS_BLOCK && !ftruncate(m->fd, 0))
+		run_erofs(m, "-b4096");
+}
+
+/* Return where byte @at of the contents is, or 0 in a hole, and cut *@len to what lies there. */
+static u64 locate(const struct reader *r, const struct contents *c, u64 at, size_t *len)
+{
+	u64 last = (c->size - 1) / r->block * r->block, chunk;
+	u32 width = c->where & WIDE_CHUNKS ? 8 : 4, block;
+
+	if (c->layout == TAIL_INLINE && at >= last)
+		return c->tail + at - last;
+	if (c->layout == TAIL_INLINE)
+		*len = MIN(*len, last - at);
+	if (c->layout != CHUNKS)
+		return (u64)c->where * r->block + at;
+
+	chunk = (u64)r->block << (c->where & CHUNK_BITS);
+	*len = MIN(*len, chunk - at % chunk);
+	read_at(r->m, &block, sizeof(block),
+		roundup(c->tail, width) + (at / chunk + 1) * width - sizeof(block));
+	return block == NO_BLOCK ? 0 : (u64)le32toh(block) * r->block + at % chunk;
+}
+
+static void read_contents(const struct reader *r, const struct contents *c, void *buf, size_t len,
+			  u64 at)
+{
+	for (size_t done = 0, part; done < len; done += part) {
+		u64 offset;
+
+		part = len - done;
+		offset = locate(r, c, at + done, &part);
+		if (offset)
+			read_at(r->m, buf + done, part, offset);
+		else
+			memset(buf + done, 0, part);
+	}
+}
+
+/* Return the size of the entry at @offset. */
+static size_t read_xattr(const struct reader *r, struct file *file, u64 offset)
+{
+	static const char *const prefixes[] = {
+		"", XATTR_USER_PREFIX, XATTR_NAME_POSIX_ACL_ACCESS, XATTR_NAME_POSIX_ACL_DEFAULT,
+		XATTR_TRUSTED_PREFIX, "", XATTR_SECURITY_PREFIX
+	};
+	static char text[UINT8_MAX + UINT16_MAX];
+	struct {
+		u8 name_len, prefix;
+		uint16_t size;
+	} entry;
+	size_t size;
+	char *name;
+
+	read_at(r->m, &entry, sizeof(entry), offset);
+	size = le16toh(entry.size);
+	read_at(r->m, text, entry.name_len + size, offset + sizeof(entry));
+	/* Linux hides the others. */
+	if (entry.prefix < countof(prefixes) && *prefixes[entry.prefix]) {
+		name = xasprintf("%s%.*s", prefixes[entry.prefix], entry.name_len, text);
+		file_set_xattr(file, name, text + entry.name_len, size);
+		free(name);
+	}
+	return roundup(sizeof(entry) + entry.name_len + size, XATTR_UNIT);
+}
+
+/* A header counts the references to shared attributes, and the file's own follow those. */
+static void read_xattrs(const struct reader *r, struct file *file, u64 offset, u64 end)
+{
+	u64 shared_start = (u64)le32toh(r->super.xattr_block) * r->block;
+	u32 reference;
+	u8 shared;
+
+	read_at(r->m, &shared, 1, offset + sizeof(u32));
+	for (offset += XATTR_HEADER; shared--; offset += sizeof(reference)) {
+		read_at(r->m, &reference, sizeof(reference), offset);
+		read_xattr(r, file, shared_start + (u64)le32toh(reference) * XATTR_UNIT);
+	}
+	while (offset < end)
+		offset += read_xattr(r, file, offset);
+}
+
+static struct file *read_inode(struct reader *r, u64 number, const struct file *want);
+
+/* Each block of a directory is a table of entries, and then their names. */
+static void read_names(struct reader *r, struct file *dir, const struct file *want, u64 offset,
+		       size_t len)
+{
+	struct name_entry *entries = xalloc(len + sizeof(*entries));
+	size_t count;
+
+	read_at(r->m, entries, len, offset);
+	count = le16toh(entries->name_offset) / sizeof(*entries);
+	for (size_t i = 0; i < MIN(count, len / sizeof(*entries)); i++) {
+		size_t start = le16toh(entries[i].name_offset);
+		size_t end = i + 1 < count ? le16toh(entries[i + 1].name_offset) : len;
+		char *name;
+
+		if (start >= end || end > len)
+			refuse_unreadable(r->m, "a directory is damaged");
+		name = xasprintf("%.*s", (int)(end - start), (char *)entries + start);
+		if (begins_with(name, DISGUISE) && want && can_disguise_in(want)) {
+			name[LAST_LETTER] = DROPPED[LAST_LETTER];
+			write_at(r->m, name, strlen(DROPPED), offset + start);
+			r->mended = true;
+		}
+		if (strcmp(name, ".") && strcmp(name, ".."))
+			file_link(dir, name, read_inode(r, le64toh(entries[i].inode),
+							file_child(want, name)));
+		free(name);
+	}
+	free(entries);
+}
+
+static void read_body(struct reader *r, struct file *file, const struct contents *c,
+		      const struct file *want)
+{
+	bool compressed = c->layout == COMPRESSED || c->layout == COMPRESSED_COMPACT;
+	static u8 piece[PIECE_SIZE];
+	struct sum sum;
+	size_t len;
+
+	if (c->layout > CHUNKS || (compressed && !S_ISREG(file->mode)))
+		refuse_unreadable(r->m, "its metadata is compressed; leave out that --mkfs-option");
+	if (S_ISDIR(file->mode)) {
+		for (u64 at = 0; at < c->size; at += r->block) {
+			len = MIN(c->size - at, r->block);
+			read_names(r, file, want, locate(r, c, at, &len), MIN(c->size - at, r->block));
+		}
+	} else if (S_ISLNK(file->mode)) {
+		file->size = MIN(c->size, PATH_MAX);
+		file->target = xalloc(file->size + 1);
+		read_contents(r, c, file->target, file->size, 0);
+	} else if (S_ISREG(file->mode)) {
+		file->size = c->size;
+		if (compressed)
+			return;
+		for (sum_start(&sum); sum.offset < c->size; sum_add(&sum, piece, len)) {
+			len = MIN(c->size - sum.offset, sizeof(piece));
+			read_contents(r, c, piece, len, sum.offset);
+		}
+		sum_finish(&sum, file);
+	} else if (S_ISCHR(file->mode) || S_ISBLK(file->mode)) {
+		file->rdev = decode_device(c->where);
+	}
+}
+
+static struct file *read_inode(struct reader *r, u64 number, const struct file *want)
+{
+	u64 offset = (u64)le32toh(r->super.inode_block) * r->block + number * INODE_UNIT;
+	struct file **slot = file_slot(&r->inodes, 0, number), *file;
+	struct contents c;
+	struct inode raw;
+	bool extended;
+
+	if (*slot)
+		return *slot;
+	read_at(r->m, &raw, INODE_UNIT, offset);
+	extended = le16toh(raw.format) & IS_EXTENDED;
+	if (extended)
+		read_at(r->m, &raw, sizeof(raw), offset);
+	offset += INODE_UNIT << extended;
+
+	file = file_new(le16toh(raw.mode));
+	*slot = file;
+	file->uid = extended ? le32toh(raw.extended.uid) : le16toh(raw.compact.uid);
+	file->gid = extended ? le32toh(raw.extended.gid) : le16toh(raw.compact.gid);
+	file->mtime.tv_sec = le64toh(extended ? raw.extended.time : r->super.time);
+	c = (struct contents){
+		.layout = le16toh(raw.format) >> 1 & 7,
+		.where = le32toh(raw.compact.where),
+		.size = extended ? le64toh(raw.extended.size) : le32toh(raw.compact.size),
+		.tail = offset,
+	};
+	if (raw.xattr_units) {
+		c.tail += XATTR_HEADER + (le16toh(raw.xattr_units) - 1) * XATTR_UNIT;
+		read_xattrs(r, file, offset, c.tail);
+	}
+	read_body(r, file, &c, want);
+	return file;
+}
+
+/* It covers the rest of the superblock's block, where a directory may lie. */
+static void renew_checksum(const struct reader *r)
+{
+	size_t len = r->block > SUPER_OFFSET ? r->block - SUPER_OFFSET : r->block;
+	struct super *super = xalloc(len);
+
+	read_at(r->m, super, len, SUPER_OFFSET);
+	super->checksum = 0;
+	super->checksum = htole32(ext2fs_crc32c_le(~0, (u8 *)super, len));
+	write_at(r->m, super, sizeof(*super), SUPER_OFFSET);
+	free(super);
+}
+
+static struct file *read_erofs(struct mkfs *m)
+{
+	struct reader r = { .m = m };
+	struct file *top;
+
+	read_at(m, &r.super, sizeof(r.super), SUPER_OFFSET);
+	if (r.super.extra_devices)
+		refuse_unreadable(m, "its data is in another file; leave out that --mkfs-option");
+	if (le32toh(r.super.features) & ~KNOWN_FEATURES)
+		refuse_unreadable(m, "it has an unknown feature; run mkfs.erofs yourself, and name its image in place of the folder");
+	r.block = 1 << r.super.block_bits;
+	top = read_inode(&r, le16toh(r.super.root), m->top);
+	if (r.mended && le32toh(r.super.optional_features) & HAS_CHECKSUM)
+		renew_checksum(&r);
+	return top;
+}
+
+const struct fs_type erofs_type = {
+	"erofs", make_erofs, read_erofs, (const struct licence[]){
+		{ "--exclude-*", MAY_OMIT },
+		{ "--all-root", MAY_CHOWN },
+		{ "--force-[ug]id*", MAY_CHOWN },
+		{ "--[ug]id-offset*", MAY_CHOWN },
+		{ "-T*", MAY_TOUCH },
+		{ "--ignore-mtime", MAY_TOUCH },
+		{ "-x-*", MAY_RELABEL },
+		{ "-1", MAY_RELABEL },
+		{ "--file-contexts*", MAY_RELABEL },
+		{ "--ovlfs-strip*", MAY_RELABEL | MAY_OMIT },
+		{ "--hard-dereference", MAY_UNLINK },
+		{}
+	}
+};

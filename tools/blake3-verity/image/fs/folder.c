@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reading a folder. */
+#include <errno.h>
+#include <fts.h>
+#include <linux/magic.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "fs.h"
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void read_xattrs(struct file *file)
+{
+	static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+	ssize_t len = llistxattr(file->source, names, sizeof(names)), size;
+
+	if (len < 0 && errno != ENOTSUP)
+		die(EXIT_PARAMS, errno, "cannot list the attributes of %s", file->source);
+	for (char *name = names; name - names < len; name += strlen(name) + 1) {
+		size = lgetxattr(file->source, name, value, sizeof(value));
+		if (size < 0)
+			die(EXIT_PARAMS, errno, "cannot read %s of %s", name, file->source);
+		file_set_xattr(file, name, value, size);
+	}
+}
+
+static struct file *read_file(const char *path, const struct stat *st)
+{
+	struct file *file = file_new(st->st_mode);
+	char target[PATH_MAX];
+	ssize_t len;
+
+	file->uid = st->st_uid;
+	file->gid = st->st_gid;
+	file->mtime = st->st_mtim;
+	file->ctime = st->st_ctim;
+	file->source = xasprintf("%s", path);
+	if (S_ISREG(file->mode)) {
+		file->size = st->st_size;
+		file_sum_source(file);
+	} else if (S_ISLNK(file->mode)) {
+		len = readlink(path, target, sizeof(target));
+		if (len < 0)
+			die(EXIT_PARAMS, errno, "cannot read %s", path);
+		file->target = xasprintf("%.*s", (int)len, target);
+		file->size = len;
+	} else if (S_ISCHR(file->mode) || S_ISBLK(file->mode)) {
+		file->rdev = st->st_rdev;
+	}
+	read_xattrs(file);
+	return file;
+}
+
+/* Their files have false sizes, and reading some of them never ends. */
+static void refuse_kernel_files(const char *path)
+{
+	struct statfs fs;
+
+	if (!statfs(path, &fs) && (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC))
+		die(EXIT_PARAMS, 0, "%s shows the running kernel, not stored files: unmount it",
+		    path);
+}
+
+struct file *folder_read(const char *path)
+{
+	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+	struct file *top = NULL;
+	void *linked = NULL;
+	FTSENT *entry;
+
+	if (!walk)
+		die(EXIT_PARAMS, errno, "cannot read %s", path);
+	while (errno = 0, (entry = fts_read(walk))) {
+		const struct stat *st = entry->fts_statp;
+		struct file *alone = NULL, **file = &alone;
+		int kind = entry->fts_info;
+
+		if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS || kind == FTS_DC)
+			die(EXIT_PARAMS, entry->fts_errno ?: ELOOP, "cannot read %s",
+			    entry->fts_path);
+		if (kind == FTS_DP)
+			continue;
+		if (kind == FTS_D)
+			refuse_kernel_files(entry->fts_path);
+		else if (st->st_nlink > 1)
+			file = file_slot(&linked, st->st_dev, st->st_ino);
+		*file = *file ?: read_file(entry->fts_path, st);
+		entry->fts_pointer = *file;
+		if (top)
+			file_link(entry->fts_parent->fts_pointer, entry->fts_name, *file);
+		else
+			top = *file;
+	}
+	if (errno)
+		die(EXIT_PARAMS, errno, "cannot read %s", path);
+	fts_close(walk);
+	tdestroy(linked, free);
+	return top;
+}
+
+static bool has_changed(const struct file *file)
+{
+	struct file now = *file;
+	struct stat st;
+
+	if (lstat(file->source, &st))
+		return true;
+	if (st.st_ctim.tv_sec == file->ctime.tv_sec && st.st_ctim.tv_nsec == file->ctime.tv_nsec)
+		return false;
+	if (!S_ISREG(file->mode) || st.st_mode != file->mode || (u64)st.st_size != file->size)
+		return true;
+	/* It may only have gained a link elsewhere, as happens in parallel builds. */
+	file_sum_source(&now);
+	return memcmp(now.digest, file->digest, DIGEST_SIZE);
+}
+
+void folder_check_unchanged(const struct file *file)
+{
+	for_each_entry(entry, file)
+		folder_check_unchanged(entry->file);
+	if (has_changed(file))
+		die(EXIT_PARAMS, 0, "%s changed during the build: build again when it is at rest",
+		    file->source);
+}

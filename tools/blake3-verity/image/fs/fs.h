@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Making a file system.  The input, a folder or a tar archive, is read into a tree of
+ * struct file.  The system's mkfs packs it.  The result is read back into a second tree,
+ * and the build fails unless the two agree.
+ */
+#ifndef FS_H
+#define FS_H
+
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+/* The C library's header must come first. */
+#include <linux/xattr.h>
+
+#include "../image.h"
+
+#define FS_BLOCK	4096
+#define PIECE_SIZE	(256 * KiB)
+
+struct xattr {
+	char *name;
+	void *value;
+	size_t size;
+};
+
+/**
+ * struct file - an inode of any type.  Hard links are entries that share one.
+ * @size: of a regular file or a symbolic link
+ * @blocks: how many pieces of FS_BLOCK bytes hold more than zeros
+ * @digest: of the contents, if @has_digest
+ * @target: of a symbolic link
+ * @xattrs: sorted by name
+ * @entries: of a directory, sorted by name
+ * @source: the path at which the contents can be read
+ * @ctime: when @source last changed
+ * @counted: the survey has seen it under another name
+ * @staged: its first path in the scratch folder
+ * @twin: the file that stands for it in the image
+ */
+struct file {
+	u32 mode, uid, gid;
+	struct timespec mtime;
+	dev_t rdev;
+	u64 size, blocks;
+	u8 digest[DIGEST_SIZE];
+	bool has_digest, counted;
+	char *target;
+	struct xattr *xattrs;
+	struct child {
+		char *name;
+		struct file *file;
+	} *entries;
+	size_t nr_xattrs, nr_entries;
+
+	char *source, *staged;
+	struct timespec ctime;
+	const struct file *twin;
+};
+
+#define for_each_entry(e, dir) \
+	for (struct child *e = (dir)->entries; e < (dir)->entries + (dir)->nr_entries; e++)
+#define for_each_xattr(x, file) \
+	for (struct xattr *x = (file)->xattrs; x < (file)->xattrs + (file)->nr_xattrs; x++)
+
+/* What an option for mkfs is meant to change, so that the image may differ in it. */
+enum {
+	MAY_OMIT = 1, MAY_CHOWN = 2, MAY_CHMOD = 4, MAY_TOUCH = 8, MAY_RELABEL = 16,
+	MAY_UNLINK = 32, MAY_ADD = 64, MAY_REPLACE = 128,
+	MAY_EDIT = MAY_OMIT | MAY_ADD | MAY_REPLACE
+};
+
+struct licence {
+	const char *option;	/* a pattern for fnmatch() */
+	unsigned int may;
+};
+
+/**
+ * struct mkfs - one run of mkfs
+ * @top: the input
+ * @folder: where mkfs finds it
+ * @image: the path at which mkfs finds @fd, the draft
+ * @facts: if @folder is in the scratch folder, the table for the preloaded library; or -1
+ * @suspect: if not NULL, what to say if mkfs fails
+ * @may: what the user's options allow
+ * @inodes: the number of files
+ * @blocks: at most so many blocks of FS_BLOCK bytes hold their contents and attributes
+ */
+struct mkfs {
+	const struct recipe *recipe;
+	struct file *top;
+	char *folder, *image, *epoch, *suspect;
+	char uuid[UUID_STR_LEN];
+	int fd, facts;
+	unsigned int may;
+	u64 inodes, blocks;
+	const char **argv;
+	size_t argc;
+};
+
+/**
+ * struct fs_type - a kind of file system
+ * @make: run mkfs
+ * @read: read the image back, after putting right what mkfs has no option for
+ * @licences: ends with an empty one
+ */
+struct fs_type {
+	const char *name;
+	void (*make)(struct mkfs *m);
+	struct file *(*read)(struct mkfs *m);
+	const struct licence *licences;
+};
+
+extern const struct fs_type erofs_type, squashfs_type, ext4_type;
+
+static inline bool begins_with(const char *name, const char *start)
+{
+	return !strncmp(name, start, strlen(start));
+}
+
+/* All three store a device's number in these 32 bits, with the major inside the minor. */
+static inline dev_t decode_device(u32 stored)
+{
+	return makedev(stored >> 8 & 0xfff, (stored & 0xff) | (stored >> 12 & ~0xff));
+}
+
+/* file.c */
+struct sum {
+	struct blake3_ctx data, places;
+	u64 offset, blocks;
+};
+
+struct file *file_new(u32 mode);
+struct file *file_child(const struct file *dir, const char *name);
+struct file *file_find(struct file *top, const char *path);
+void file_link(struct file *dir, const char *name, struct file *file);
+struct file **file_slot(void **index, u64 device, u64 inode);
+const struct xattr *file_xattr(const struct file *file, const char *name);
+bool is_ordinary(const struct xattr *xattr);
+void file_set_xattr(struct file *file, const char *name, const void *value, size_t size);
+void sum_start(struct sum *sum);
+void sum_add(struct sum *sum, const u8 *piece, size_t len);
+void sum_finish(struct sum *sum, struct file *file);
+void file_sum_source(struct file *file);
+bool is_zeros(const void *buf, size_t len);
+
+/* acl.c */
+struct archive_entry;
+
+bool is_acl(const struct xattr *xattr);
+void acl_tidy(struct xattr *acl);
+bool acl_only_grants(const struct xattr *acl);
+void acl_import(struct file *file, struct archive_entry *member, struct file *top);
+
+/* folder.c */
+struct file *folder_read(const char *path);
+void folder_check_unchanged(const struct file *file);
+
+/* archive.c */
+struct file *archive_unpack(struct tar *tar);
+
+/* stage.c */
+const char *scratch_folder(void);
+void scratch_remove(void);
+void stage(struct mkfs *m, char *(*rename)(const struct file *dir, const char *name));
+void stage_preload(const struct mkfs *m);
+
+/* run.c */
+__attribute__((sentinel)) void add_words(struct mkfs *m, ...);
+void add_users_options(struct mkfs *m);
+pid_t start_program(struct mkfs *m, int output);
+void await_program(struct mkfs *m, pid_t child, const char *package);
+void run_mkfs(struct mkfs *m, const char *package);
+_Noreturn void refuse_irreproducible(const char *option);
+_Noreturn void refuse_unreadable(const struct mkfs *m, const char *why);
+
+/* compare.c */
+void compare_trees(const struct mkfs *m, const char *type, const struct file *got);
+
+#endif /* FS_H */

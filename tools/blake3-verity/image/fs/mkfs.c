@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* From a folder or an archive to a file system that is known to hold it. */
+#include <endian.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fs.h"
+
+/* What a name takes in a directory besides its letters, at most. */
+#define ENTRY_OVERHEAD	12
+
+static const struct fs_type *find_type(const char *name)
+{
+	static const struct fs_type *const types[] = { &erofs_type, &squashfs_type, &ext4_type };
+
+	for (size_t i = 0; i < countof(types); i++)
+		if (!name || !strcmp(name, types[i]->name))
+			return types[i];
+	die_usage(EXIT_PARAMS, "--fs is erofs, squashfs or ext4");
+}
+
+static unsigned int read_licences(const struct recipe *recipe, const struct licence *licence)
+{
+	unsigned int may = 0;
+
+	for (; licence->option; licence++)
+		for (size_t i = 0; i < recipe->nr_mkfs_options; i++)
+			if (!fnmatch(licence->option, recipe->mkfs_options[i], 0))
+				may |= licence->may;
+	return may;
+}
+
+/* Give the files the owners and times that they are to have, count them, and hash them all. */
+static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
+{
+	u64 facts[] = { htole64(file->mode), htole64(file->size), htole64(file->nr_entries) };
+	u64 name_bytes = 0;
+
+	blake3_update(all, facts, sizeof(facts));
+	blake3_update(all, file->digest, DIGEST_SIZE);
+	if (file->counted) {
+		m->inodes += !!file->target;
+		m->blocks += !!file->target;
+		return;
+	}
+	file->counted = true;
+	if (m->recipe->all_root) {
+		file->uid = 0;
+		file->gid = 0;
+	}
+	if (m->recipe->reproducible)
+		file->mtime = (struct timespec){ .tv_sec = m->recipe->epoch };
+	for_each_xattr(xattr, file)
+		if (is_acl(xattr))
+			acl_tidy(xattr);
+
+	for_each_entry(entry, file) {
+		blake3_update(all, entry->name, strlen(entry->name) + 1);
+		name_bytes += ENTRY_OVERHEAD + strlen(entry->name);
+		survey(m, entry->file, all);
+	}
+	m->inodes++;
+	/* A directory's blocks may be only half full. */
+	m->blocks += file->blocks + !S_ISREG(file->mode) + !!file->nr_xattrs +
+		     2 * name_bytes / FS_BLOCK;
+}
+
+static void choose_uuid(struct mkfs *m, struct blake3_ctx *all)
+{
+	u8 seed[DIGEST_SIZE];
+	uuid_t uuid;
+
+	blake3_update(all, m->epoch, strlen(m->epoch));
+	blake3_final(all, seed);
+	if (m->recipe->reproducible)
+		derive_uuid(uuid, "file system", seed);
+	else
+		uuid_generate_random(uuid);
+	uuid_unparse_lower(uuid, m->uuid);
+}
+
+/* There are several ways to ask for a random UUID, so look at the result. */
+static void check_uuid(const struct mkfs *m, const char *uuid)
+{
+	if (!m->recipe->reproducible || !*uuid || !strcmp(uuid, m->uuid))
+		return;
+	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
+		if (strcasestr(m->recipe->mkfs_options[i], uuid))
+			return;
+	refuse_irreproducible("a random UUID");
+}
+
+/* Write the file system to the start of @out's draft, which is empty. */
+void make_filesystem(const struct recipe *recipe, const struct output *out)
+{
+	const struct fs_type *type = find_type(recipe->fs);
+	struct mkfs m = {
+		.recipe = recipe,
+		.image = xasprintf("/proc/self/fd/%d", out->fd),
+		.epoch = xasprintf("%" PRIu64, recipe->epoch),
+		.fd = out->fd,
+		.facts = -1,
+		.may = read_licences(recipe, type->licences),
+	};
+	mode_t users_mask = umask(077);
+	struct blake3_ctx all;
+	struct probe made;
+	struct stat draft;
+
+	/* mkfs opens the draft anew, so its owner must be allowed to, whatever the umask was. */
+	if (fstat(m.fd, &draft) ||
+	    (~draft.st_mode & 0600 && fchmod(m.fd, draft.st_mode | 0600)) || access(m.image, W_OK))
+		die(EXIT_PARAMS, errno, "mkfs cannot reach the draft of %s: is /proc mounted?",
+		    recipe->image);
+	m.folder = recipe->tar ? NULL : realpath(recipe->source, NULL);
+	if (!recipe->tar && !m.folder)
+		die(EXIT_PARAMS, errno, "cannot read %s", recipe->source);
+
+	progress_start("read", 0);
+	m.top = recipe->tar ? archive_unpack(recipe->tar) : folder_read(m.folder);
+	progress_stop();
+	blake3_init(&all);
+	survey(&m, m.top, &all);
+	choose_uuid(&m, &all);
+	type->make(&m);
+	scratch_remove();
+
+	probe_filesystem(&made, m.fd, recipe->image);
+	if (!made.found)
+		refuse_unreadable(&m, "it has no superblock; check each --mkfs-option");
+	check_uuid(&m, made.uuid);
+	progress_start("compare", 0);
+	compare_trees(&m, type->name, type->read(&m));
+	progress_stop();
+	umask(users_mask);
+	if (~draft.st_mode & 0600)
+		fchmod(m.fd, draft.st_mode);
+}

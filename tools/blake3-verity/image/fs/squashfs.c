@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * squashfs: making it, and reading it back through unsquashfs -pf.  That prints a line for each
+ * name, and then the contents of the regular files in the same order.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fs.h"
+
+#define PACKAGE		"squashfs-tools"
+/* The list ends with "#\n# START OF DATA - DO NOT MODIFY\n#\n". */
+#define END_OF_LIST	"#\n#"
+
+struct reader {
+	struct mkfs *m;
+	pid_t child;
+	FILE *in;
+	struct file *top, **regular;
+	size_t nr_regular;
+};
+
+static bool has_option(const struct mkfs *m, const char *option)
+{
+	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
+		if (!strcmp(m->recipe->mkfs_options[i], option))
+			return true;
+	return false;
+}
+
+static void make_squashfs(struct mkfs *m)
+{
+	if (m->recipe->reproducible && has_option(m, "-not-reproducible"))
+		refuse_irreproducible("-not-reproducible");
+	if (m->recipe->tar)
+		stage(m, NULL);
+	add_words(m, "mksquashfs", m->folder, m->image, "-noappend", "-quiet", "-no-progress",
+		  "-exit-on-error", NULL);
+	/* Without -no-sparse, it records whether a file had holes, which copies do not keep. */
+	if (m->recipe->reproducible)
+		add_words(m, "-mkfs-time", m->epoch, "-all-time", m->epoch, "-no-sparse", NULL);
+	if (m->recipe->all_root)
+		add_words(m, "-all-root", NULL);
+	add_users_options(m);
+	run_mkfs(m, PACKAGE);
+}
+
+static void expect(struct reader *r, bool understood)
+{
+	if (understood)
+		return;
+	if (feof(r->in))
+		await_program(r->m, r->child, PACKAGE);
+	refuse_unreadable(r->m, "unsquashfs does not list it as expected");
+}
+
+/* Read up to @end.  A backslash quotes the next byte, but a newline has none. */
+static char *read_path(struct reader *r, char end)
+{
+	static char path[2 * PATH_MAX];
+	size_t len = 0;
+	int c;
+
+	while ((c = getc(r->in)) != end) {
+		expect(r, c != EOF && len < sizeof(path) - 1);
+		path[len++] = c == '\\' ? getc(r->in) : c;
+	}
+	return xasprintf("%.*s", (int)len, path);
+}
+
+static void skip_line(struct reader *r)
+{
+	for (int c; (c = getc(r->in)) != '\n';)
+		expect(r, c != EOF);
+}
+
+/* Nothing in a target is quoted, so only the length of the one in @want can tell where it ends. */
+static void read_target(struct reader *r, struct file *file, const struct file *want)
+{
+	size_t known = want && want->target && strchr(want->target, '\n') ? want->size : 0;
+	int c;
+
+	expect(r, getc(r->in) == ' ');
+	file->target = xalloc(PATH_MAX + 1);
+	while ((c = getc(r->in)) != '\n' || file->size < known) {
+		expect(r, c != EOF && file->size < PATH_MAX);
+		file->target[file->size++] = c;
+	}
+	file->target = xresize(file->target, file->size + 1, 1);
+}
+
+/* Version 4.5 does not list attributes, so go by those that the format has a place for. */
+static void assume_xattrs(struct file *file, const struct file *want)
+{
+	for_each_xattr(xattr, want)
+		if (is_ordinary(xattr))
+			file_set_xattr(file, xattr->name, xattr->value, xattr->size);
+}
+
+static struct file *read_file(struct reader *r, char type, const struct file *want)
+{
+	struct file *file = file_new(0);
+	long long time, uid, gid;
+	int high, low;
+
+	expect(r, fscanf(r->in, "%lld %o %lld %lld", &time, &file->mode, &uid, &gid) == 4);
+	file->mtime.tv_sec = (u32)time;
+	file->uid = uid;
+	file->gid = gid;
+	if (want)
+		assume_xattrs(file, want);
+
+	if (type == 'S') {
+		file->mode |= S_IFLNK;
+		read_target(r, file, want);
+		return file;
+	}
+	if (type == 'R') {
+		file->mode |= S_IFREG;
+		expect(r, fscanf(r->in, "%" SCNu64, &file->size) == 1);
+		r->regular = xresize(r->regular, r->nr_regular + 1, sizeof(*r->regular));
+		r->regular[r->nr_regular++] = file;
+	} else if (type == 'B' || type == 'C') {
+		/* These are not the major and the minor number, but pieces of the stored one. */
+		expect(r, fscanf(r->in, "%d %d", &high, &low) == 2);
+		file->mode |= type == 'B' ? S_IFBLK : S_IFCHR;
+		file->rdev = decode_device((u32)high << 8 | low);
+	} else if (type == 'I') {
+		expect(r, fscanf(r->in, " %c", &type) == 1);
+		file->mode |= type == 's' ? S_IFSOCK : S_IFIFO;
+	} else {
+		expect(r, type == 'D');
+		file->mode |= S_IFDIR;
+	}
+	skip_line(r);
+	return file;
+}
+
+/* The link's target is a path that has been listed, and may have newlines in it. */
+static struct file *read_link(struct reader *r)
+{
+	char *path = read_path(r, '\n'), *more, *longer;
+	struct file *file;
+
+	while (!(file = file_find(r->top, path)) || S_ISDIR(file->mode)) {
+		more = read_path(r, '\n');
+		longer = xasprintf("%s\n%s", path, more);
+		free(path);
+		free(more);
+		path = longer;
+		expect(r, strlen(path) < PATH_MAX);
+	}
+	free(path);
+	return file;
+}
+
+/* Return false at the end of the list. */
+static bool read_line(struct reader *r)
+{
+	char *path = read_path(r, ' '), *name = strrchr(path, '/');
+	const struct file *want = file_find(r->m->top, path);
+	int type = getc(r->in), next = getc(r->in);
+	struct file *file, *dir = r->top;
+
+	if (next != ' ') {
+		expect(r, !strcmp(path, END_OF_LIST));
+		skip_line(r);
+		skip_line(r);
+	} else if (type == 'x') {
+		skip_line(r);
+	} else if (!r->top) {
+		r->top = read_file(r, type, want);
+	} else {
+		file = type == 'L' ? read_link(r) : read_file(r, type, want);
+		if (name) {
+			*name++ = '\0';
+			dir = file_find(dir, path);
+		}
+		expect(r, dir);
+		file_link(dir, name ?: path, file);
+	}
+	free(path);
+	return next == ' ';
+}
+
+static void read_contents(struct reader *r, struct file *file)
+{
+	static u8 piece[PIECE_SIZE];
+	struct sum sum;
+	size_t len;
+
+	for (sum_start(&sum); sum.offset < file->size; sum_add(&sum, piece, len)) {
+		len = MIN(file->size - sum.offset, sizeof(piece));
+		expect(r, fread(piece, len, 1, r->in));
+	}
+	sum_finish(&sum, file);
+}
+
+static struct file *read_squashfs(struct mkfs *m)
+{
+	struct reader r = { .m = m };
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		die(EXIT_PARAMS, errno, "cannot run unsquashfs");
+	/* Not /dev/stdout, because unsquashfs removes this path if it fails. */
+	add_words(m, "unsquashfs", "-quiet", "-no-progress", "-pf", "/proc/self/fd/1", m->image,
+		  NULL);
+	r.child = start_program(m, ends[1]);
+	close(ends[1]);
+	r.in = fdopen(ends[0], "r");
+	if (!r.in)
+		die(EXIT_MEMORY, 0, "out of memory");
+	while (read_line(&r))
+		;
+	for (size_t i = 0; i < r.nr_regular; i++)
+		read_contents(&r, r.regular[i]);
+	expect(&r, r.top && getc(r.in) == EOF);
+	await_program(m, r.child, PACKAGE);
+	fclose(r.in);
+	free(r.regular);
+	return r.top;
+}
+
+const struct fs_type squashfs_type = {
+	"squashfs", make_squashfs, read_squashfs, (const struct licence[]){
+		{ "-e", MAY_OMIT },
+		{ "-ef", MAY_OMIT },
+		{ "-one-file-system*", MAY_OMIT },
+		{ "-max-depth", MAY_OMIT },
+		{ "-all-root", MAY_CHOWN },
+		{ "-root-owned", MAY_CHOWN },
+		{ "-*-[ug]id", MAY_CHOWN },
+		{ "-uid-gid-offset", MAY_CHOWN },
+		{ "-*-mode", MAY_CHMOD },
+		{ "-*-time", MAY_TOUCH },
+		{ "-no-xattrs", MAY_RELABEL },
+		{ "-xattrs-*", MAY_RELABEL },
+		{ "-no-hardlinks", MAY_UNLINK },
+		{ "-p", MAY_EDIT },
+		{ "-p[df]", MAY_EDIT },
+		{ "-*action*", MAY_EDIT },
+		{ "-keep-as-directory", MAY_EDIT },
+		{}
+	}
+};

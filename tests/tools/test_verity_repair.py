@@ -178,6 +178,16 @@ def test_hash_blocks_in_other_columns_are_mended_first():
     volume.assert_mends(len(leaves) + 24)
 
 
+def test_what_follows_the_tree_is_covered_but_not_suspected():
+    volume = Volume(17, 8, 512)
+    poke("hash", len(volume.good[1]), noise(60 * 512))
+    ok(VERITY, "format", *volume.options, "--data-block-size=512", "--hash-block-size=512")
+    volume.good = contents()
+    volume.spoil(1, 3, 5, 7, 9, 17)
+    volume.spoil(19, size=1)
+    volume.assert_mends(7)
+
+
 def test_more_blocks_than_roots_if_they_are_damaged_at_different_bytes():
     volume = Volume(200)
     for number in range(10):
@@ -197,8 +207,8 @@ def test_small_volumes_and_large_blocks(blocks, size):
     volume = Volume(blocks, size=size)
     volume.spoil(0, volume.covered - 1)
     volume.assert_mends(min(blocks, 2))
-    poke("fec", 2 * size - 6)
-    volume.assert_mends(1)
+    poke("fec", size - 3)
+    volume.assert_mends(2)
 
 
 def test_damaged_parity_is_noticed_and_rewritten():
@@ -218,6 +228,12 @@ def test_a_block_and_its_own_parity():
     volume.assert_mends(2)
     volume.spoil(7, size=2000)
     poke("fec", 4096, noise(4096))
+    volume.assert_mends(2)
+
+    # The codewords whose parity is gone follow directly on those that are needed.
+    volume = Volume(17, 8, 512)
+    volume.spoil(3, start=243, size=100)
+    poke("fec", 343 * 8, noise(100))
     volume.assert_mends(2)
 
 

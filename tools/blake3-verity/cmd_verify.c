@@ -71,18 +71,25 @@ static void add_substitute(struct check *c, u64 number, const u8 *block, size_t 
 		die(EXIT_MEMORY, 0, "out of memory");
 }
 
+static const u8 *find_substitute(void *arg, u64 number)
+{
+	const struct check *c = arg;
+	struct substitute **found = tfind(&number, &c->substitutes, compare_numbers);
+
+	return found ? (*found)->block : NULL;
+}
+
 /* Read a block whose digest must be @want, and return its state. */
-static u8 load(const struct check *c, int level, u64 index, const u8 *want, u8 *block)
+static u8 load(struct check *c, int level, u64 index, const u8 *want, u8 *block)
 {
 	struct extent in = level_extent(c->v, level);
-	u64 number = block_number(c->v, level, index);
-	struct substitute **found = tfind(&number, &c->substitutes, compare_numbers);
+	const u8 *substitute = find_substitute(c, block_number(c->v, level, index));
 	size_t size = in.block_size;
 
 	if (!want)
 		return UNCHECKED;
-	if (found) {
-		memcpy(block, (*found)->block, size);
+	if (substitute) {
+		memcpy(block, substitute, size);
 		return SOUND;
 	}
 	if (!device_salvage(in.dev, block, size, in.offset + index * size, size, NULL))
@@ -238,7 +245,9 @@ static bool column_has_damage(const struct check *c, u64 column)
 
 static void mend_columns(struct check *c)
 {
-	struct column column = { .ask = ask, .mended = take_mended, .arg = c };
+	struct column column = {
+		.known = find_substitute, .ask = ask, .mended = take_mended, .arg = c,
+	};
 	u64 columns = fec_columns(c->v);
 
 	progress_start("mend", 0);
@@ -288,7 +297,9 @@ static void mend_parity(struct check *c, struct column *column)
 static void check_parity(struct check *c)
 {
 	const struct verity *v = c->v;
-	struct column column = { .ask = ask_to_be_sure, .mended = take_mended, .arg = c };
+	struct column column = {
+		.known = find_substitute, .ask = ask_to_be_sure, .mended = take_mended, .arg = c,
+	};
 	struct parity_survey survey;
 	bool judged = false;
 

@@ -8,7 +8,9 @@
 #include "repair.h"
 
 #define JOB_CODEWORDS	(16 * KiB)
-#define JOB_SECTORS	(JOB_CODEWORDS * MAX_ROOTS / SECTOR_SIZE)
+#define JOB_PARITY	(JOB_CODEWORDS * MAX_ROOTS)
+/* Parity is compared in pieces, which are too long to agree by chance. */
+#define PIECE		32
 
 struct encoder {
 	const struct verity *v;
@@ -100,23 +102,22 @@ static bool next_job(void *arg, void *slot, void *buf)
 	return job->count;
 }
 
-/* A sector of parity belongs to one column, since a column has whole blocks of it. */
 static void compare_parity(const struct verity *v, struct job *job, const u64 *sums, u8 *parity)
 {
 	size_t roots = v->fec_roots, len = job->count * roots, size = v->params.data_block_size;
-	bool blank[JOB_SECTORS], lost[JOB_SECTORS];
+	bool blank[JOB_PARITY / PIECE], lost[JOB_PARITY / SECTOR_SIZE];
 
 	device_salvage(&v->fec, parity, len, v->fec_offset + job->first * roots, size, lost);
-	for (size_t at = 0; at < len; at += SECTOR_SIZE)
-		blank[at / SECTOR_SIZE] = is_zero(parity + at, SECTOR_SIZE);
+	for (size_t at = 0; at < len; at += PIECE)
+		blank[at / PIECE] = is_zero(parity + at, PIECE);
 	rs_add_parity(rs_code(roots), sums, parity, job->count);
 
-	for (size_t at = 0; at < len; at += SECTOR_SIZE) {
-		bool wrong = !is_zero(parity + at, SECTOR_SIZE);
+	for (size_t at = 0; at < len; at += PIECE) {
+		bool wrong = !is_zero(parity + at, PIECE);
 
 		job->differs[at / roots / size] |= wrong || lost[at / size];
-		job->fits |= !wrong && !blank[at / SECTOR_SIZE];
-		job->foreign |= wrong && !blank[at / SECTOR_SIZE];
+		job->fits |= !wrong && !blank[at / PIECE];
+		job->foreign |= wrong && !blank[at / PIECE];
 	}
 }
 

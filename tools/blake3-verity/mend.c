@@ -12,14 +12,14 @@
 #define MAX_GUESSES	(RS_LENGTH * RS_LENGTH / 2)
 /* After this many such searches have failed, the volume is taken to be beyond them. */
 #define MAX_SEARCHES	8
-/* Codewords are decoded in stretches, and a stretch is given up if many of them fail. */
+/* Codewords are decoded one by one only if some of a sample can be. */
+#define SAMPLES		32
 #define STRETCH		64
-#define MANY_FAILURES	8
 
 enum row_state {
 	PROVEN,		/* it has the right digest, or is padding */
-	LIKELY,		/* it has the digest that a damaged part of the tree holds */
-	DOUBTFUL,	/* it has another, or none is stored; parity counts as this */
+	LIKELY,		/* it has the digest that a damaged part of the tree holds, or needs none */
+	DOUBTFUL,	/* it has another, or that cannot be read; parity counts as this */
 	LOST,		/* it cannot be read, and its digest is not known */
 	WANTED,		/* it is damaged, and its digest is known */
 };
@@ -61,7 +61,7 @@ static enum row_state judge(const struct mending *m, struct row *row, const u8 *
 	const struct verity *v = m->v;
 
 	if (!row->in_tree)
-		return row->unreadable ? LOST : DOUBTFUL;
+		return row->unreadable ? LOST : LIKELY;
 
 	switch (m->column->ask(m->column->arg, row->level, row->index, row->digest)) {
 	case IS_DAMAGED:
@@ -87,26 +87,31 @@ static void read_column(struct mending *m, u8 *parity)
 {
 	const struct verity *v = m->v;
 	size_t roots = v->fec_roots, size = m->size;
-	u64 number = m->column->number;
+	struct column *column = m->column;
+	u64 number = column->number;
 	bool lost[MAX_ROOTS];
 
 	for (size_t i = 0; number < v->fec_covered; i++, number += fec_columns(v)) {
 		struct row *row = &m->row[i];
+		const u8 *known = column->known ? column->known(column->arg, number) : NULL;
 
-		row->unreadable = !fec_salvage(v, m->scratch, size, number * size);
+		if (known)
+			memcpy(m->scratch, known, size);
+		else
+			row->unreadable = !fec_salvage(v, m->scratch, size, number * size);
 		row->in_tree = block_place(v, number, &row->level, &row->index);
-		row->state = judge(m, row, m->scratch);
+		row->state = known ? PROVEN : judge(m, row, m->scratch);
 		if (row->state == WANTED)
 			row->block = memcpy(xalloc(size), m->scratch, size);
 		rs_add_row(m->code, m->remainders, i, m->scratch, size);
 	}
 
 	device_salvage(&v->fec, parity, roots * size,
-		       v->fec_offset + m->column->number * roots * size, size, lost);
+		       v->fec_offset + column->number * roots * size, size, lost);
 	rs_remainders(m->code, m->remainders, parity, size);
 	for (size_t r = 0; r < roots; r++) {
 		m->row[RS_LENGTH - roots + r].state = DOUBTFUL;
-		m->column->lost_parity |= lost[r] << r;
+		column->lost_parity |= lost[r] << r;
 	}
 }
 
@@ -201,55 +206,65 @@ static bool try_all_guesses(struct mending *m, struct rows erased, const struct 
 	return false;
 }
 
-/* Decode the codewords from @first on, or return false once @limit of them have failed. */
-static bool decode_stretch(const struct mending *m, const struct rows *erased, size_t first,
-			   size_t limit, u8 errors[STRETCH][RS_LENGTH])
+/* If the codeword @at cannot be decoded, its @errors are left as zeros. */
+static bool decode(const struct mending *m, const struct rows *erased, size_t at,
+		   u8 errors[RS_LENGTH])
 {
-	size_t failures = 0;
+	const u64 *remainder = m->remainders + at * m->code->words;
+	bool clean = is_zero(remainder, m->code->roots);
+	bool decoded = !clean && rs_decode(m->code, remainder, erased, errors);
 
-	for (size_t i = 0; i < STRETCH; i++) {
-		const u64 *remainder = m->remainders + (first + i) * m->code->words;
-		bool clean = is_zero(remainder, m->code->roots);
-		bool decoded = !clean && rs_decode(m->code, remainder, erased, errors[i]);
-
-		for (size_t row = 0; decoded && row < RS_LENGTH; row++)
-			decoded = !errors[i][row] || m->row[row].state != PROVEN;
-		if (!decoded)
-			memset(errors[i], 0, RS_LENGTH);
-		if (!decoded && !clean && ++failures == limit)
-			return false;
-	}
-	return true;
+	for (size_t row = 0; decoded && row < RS_LENGTH; row++)
+		decoded = !errors[row] || m->row[row].state != PROVEN;
+	if (!decoded)
+		memset(errors, 0, RS_LENGTH);
+	return clean || decoded;
 }
 
-static bool try_stretches(struct mending *m, const struct rows *erased, size_t limit)
+static bool is_hopeless(const struct mending *m, const struct rows *erased)
 {
-	struct rows wanted = select_rows(m, WANTED, WANTED);
-	u8 stretch[STRETCH][RS_LENGTH], *errors = xalloc(wanted.count * m->size);
-	bool mended = false;
+	u8 errors[RS_LENGTH];
+	size_t decoded = 0;
 
-	for (size_t first = 0; first < m->size; first += STRETCH) {
-		if (!decode_stretch(m, erased, first, limit, stretch))
-			continue;
-		for (size_t w = 0; w < wanted.count; w++)
-			for (size_t i = 0; i < STRETCH; i++)
-				errors[w * m->size + first + i] = stretch[i][wanted.row[w]];
-	}
-	for (size_t w = 0; w < wanted.count; w++)
-		mended |= try_errors(m, wanted.row[w], errors + w * m->size);
-	free(errors);
-	return mended;
+	for (size_t at = 0; at < m->size; at += m->size / SAMPLES)
+		decoded += decode(m, erased, at, errors);
+	/* One may decode by chance. */
+	return decoded < 2;
 }
 
 /*
  * Decoding each codeword on its own is slow.  But it mends more blocks than there are roots
  * if they are damaged at different bytes, and it can step around damaged parity.  Beside a
- * codeword that fails, another may decode wrongly, so such stretches are left out at first.
+ * codeword that fails, another may decode wrongly, so a second try leaves such stretches out.
  */
 static bool try_each_codeword(struct mending *m, const struct rows *erased)
 {
-	return erased->count <= m->code->roots &&
-	       (try_stretches(m, erased, 1) || try_stretches(m, erased, MANY_FAILURES));
+	struct rows wanted = select_rows(m, WANTED, WANTED);
+	u8 found[RS_LENGTH], *errors, *failed;
+	bool mended = false;
+
+	if (erased->count > m->code->roots || is_hopeless(m, erased))
+		return false;
+	errors = xalloc(wanted.count * m->size);
+	failed = xalloc(m->size / STRETCH);
+	for (size_t at = 0; at < m->size; at++) {
+		failed[at / STRETCH] |= !decode(m, erased, at, found);
+		for (size_t w = 0; w < wanted.count; w++)
+			errors[w * m->size + at] = found[wanted.row[w]];
+	}
+
+	for (size_t w = 0; w < wanted.count; w++) {
+		u8 *in_row = errors + w * m->size;
+		bool right = try_errors(m, wanted.row[w], in_row);
+
+		for (size_t at = 0; at < m->size; at += STRETCH)
+			if (failed[at / STRETCH])
+				memset(in_row + at, 0, STRETCH);
+		mended |= right || try_errors(m, wanted.row[w], in_row);
+	}
+	free(failed);
+	free(errors);
+	return mended;
 }
 
 /* The kernel erases only damaged data and unreadable blocks, and decodes the rest. */

@@ -45,8 +45,8 @@ void hash_readable(const struct verity *v, u64 first, u64 count, digests_fn *tak
 /* What a comparison of the stored parity with the blocks has shown. */
 struct parity_survey {
 	u8 *differs;	/* a bit for each column */
-	bool fits;	/* some sector is right, and not merely zeros */
-	bool foreign;	/* some sector is wrong, and not merely zeros */
+	bool fits;	/* some piece is right, and not merely zeros */
+	bool foreign;	/* some piece is wrong, and not merely zeros */
 };
 
 void fec_compare(const struct verity *v, struct parity_survey *survey);
@@ -66,15 +66,17 @@ enum belief {
 /**
  * struct column - the mending of one column
  * @number: which one
+ * @known: NULL, or a call that may return the contents to use for a block
  * @ask: tell what is known of a block, and its @digest if that is called for
  * @mended: take the true contents of a damaged block, which have that digest
- * @arg: for those two
+ * @arg: for those three
  * @parity: NULL, or room for the column's parity
  * @bad_parity: set to a bit for each block of that parity which is wrong
  * @lost_parity: set to a bit for each one that cannot be read
  */
 struct column {
 	u64 number;
+	const u8 *(*known)(void *arg, u64 number);
 	enum belief (*ask)(void *arg, int level, u64 index, u8 *digest);
 	void (*mended)(void *arg, int level, u64 index, const u8 *block);
 	void *arg;

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from debian_root import Root, bootstrap
 
-from rig import build
+from rig import BUILD, build
+from rig.guest import boot
 from rig.shell import run, which
 
 PACKAGES = ("initramfs-tools-core", "dracut-core", "systemd-sysv", "udev", "lvm2", "zstd",
@@ -105,11 +106,17 @@ class ShellOffered(AssertionError):
     pass
 
 
-def no_shell(line):
-    """A watcher of the console, since a shell or a frozen init would wait for the time-out."""
-    assert "Freezing execution" not in line
-    if SHELL.search(line):
-        raise ShellOffered(line)
+def boot_unattended(name, *arguments, **options):
+    """Boot, and keep the console under that name.  Do not wait for a shell or a frozen init."""
+    def watch(line):
+        log.write(line)
+        assert "Freezing execution" not in line
+        if SHELL.search(line):
+            raise ShellOffered(line)
+
+    (BUILD / "console").mkdir(parents=True, exist_ok=True)
+    with open(BUILD / f"console/{name}.log", "w", buffering=1) as log:
+        return boot(*arguments, watch=watch, **options)
 
 
 def generate(root, generator, kernel):

@@ -9,7 +9,7 @@ from functools import cache
 import generators
 import pytest
 
-from rig import BUILD, guest, kernels
+from rig import guest, kernels
 from rig.machines import Qemu
 from rig.shell import run
 from tests.tools.programs import VERITY, poke
@@ -92,13 +92,10 @@ def start(request, folder, kernel, initramfs, monkeypatch, tmp_path):
             poke(image, 100)
         elif damage:
             poke(image, int(run("debugfs", "-R", f"bmap {damage} 0", image).split()[-1]) * 4096)
-        log = BUILD / f"console/{request.node.name}.log"
-        log.parent.mkdir(parents=True, exist_ok=True)
-        with open(log, "w", buffering=1) as file:
-            return guest.boot(kernel, Qemu(memory=768), initrd=initramfs(*request.param),
-                              disks=[image, folder / "hash", *disks],
-                              append=f"{APPEND} {printed if built else by_hand} {append}",
-                              watch=lambda line: (file.write(line), generators.no_shell(line)))
+        return generators.boot_unattended(
+            request.node.name, kernel, Qemu(memory=768), initrd=initramfs(*request.param),
+            disks=[image, folder / "hash", *disks],
+            append=f"{APPEND} {printed if built else by_hand} {append}")
 
     return start
 

@@ -11,8 +11,7 @@ import generators
 import pytest
 from manual import block
 
-from rig import BUILD, kernels
-from rig.guest import boot
+from rig import kernels
 from rig.machines import Qemu
 from rig.shell import run, which
 from tests.tools.programs import VERITY, key_pair, poke
@@ -84,12 +83,10 @@ class System:
                               *signing, *options, cwd=self.folder))
 
     def boot(self, name, append, *more):
-        console = boot(self.kernel, Qemu(memory=1024), initrd=Path(self.initrd), timeout=1200,
-                       disks=[self.folder / "disk", *more], append=f"{APPEND} {append}",
-                       watch=generators.no_shell)
-        (BUILD / "console").mkdir(parents=True, exist_ok=True)
-        (BUILD / f"console/systemd-{self.suite}-{name}.log").write_text(console)
-        return console
+        return generators.boot_unattended(
+            f"systemd-{self.suite}-{name}", self.kernel, Qemu(memory=1024), timeout=1200,
+            initrd=Path(self.initrd), disks=[self.folder / "disk", *more],
+            append=f"{APPEND} {append}")
 
 
 @pytest.fixture(scope="module")

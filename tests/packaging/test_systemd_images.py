@@ -8,8 +8,7 @@ import generators
 import pytest
 from manual import block
 
-from rig import BUILD, kernels
-from rig.guest import boot
+from rig import kernels
 from rig.machines import Qemu
 from rig.shell import run, which
 from tests.tools.programs import VERITY, key_pair, poke
@@ -131,10 +130,9 @@ def said(request, tmp_path_factory):
     for name, script in (OPENED | REFUSED | OTHERS).items():
         root.write(f"srv/cases/{name.replace(' ', '_')}", script)
     run("mke2fs", "-q", "-t", "ext4", "-d", root.path, folder / "disk", "1G")
-    console = boot(kernel, Qemu(memory=1024), initrd=initrd, disks=[folder / "disk"],
-                   append=APPEND, timeout=1800)
-    (BUILD / "console").mkdir(parents=True, exist_ok=True)
-    (BUILD / f"console/systemd-images-{request.param}.log").write_text(console)
+    console = generators.boot_unattended(
+        f"systemd-images-{request.param}", kernel, Qemu(memory=1024), initrd=initrd,
+        disks=[folder / "disk"], append=APPEND, timeout=1800)
     shutil.rmtree(folder)
     reports = re.findall(r"@@ begin (\S+)\n(.*?)@@ end", console, re.S)
     return {"suite": request.param} | {name.replace("_", " "): text for name, text in reports}

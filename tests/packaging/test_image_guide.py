@@ -26,7 +26,7 @@ PASSWORD = "12345678"
 QUIET = "loglevel=4 mitigations=off no_timer_check systemd.show_status=0"
 LABELS = ("root-a", "root-a-verity", "root-b", "root-b-verity")
 # Where the partitions start and how large they are, in MiB.  The last is the EFI system partition.
-LAYOUT = ((1, 64), (65, 2), (67, 64), (131, 2), (133, 200))
+LAYOUT = ((1, 100), (101, 2), (103, 100), (203, 2), (205, 300))
 # There is no udev in these guests' roots.
 LINKS = "mkdir -p /dev/disk/by-partlabel\n" + "".join(
     f"ln -sf ${{disk}}{number} /dev/disk/by-partlabel/{label}\n"
@@ -170,6 +170,7 @@ def test_a_machine_updates_itself_and_falls_back(root, kernel, tmp_path):
     # This guest cannot mount FAT, so its /efi is a plain folder.
     disk = Disk.new(root, tmp_path / "disk", {"prepare": f"""
         cd /srv; {generators.NO_SUDO}; disk=/dev/vdb\n{LINKS}{typed("root-1.efi")}
+        test -f /efi/EFI/Linux/root-1.efi
         printf '%s\\n' {PASSWORD} {PASSWORD} | {typed("mokutil")}"""})
     disk.boot(kernel.release, "prepare", machine, more=[slots]).check()
     machine.enrol(PASSWORD)

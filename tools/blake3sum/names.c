@@ -2,7 +2,6 @@
 /* The files to hash: the operands, then those of --files-from, and all that is in their folders. */
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,34 +44,6 @@ static bool is_own_file(const char *name, const struct stat *st)
 		    (st->st_nlink == 1 ||
 		     (own->path && realpath(name, path) && !strcmp(path, own->path))))
 			return true;
-	return false;
-}
-
-char *tidy_path(const char *path)
-{
-	char *tidy = xalloc(strlen(path) + 1), *end = tidy;
-
-	if (*path == '/')
-		*end++ = '/';
-	while (*(path += strspn(path, "/"))) {
-		size_t len = strcspn(path, "/");
-
-		if (len != 1 || *path != '.') {
-			if (end > tidy && end[-1] != '/')
-				*end++ = '/';
-			end = mempcpy(end, path, len);
-		}
-		path += len;
-	}
-	return tidy;
-}
-
-bool is_excluded(const char *tidy)
-{
-	for (size_t i = 0; i < opt.nr_excludes; i++)
-		for (const char *tail = tidy; *tail; tail += strcspn(tail, "/"), tail += !!*tail)
-			if (!fnmatch(opt.excludes[i], tail, FNM_PATHNAME | FNM_LEADING_DIR))
-				return true;
 	return false;
 }
 

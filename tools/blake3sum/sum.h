@@ -112,6 +112,8 @@ void names_start(const char *const *names);
 struct item *names_next(void);
 /* Keep one more open file out of the walk, as standard output is. */
 void names_leave_out(int fd);
+
+/* path.c */
 /* A copy of @path without "." components and needless slashes. */
 char *tidy_path(const char *path);
 /* Whether an --exclude pattern matches a tidy path, or a folder on the way to it. */

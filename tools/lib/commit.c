@@ -132,6 +132,11 @@ static void copy_draft(const struct output *out, int from, int to)
 	free(buf);
 }
 
+void output_sync(const struct output *out)
+{
+	output_check(out, fsync(out->fd) ? errno : 0);
+}
+
 static void sync_target(const struct output *out)
 {
 	output_check(out, fsync(out->target) ? errno : 0);

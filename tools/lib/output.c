@@ -218,8 +218,3 @@ void output_pread(const struct output *out, void *buf, size_t len, u64 offset)
 	read_padded(out, out->fd, buf, inside, offset - out->start);
 	read_padded(out, out->target, (u8 *)buf + inside, len - inside, offset + inside);
 }
-
-void output_sync(const struct output *out)
-{
-	output_check(out, fsync(out->fd) ? errno : 0);
-}

@@ -83,6 +83,24 @@ def test_erofs_keeps_names_like_lost_and_found(beside):
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == {n: n for n in names}
 
 
+@pytest.mark.parametrize("options", ["--exclude-path=lost+found", "--exclude-regex lost.found$"])
+def test_erofs_leaves_out_a_lost_and_found_that_is_excluded(options):
+    write_folder("folder", {"lost+found": File(), "lost+found.txt": File()})
+    build("folder", *for_mkfs(options))
+    ok(which("fsck.erofs"), "--extract=out", "image")
+    assert os.listdir("out") == ["lost+found.txt"]
+
+
+def test_a_changed_file_leaves_the_blocks_of_the_others_alone():
+    files = {f"{n:03}": File(data=noise(5000 + n)) for n in range(200)}
+    versions = []
+    for first in (noise(100), noise(9000)):
+        write_archive("archive", files | {"000": File(data=first)})
+        size, image = build("archive", env=EPOCH)["hash_offset"], Path("image").read_bytes()
+        versions.append({image[at:at + 4096] for at in range(0, size, 4096)})
+    assert len(versions[1] - versions[0]) <= 8
+
+
 def test_ext4_keeps_a_date_after_2038():
     write_folder("folder", {"file": File(time=YEAR_2040)})
     build("folder", "--fs=ext4")
@@ -151,9 +169,9 @@ def test_a_folder_that_changes_during_the_build(change):
 
 def test_the_kernels_own_files_are_refused():
     write_folder("folder", PLAIN)
-    refused(call("unshare", "--map-root-user", "--mount", "sh", "-c",
-                 f"mount --rbind /proc/sys/kernel/random folder/dir && {VERITY} build folder image"),
-            1, "folder/dir", "unmount")
+    script = f"mount --rbind /proc/sys/kernel/random folder/dir && {VERITY} build folder image"
+    refused(call("unshare", "--map-root-user", "--mount", "sh", "-c", script), 1, "folder/dir",
+            "unmount")
 
 
 def test_a_file_system_that_is_mounted_inside_is_packed():
@@ -225,7 +243,7 @@ def test_other_data_is_protected_but_not_booted(data):
 
 
 @pytest.mark.parametrize("kind,options", [
-    ("ext4", "-E root_owner=0:0"), ("ext4", "-qEstride=4 -O metadata_csum_seed"),
+    ("ext4", "-E root_owner=0:0"), ("ext4", "-qEstride=4 -O metadata_csum"),
     ("ext4", "-O inline_data -U clear"), ("erofs", "-U 01234567-89AB-cdef-0123-456789abcdef"),
     ("erofs", "--exclude-path=other --force-uid=7 -T5 -x-1"),
     ("squashfs", "-comp zstd -force-gid 7 -root-mode 700 -e other")])
@@ -245,7 +263,7 @@ def test_the_owner_that_is_given_to_mke2fs_counts():
 
 @pytest.mark.parametrize("kind,options", [
     ("ext4", "-U random"), ("ext4", "-Utime"), ("ext4", "-O mmp"), ("ext4", "-E root_owner"),
-    ("squashfs", "-not-reproducible")])
+    ("squashfs", "-not-reproducible"), ("squashfs", "-mkfs-time now")])
 def test_options_that_cannot_be_reproducible(kind, options):
     write_folder("folder", PLAIN)
     refuses("folder", [f"--fs={kind}", *for_mkfs(options)], "SOURCE_DATE_EPOCH", env=EPOCH)
@@ -277,6 +295,16 @@ def test_gnu_tar_gives_the_same_image_as_its_folder(kind, options):
                                     "n" * 200: File(link="other", xattrs={"user.a": b"b"})})
     ok("tar", "-cf", "archive", "-C", "folder", *options.split(), ".")
     assert build("archive", f"--fs={kind}", env=EPOCH) == build("folder", f"--fs={kind}", env=EPOCH)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_inside_fakeroot(kind):
+    write_archive("archive", {".": FOLDER, "null": File(S_IFCHR | 0o666, device=(1, 3))})
+    wanted = build("archive", f"--fs={kind}", env=EPOCH)
+    for source in ("archive", "folder"):
+        script = ("mkdir -p folder; tar -xf archive -C folder; "
+                  f"{VERITY} build --json --fs={kind} {source} image")
+        assert json.loads(ok("fakeroot", "sh", "-ec", script, env=EPOCH)) == wanted
 
 
 def test_the_names_in_an_acl_are_those_of_the_archive():

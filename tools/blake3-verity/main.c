@@ -24,7 +24,7 @@ static const char help[] =
 "\n"
 "DATA and HASH are block devices or image files, and may be the same one.\n"
 "\n"
-"For build, whose DIR may also be a tar archive or an image of a file system:\n"
+"For build, whose DIR may also be a tar archive (- for stdin) or a file system:\n"
 "      --fs=TYPE                erofs, squashfs or ext4 (erofs)\n"
 "      --all-root               make root the owner of all files\n"
 "      --mkfs-option=WORD       pass WORD on to mkfs; may be repeated\n"

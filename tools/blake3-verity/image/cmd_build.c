@@ -149,7 +149,7 @@ static void fit_blocks(struct verity *v, const struct device *source)
 	if (r->fec && !r->have_hash_block_size)
 		p->hash_block_size = fs.block_size;
 	if (params_check(p))
-		die(EXIT_PARAMS, 0, "the file system of %s has an impossible block size", r->source);
+		die(EXIT_PARAMS, 0, "the block size in %s is impossible", r->source);
 	if (r->fec)
 		fec_check(v);
 }

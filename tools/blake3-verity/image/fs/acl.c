@@ -14,9 +14,13 @@
 #define HEADER_SIZE	sizeof(struct posix_acl_xattr_header)
 #define NAMED		(ACL_USER | ACL_GROUP)
 
-#define for_each_rule(rule, acl) \
-	for (struct posix_acl_xattr_entry *rule = (acl)->value + HEADER_SIZE; \
-	     (void *)(rule + 1) <= (acl)->value + (acl)->size; rule++)
+/* The rule after @rule, or the first if that is NULL.  After the last comes NULL. */
+static struct posix_acl_xattr_entry *next_rule(const struct xattr *acl,
+					       struct posix_acl_xattr_entry *rule)
+{
+	rule = rule ? rule + 1 : acl->value + HEADER_SIZE;
+	return (void *)(rule + 1) <= acl->value + acl->size ? rule : NULL;
+}
 
 bool is_acl(const struct xattr *xattr)
 {
@@ -27,7 +31,7 @@ bool is_acl(const struct xattr *xattr)
 /* The permissions of the rule with @tag, or -1 if there is none. */
 static int permissions(const struct xattr *acl, int tag)
 {
-	for_each_rule(rule, acl)
+	for (struct posix_acl_xattr_entry *rule = NULL; (rule = next_rule(acl, rule));)
 		if (le16toh(rule->e_tag) == tag)
 			return le16toh(rule->e_perm);
 	return -1;
@@ -36,7 +40,7 @@ static int permissions(const struct xattr *acl, int tag)
 /* Only the rules that name someone have an ID, and programs differ in what the others hold. */
 void acl_tidy(struct xattr *acl)
 {
-	for_each_rule(rule, acl)
+	for (struct posix_acl_xattr_entry *rule = NULL; (rule = next_rule(acl, rule));)
 		if (!(le16toh(rule->e_tag) & NAMED))
 			rule->e_id = htole32(ACL_UNDEFINED_ID);
 }
@@ -46,7 +50,7 @@ bool acl_only_grants(const struct xattr *acl)
 {
 	int mask = permissions(acl, ACL_MASK), other = permissions(acl, ACL_OTHER);
 
-	for_each_rule(rule, acl) {
+	for (struct posix_acl_xattr_entry *rule = NULL; (rule = next_rule(acl, rule));) {
 		int tag = le16toh(rule->e_tag), allowed = le16toh(rule->e_perm) & mask;
 		int instead = tag == ACL_USER ? mask | other : tag == ACL_GROUP ? other :
 			      tag == ACL_GROUP_OBJ ? mask : 0;
@@ -148,5 +152,5 @@ void acl_import(struct file *file, struct archive_entry *member, struct file *to
 	acl = file_xattr(file, XATTR_NAME_POSIX_ACL_ACCESS);
 	mask = acl ? permissions(acl, ACL_MASK) : -1;
 	if (mask >= 0)
-		file->mode = (file->mode & ~S_IRWXG) | (mask << 3 & S_IRWXG);
+		file->mode = (file->mode & ~0070) | (mask << 3 & 0070);
 }

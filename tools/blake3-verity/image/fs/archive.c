@@ -13,7 +13,7 @@
 #include "fs.h"
 
 #define TAR_BLOCK	512
-#define GZIP_MAGIC	"\x1f\x8b"
+#define GZIP_MAGIC	"\x1f\x8b\x08"
 /* This leaves room for the scratch folder's own path. */
 #define MAX_MEMBER_PATH	(PATH_MAX - 256)
 
@@ -79,9 +79,13 @@ struct tar *tar_open(int fd, const char *path)
 	if (!tar->stream || !tar->members)
 		die(EXIT_MEMORY, 0, "out of memory");
 	/* libarchive's own gzip does not look at the checksum. */
-	archive_read_support_filter_program_signature(tar->stream, "gzip -d", GZIP_MAGIC, 2);
+	archive_read_support_filter_program_signature(tar->stream, "gzip -d", GZIP_MAGIC,
+						      strlen(GZIP_MAGIC));
 	archive_read_support_filter_bzip2(tar->stream);
 	archive_read_support_filter_lz4(tar->stream);
+	archive_read_support_filter_lzip(tar->stream);
+	archive_read_support_filter_lzma(tar->stream);
+	archive_read_support_filter_lzop(tar->stream);
 	archive_read_support_filter_xz(tar->stream);
 	archive_read_support_filter_zstd(tar->stream);
 	archive_read_support_format_raw(tar->stream);
@@ -246,8 +250,8 @@ static void check_end(struct tar *tar)
 		refuse_damaged(tar, "it has no end mark");
 	do {
 		if (!is_zeros(piece, unread))
-			die(EXIT_PARAMS, 0, "%s goes on after its end mark: join archives with tar -A",
-			    tar->path);
+			die(EXIT_PARAMS, 0,
+			    "%s goes on after its end mark: join archives with tar -A", tar->path);
 	} while ((unread = read_piece(tar->members, tar, &piece)));
 	if (archive_read_close(tar->stream))
 		refuse_damaged(tar, archive_error_string(tar->stream));

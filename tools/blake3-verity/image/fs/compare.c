@@ -26,11 +26,11 @@ static void compare_xattrs(const struct comparison *c, const char *path, const s
 {
 	bool may_relabel = c->m->may & MAY_RELABEL;
 
-	for_each_xattr(xattr, want) {
+	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++) {
 		if (same_xattr(xattr, file_xattr(got, xattr->name)))
 			continue;
 		if (!strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) && !acl_only_grants(xattr))
-			refuse(c, path, "lose its ACL, and open it to more users", "remove the ACL");
+			refuse(c, path, "lose its ACL, and open it to more users", "remove that");
 		if (!may_relabel)
 			refuse(c, path, xasprintf("lose its attribute %s", xattr->name),
 			       "remove that");
@@ -58,7 +58,7 @@ static const char *difference(const struct file *want, const struct file *got, u
 	if (want->size != got->size || (want->target && strcmp(want->target, got->target)) ||
 	    (got->has_digest && memcmp(want->digest, got->digest, DIGEST_SIZE)))
 		return "contents";
-	/* mke2fs makes a symbolic link anew for each of its names, which changes no path. */
+	/* mke2fs splits a symbolic link that has several names.  Each still leads where it did. */
 	if (want->twin && want->twin != got && !want->target && !(may & MAY_UNLINK))
 		return "hard links";
 	return NULL;
@@ -70,11 +70,12 @@ static void compare(const struct comparison *c, const char *path, struct file *w
 	const char *what = difference(want, got, c->m->may);
 
 	if (what)
-		refuse(c, path, xasprintf("not keep its %s", what), "change the file");
+		refuse(c, path, xasprintf("not keep its %s", what),
+		       c->m->recipe->nr_mkfs_options ? "check each --mkfs-option" : "change that");
 	want->twin = got;
 	compare_xattrs(c, path, want, got);
 
-	for_each_entry(entry, want) {
+	for (struct child *entry = want->entries; entry->name; entry++) {
 		const struct file *twin = file_child(got, entry->name);
 		char *below = xasprintf("%s/%s", path, entry->name);
 
@@ -84,7 +85,7 @@ static void compare(const struct comparison *c, const char *path, struct file *w
 			refuse(c, below, "leave it out", "rename it");
 		free(below);
 	}
-	for_each_entry(entry, got)
+	for (struct child *entry = got->entries; entry->name; entry++)
 		if (!file_child(want, entry->name) && !(c->m->may & MAY_ADD))
 			refuse(c, path, xasprintf("add %s to it", entry->name),
 			       "check each --mkfs-option");

@@ -2,6 +2,7 @@
 /* erofs: making it, and reading it back.  No library that reads it is packaged. */
 #include <endian.h>
 #include <ext2fs/ext2fs.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -78,24 +79,37 @@ struct contents {
 	u64 size, tail;
 };
 
-static bool can_disguise_in(const struct file *dir)
-{
-	for_each_entry(entry, dir)
-		if (begins_with(entry->name, DISGUISE))
-			return false;
-	return true;
-}
-
 static char *disguise(const struct file *dir, const char *name)
 {
-	if (!begins_with(name, DROPPED) || !can_disguise_in(dir))
+	if (!begins_with(name, DROPPED))
 		return NULL;
+	for (struct child *entry = dir->entries; entry->name; entry++)
+		if (begins_with(entry->name, DISGUISE))
+			die(EXIT_PARAMS, 0, "cannot pack both %s and %s into erofs: rename one",
+			    name, entry->name);
 	return xasprintf(DISGUISE "%s", name + strlen(DROPPED));
+}
+
+/* What the user excludes under its real name must stay out in disguise. */
+static void exclude_disguises(struct mkfs *m)
+{
+	const char **words = m->recipe->mkfs_options;
+
+	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++) {
+		bool apart = i && !fnmatch("--exclude-*([a-z])", words[i - 1], FNM_EXTMATCH);
+		char *word;
+
+		if (fnmatch(apart ? "*lost*found*" : "--exclude-*lost*found*", words[i], 0))
+			continue;
+		word = xasprintf("%s%s%s", apart ? words[i - 1] : "", apart ? "=" : "", words[i]);
+		memcpy(strstr(strstr(word, "lost"), "found"), "founc", strlen("found"));
+		add_words(m, word, NULL);
+	}
 }
 
 static bool needs_disguise(const struct file *dir)
 {
-	for_each_entry(entry, dir)
+	for (struct child *entry = dir->entries; entry->name; entry++)
 		if (begins_with(entry->name, DROPPED) || needs_disguise(entry->file))
 			return true;
 	return false;
@@ -106,15 +120,15 @@ static char *find_suspect(const struct file *file, const char *path)
 {
 	char *found = NULL, *below;
 
-	for_each_xattr(xattr, file)
+	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++)
 		if ((!is_ordinary(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
 			return xasprintf("erofs cannot hold the attribute %s of %s: remove that",
 					 xattr->name, path);
-	for_each_entry(entry, file) {
+	for (struct child *entry = file->entries; entry->name; entry++) {
 		below = xasprintf("%s/%s", path, entry->name);
 		if (strlen(entry->name) == NAME_MAX)
-			found = xasprintf("erofs-utils 1.5 cannot pack a name of %d bytes: rename %s",
-					  NAME_MAX, below);
+			found = xasprintf("erofs-utils 1.5 cannot pack so long a name: rename %s",
+					  below);
 		found = found ?: find_suspect(entry->file, below);
 		free(below);
 		if (found)
@@ -136,13 +150,16 @@ static void write_at(const struct mkfs *m, const void *buf, size_t len, u64 offs
 
 static void run_erofs(struct mkfs *m, const char *block_size)
 {
+	add_words(m, "mkfs.erofs", "--quiet", "-U", m->uuid, block_size, NULL);
 	/* With no tails beside the inodes, an unchanged file keeps its blocks in the next image. */
-	add_words(m, "mkfs.erofs", "--quiet", "-U", m->uuid, "-Enoinline_data", block_size, NULL);
+	if (!has_option(m, "*inline_data*"))
+		add_words(m, "-Enoinline_data", NULL);
 	if (m->recipe->reproducible)
 		add_words(m, "-T", m->epoch, NULL);
 	if (m->recipe->all_root)
 		add_words(m, "--all-root", NULL);
 	add_users_options(m);
+	exclude_disguises(m);
 	add_words(m, m->image, m->folder, NULL);
 	run_mkfs(m, "erofs-utils");
 }
@@ -154,7 +171,7 @@ static void make_erofs(struct mkfs *m)
 	m->suspect = find_suspect(m->top, ".");
 	if (m->recipe->tar || needs_disguise(m->top))
 		stage(m, disguise);
-	/* The versions that take the block size from this machine's pages are those that have -b. */
+	/* Only the versions that take the block size from this machine's pages have -b. */
 	run_erofs(m, NULL);
 	probe_filesystem(&made, m->fd, m->recipe->image);
 	if (made.block_size > FS_BLOCK && !ftruncate(m->fd, 0))
@@ -258,12 +275,12 @@ static void read_names(struct reader *r, struct file *dir, const struct file *wa
 		if (start >= end || end > len)
 			refuse_unreadable(r->m, "a directory is damaged");
 		name = xasprintf("%.*s", (int)(end - start), (char *)entries + start);
-		if (begins_with(name, DISGUISE) && want && can_disguise_in(want)) {
+		if (begins_with(name, DISGUISE) && want && !file_child(want, name)) {
 			name[LAST_LETTER] = DROPPED[LAST_LETTER];
 			write_at(r->m, name, strlen(DROPPED), offset + start);
 			r->mended = true;
 		}
-		if (strcmp(name, ".") && strcmp(name, ".."))
+		if (!is_dots(name))
 			file_link(dir, name, read_inode(r, le64toh(entries[i].inode),
 							file_child(want, name)));
 		free(name);
@@ -283,8 +300,11 @@ static void read_body(struct reader *r, struct file *file, const struct contents
 		refuse_unreadable(r->m, "its metadata is compressed; leave out that --mkfs-option");
 	if (S_ISDIR(file->mode)) {
 		for (u64 at = 0; at < c->size; at += r->block) {
+			u64 offset;
+
 			len = MIN(c->size - at, r->block);
-			read_names(r, file, want, locate(r, c, at, &len), MIN(c->size - at, r->block));
+			offset = locate(r, c, at, &len);
+			read_names(r, file, want, offset, len);
 		}
 	} else if (S_ISLNK(file->mode)) {
 		file->size = MIN(c->size, PATH_MAX);
@@ -361,7 +381,7 @@ static struct file *read_erofs(struct mkfs *m)
 	if (r.super.extra_devices)
 		refuse_unreadable(m, "its data is in another file; leave out that --mkfs-option");
 	if (le32toh(r.super.features) & ~KNOWN_FEATURES)
-		refuse_unreadable(m, "it has an unknown feature; run mkfs.erofs yourself, and name its image in place of the folder");
+		refuse_unreadable(m, "it has an unknown feature; run mkfs.erofs yourself");
 	r.block = 1 << r.super.block_bits;
 	top = read_inode(&r, le16toh(r.super.root), m->top);
 	if (r.mended && le32toh(r.super.optional_features) & HAS_CHECKSUM)
@@ -370,7 +390,7 @@ static struct file *read_erofs(struct mkfs *m)
 }
 
 const struct fs_type erofs_type = {
-	"erofs", make_erofs, read_erofs, (const struct licence[]){
+	"erofs", make_erofs, read_erofs, (const struct allowance[]){
 		{ "--exclude-*", MAY_OMIT },
 		{ "--all-root", MAY_CHOWN },
 		{ "--force-[ug]id*", MAY_CHOWN },

@@ -11,6 +11,8 @@
 #include "fs.h"
 
 #define INODE_SIZE	256
+/* Verity makes checksums needless, and with them every directory is new in the next image. */
+#define FEATURES	"^has_journal,^resize_inode,^metadata_csum,^metadata_csum_seed"
 #define MKE2FS_OPTIONS	"-:b:cd:e:g:i:jl:m:no:qr:s:t:vz:C:DE:FG:I:J:KL:M:N:O:R:ST:U:V"
 #define ROOT_OWNER	"root_owner"
 
@@ -60,7 +62,7 @@ static void make_ext4(struct mkfs *m)
 	if (ftruncate(m->fd, size))
 		die(EXIT_PARAMS, errno, "there is no room for %s", m->recipe->image);
 	add_words(m, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256",
-		  "-m", "0", "-O", "^has_journal,^resize_inode", "-N", xasprintf("%ju", inodes),
+		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);
 	add_users_options(m);
 	add_words(m, "-E", extended_options(m), m->image, xasprintf("%juk", size / KiB), NULL);
@@ -116,7 +118,7 @@ static void read_xattrs(const struct reader *r, ext2_ino_t number, struct file *
 	check(r, ext2fs_xattrs_open(r->fs, number, &handle) ?: ext2fs_xattrs_read(handle) ?:
 		 ext2fs_xattrs_iterate(handle, take_xattr, file));
 	/* ACLs are stored in a shorter form, which only this call converts. */
-	for_each_xattr(xattr, file) {
+	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
 		if (!is_acl(xattr))
 			continue;
 		free(xattr->value);
@@ -156,8 +158,7 @@ static int take_entry(ext2_ino_t dir, int kind, struct ext2_dir_entry *entry, in
 	const struct file *want = file_child(list->want, name);
 
 	/* Every ext4 has a lost+found. */
-	if (strcmp(name, ".") && strcmp(name, "..") &&
-	    (want || dir != EXT2_ROOT_INO || strcmp(name, "lost+found")))
+	if (!is_dots(name) && (want || dir != EXT2_ROOT_INO || strcmp(name, "lost+found")))
 		file_link(list->dir, name, read_inode(list->r, entry->inode, want));
 	free(name);
 	return 0;
@@ -225,7 +226,7 @@ static struct file *read_ext4(struct mkfs *m)
 }
 
 const struct fs_type ext4_type = {
-	"ext4", make_ext4, read_ext4, (const struct licence[]){
+	"ext4", make_ext4, read_ext4, (const struct allowance[]){
 		{ "*no_copy_xattrs*", MAY_RELABEL },
 		{ "*root_selinux*", MAY_RELABEL },
 		{}

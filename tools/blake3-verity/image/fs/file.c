@@ -12,8 +12,10 @@
 struct file *file_new(u32 mode)
 {
 	struct file *file = xalloc(sizeof(*file));
+	static struct xattr no_xattrs;
+	static struct child no_entries;
 
-	file->mode = mode;
+	*file = (struct file){ .mode = mode, .xattrs = &no_xattrs, .entries = &no_entries };
 	return file;
 }
 
@@ -46,9 +48,10 @@ static void *item_for(const char *name, void **items, size_t *count, size_t size
 	if (found)
 		return *items + place * size;
 	if (powerof2(*count))
-		*items = xresize(*items, 2 * *count ?: 1, size);
+		*items = xresize(*count ? *items : NULL, 2 * *count + 2, size);
 	item = *items + place * size;
 	memmove(item + size, item, ((*count)++ - place) * size);
+	memset(*items + *count * size, 0, size);
 	*(char **)memset(item, 0, size) = xasprintf("%s", name);
 	return item;
 }

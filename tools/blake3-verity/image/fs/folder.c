@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading a folder. */
+#include <dirent.h>
 #include <errno.h>
-#include <fts.h>
 #include <linux/magic.h>
 #include <search.h>
 #include <stdlib.h>
@@ -10,11 +10,6 @@
 #include <unistd.h>
 
 #include "fs.h"
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
 
 static void read_xattrs(struct file *file)
 {
@@ -34,7 +29,7 @@ static void read_xattrs(struct file *file)
 static struct file *read_file(const char *path, const struct stat *st)
 {
 	struct file *file = file_new(st->st_mode);
-	char target[PATH_MAX];
+	static char target[PATH_MAX];
 	ssize_t len;
 
 	file->uid = st->st_uid;
@@ -68,39 +63,51 @@ static void refuse_kernel_files(const char *path)
 		    path);
 }
 
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* This does without fts and nftw(), whose calls of stat() fakeroot does not see. */
+static struct file *read_tree(const char *path, void **linked)
+{
+	struct file *file = NULL, **slot = &file;
+	struct dirent **names;
+	struct stat st;
+	int count;
+
+	if (lstat(path, &st))
+		die(EXIT_PARAMS, errno, "cannot read %s", path);
+	if (!S_ISDIR(st.st_mode)) {
+		if (st.st_nlink > 1)
+			slot = file_slot(linked, st.st_dev, st.st_ino);
+		*slot = *slot ?: read_file(path, &st);
+		return *slot;
+	}
+
+	refuse_kernel_files(path);
+	file = read_file(path, &st);
+	count = scandir(path, &names, NULL, by_name);
+	if (count < 0)
+		die(EXIT_PARAMS, errno, "cannot read %s", path);
+	for (int i = 0; i < count; i++) {
+		const char *name = names[i]->d_name;
+		char *below = xasprintf("%s/%s", path, name);
+
+		if (!is_dots(name))
+			file_link(file, name, read_tree(below, linked));
+		free(below);
+		free(names[i]);
+	}
+	free(names);
+	return file;
+}
+
 struct file *folder_read(const char *path)
 {
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
-	struct file *top = NULL;
 	void *linked = NULL;
-	FTSENT *entry;
+	struct file *top = read_tree(path, &linked);
 
-	if (!walk)
-		die(EXIT_PARAMS, errno, "cannot read %s", path);
-	while (errno = 0, (entry = fts_read(walk))) {
-		const struct stat *st = entry->fts_statp;
-		struct file *alone = NULL, **file = &alone;
-		int kind = entry->fts_info;
-
-		if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS || kind == FTS_DC)
-			die(EXIT_PARAMS, entry->fts_errno ?: ELOOP, "cannot read %s",
-			    entry->fts_path);
-		if (kind == FTS_DP)
-			continue;
-		if (kind == FTS_D)
-			refuse_kernel_files(entry->fts_path);
-		else if (st->st_nlink > 1)
-			file = file_slot(&linked, st->st_dev, st->st_ino);
-		*file = *file ?: read_file(entry->fts_path, st);
-		entry->fts_pointer = *file;
-		if (top)
-			file_link(entry->fts_parent->fts_pointer, entry->fts_name, *file);
-		else
-			top = *file;
-	}
-	if (errno)
-		die(EXIT_PARAMS, errno, "cannot read %s", path);
-	fts_close(walk);
 	tdestroy(linked, free);
 	return top;
 }
@@ -123,7 +130,7 @@ static bool has_changed(const struct file *file)
 
 void folder_check_unchanged(const struct file *file)
 {
-	for_each_entry(entry, file)
+	for (struct child *entry = file->entries; entry->name; entry++)
 		folder_check_unchanged(entry->file);
 	if (has_changed(file))
 		die(EXIT_PARAMS, 0, "%s changed during the build: build again when it is at rest",

@@ -29,8 +29,8 @@ struct xattr {
  * @blocks: how many pieces of FS_BLOCK bytes hold more than zeros
  * @digest: of the contents, if @has_digest
  * @target: of a symbolic link
- * @xattrs: sorted by name
- * @entries: of a directory, sorted by name
+ * @xattrs: sorted by name, and followed by one with no name
+ * @entries: of a directory, likewise
  * @source: the path at which the contents can be read
  * @ctime: when @source last changed
  * @counted: the survey has seen it under another name
@@ -57,11 +57,6 @@ struct file {
 	const struct file *twin;
 };
 
-#define for_each_entry(e, dir) \
-	for (struct child *e = (dir)->entries; e < (dir)->entries + (dir)->nr_entries; e++)
-#define for_each_xattr(x, file) \
-	for (struct xattr *x = (file)->xattrs; x < (file)->xattrs + (file)->nr_xattrs; x++)
-
 /* What an option for mkfs is meant to change, so that the image may differ in it. */
 enum {
 	MAY_OMIT = 1, MAY_CHOWN = 2, MAY_CHMOD = 4, MAY_TOUCH = 8, MAY_RELABEL = 16,
@@ -69,8 +64,8 @@ enum {
 	MAY_EDIT = MAY_OMIT | MAY_ADD | MAY_REPLACE
 };
 
-struct licence {
-	const char *option;	/* a pattern for fnmatch() */
+struct allowance {
+	const char *option;	/* a pattern for has_option() */
 	unsigned int may;
 };
 
@@ -101,13 +96,13 @@ struct mkfs {
  * struct fs_type - a kind of file system
  * @make: run mkfs
  * @read: read the image back, after putting right what mkfs has no option for
- * @licences: ends with an empty one
+ * @allowances: ends with an empty one
  */
 struct fs_type {
 	const char *name;
 	void (*make)(struct mkfs *m);
 	struct file *(*read)(struct mkfs *m);
-	const struct licence *licences;
+	const struct allowance *allowances;
 };
 
 extern const struct fs_type erofs_type, squashfs_type, ext4_type;
@@ -115,6 +110,11 @@ extern const struct fs_type erofs_type, squashfs_type, ext4_type;
 static inline bool begins_with(const char *name, const char *start)
 {
 	return !strncmp(name, start, strlen(start));
+}
+
+static inline bool is_dots(const char *name)
+{
+	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
 /* All three store a device's number in these 32 bits, with the major inside the minor. */
@@ -159,6 +159,8 @@ void folder_check_unchanged(const struct file *file);
 struct file *archive_unpack(struct tar *tar);
 
 /* stage.c */
+extern const char preload_start[], preload_end[];
+
 const char *scratch_folder(void);
 void scratch_remove(void);
 void stage(struct mkfs *m, char *(*rename)(const struct file *dir, const char *name));
@@ -167,6 +169,7 @@ void stage_preload(const struct mkfs *m);
 /* run.c */
 __attribute__((sentinel)) void add_words(struct mkfs *m, ...);
 void add_users_options(struct mkfs *m);
+bool has_option(const struct mkfs *m, const char *pattern);
 pid_t start_program(struct mkfs *m, int output);
 void await_program(struct mkfs *m, pid_t child, const char *package);
 void run_mkfs(struct mkfs *m, const char *package);

@@ -2,7 +2,6 @@
 /* From a folder or an archive to a file system that is known to hold it. */
 #include <endian.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,17 +20,6 @@ static const struct fs_type *find_type(const char *name)
 	die_usage(EXIT_PARAMS, "--fs is erofs, squashfs or ext4");
 }
 
-static unsigned int read_licences(const struct recipe *recipe, const struct licence *licence)
-{
-	unsigned int may = 0;
-
-	for (; licence->option; licence++)
-		for (size_t i = 0; i < recipe->nr_mkfs_options; i++)
-			if (!fnmatch(licence->option, recipe->mkfs_options[i], 0))
-				may |= licence->may;
-	return may;
-}
-
 /* Give the files the owners and times that they are to have, count them, and hash them all. */
 static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 {
@@ -41,6 +29,7 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	blake3_update(all, facts, sizeof(facts));
 	blake3_update(all, file->digest, DIGEST_SIZE);
 	if (file->counted) {
+		/* mke2fs makes a symbolic link anew for each of its names. */
 		m->inodes += !!file->target;
 		m->blocks += !!file->target;
 		return;
@@ -52,11 +41,11 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	}
 	if (m->recipe->reproducible)
 		file->mtime = (struct timespec){ .tv_sec = m->recipe->epoch };
-	for_each_xattr(xattr, file)
+	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++)
 		if (is_acl(xattr))
 			acl_tidy(xattr);
 
-	for_each_entry(entry, file) {
+	for (struct child *entry = file->entries; entry->name; entry++) {
 		blake3_update(all, entry->name, strlen(entry->name) + 1);
 		name_bytes += ENTRY_OVERHEAD + strlen(entry->name);
 		survey(m, entry->file, all);
@@ -102,13 +91,14 @@ void make_filesystem(const struct recipe *recipe, const struct output *out)
 		.epoch = xasprintf("%" PRIu64, recipe->epoch),
 		.fd = out->fd,
 		.facts = -1,
-		.may = read_licences(recipe, type->licences),
 	};
 	mode_t users_mask = umask(077);
 	struct blake3_ctx all;
 	struct probe made;
 	struct stat draft;
 
+	for (const struct allowance *a = type->allowances; a->option; a++)
+		m.may |= has_option(&m, a->option) ? a->may : 0;
 	/* mkfs opens the draft anew, so its owner must be allowed to, whatever the umask was. */
 	if (fstat(m.fd, &draft) ||
 	    (~draft.st_mode & 0600 && fchmod(m.fd, draft.st_mode | 0600)) || access(m.image, W_OK))

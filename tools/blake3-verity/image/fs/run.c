@@ -2,6 +2,7 @@
 /* Running mkfs and its kin, and saying why they failed. */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -31,6 +32,15 @@ void add_users_options(struct mkfs *m)
 {
 	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
 		add_words(m, m->recipe->mkfs_options[i], NULL);
+}
+
+/* Whether a word that the user gave for mkfs matches @pattern. */
+bool has_option(const struct mkfs *m, const char *pattern)
+{
+	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
+		if (!fnmatch(pattern, m->recipe->mkfs_options[i], 0))
+			return true;
+	return false;
 }
 
 static _Noreturn void become_program(const struct mkfs *m, int output)

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -22,18 +23,24 @@ struct reader {
 	size_t nr_regular;
 };
 
-static bool has_option(const struct mkfs *m, const char *option)
+static void check_reproducible(const struct recipe *recipe)
 {
-	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
-		if (!strcmp(m->recipe->mkfs_options[i], option))
-			return true;
-	return false;
+	const char **words = recipe->mkfs_options;
+	u64 seconds;
+
+	for (size_t i = 0; i < recipe->nr_mkfs_options; i++) {
+		if (!strcmp(words[i], "-not-reproducible"))
+			refuse_irreproducible(words[i]);
+		/* A date may be "now", and depends on the time zone. */
+		if (i && !fnmatch("-*time", words[i - 1], 0) && !parse_u64(words[i], &seconds))
+			refuse_irreproducible("a time that is not in seconds");
+	}
 }
 
 static void make_squashfs(struct mkfs *m)
 {
-	if (m->recipe->reproducible && has_option(m, "-not-reproducible"))
-		refuse_irreproducible("-not-reproducible");
+	if (m->recipe->reproducible)
+		check_reproducible(m->recipe);
 	if (m->recipe->tar)
 		stage(m, NULL);
 	add_words(m, "mksquashfs", m->folder, m->image, "-noappend", "-quiet", "-no-progress",
@@ -94,7 +101,7 @@ static void read_target(struct reader *r, struct file *file, const struct file *
 /* Version 4.5 does not list attributes, so go by those that the format has a place for. */
 static void assume_xattrs(struct file *file, const struct file *want)
 {
-	for_each_xattr(xattr, want)
+	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++)
 		if (is_ordinary(xattr))
 			file_set_xattr(file, xattr->name, xattr->value, xattr->size);
 }
@@ -225,7 +232,7 @@ static struct file *read_squashfs(struct mkfs *m)
 }
 
 const struct fs_type squashfs_type = {
-	"squashfs", make_squashfs, read_squashfs, (const struct licence[]){
+	"squashfs", make_squashfs, read_squashfs, (const struct allowance[]){
 		{ "-e", MAY_OMIT },
 		{ "-ef", MAY_OMIT },
 		{ "-one-file-system*", MAY_OMIT },
@@ -235,7 +242,9 @@ const struct fs_type squashfs_type = {
 		{ "-*-[ug]id", MAY_CHOWN },
 		{ "-uid-gid-offset", MAY_CHOWN },
 		{ "-*-mode", MAY_CHMOD },
-		{ "-*-time", MAY_TOUCH },
+		{ "-all-time", MAY_TOUCH },
+		{ "-root-time", MAY_TOUCH },
+		{ "-inode-time", MAY_TOUCH },
 		{ "-no-xattrs", MAY_RELABEL },
 		{ "-xattrs-*", MAY_RELABEL },
 		{ "-no-hardlinks", MAY_UNLINK },

@@ -24,10 +24,9 @@
 
 /* The program carries the library, so that the two always match. */
 asm(".pushsection .rodata\n"
-    "preload_start: .incbin \"" PRELOAD_LIBRARY "\"\n"
-    "preload_end:\n"
-    ".popsection");
-extern __attribute__((visibility("hidden"))) const char preload_start[], preload_end[];
+	".globl preload_start, preload_end\n"
+	"preload_start: .incbin \"" PRELOAD_LIBRARY "\"\n"
+	"preload_end: .popsection");
 
 static char *scratch;
 static pid_t remover;
@@ -113,7 +112,7 @@ static void add_fact(struct stage *s, const struct file *file, struct stat st)
 	/* mke2fs looks for further names only if there may be some. */
 	st.st_nlink = 2;
 	*fact = (struct fact){ .st = st, .xattrs_start = ftell(s->xattrs) };
-	for_each_xattr(xattr, file) {
+	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
 		uint32_t size = xattr->size;
 
 		fwrite(xattr->name, strlen(xattr->name) + 1, 1, s->xattrs);
@@ -138,7 +137,7 @@ static void stage_file(struct stage *s, struct file *file, char *path)
 	}
 	file->staged = path;
 	add_fact(s, file, st);
-	for_each_entry(entry, file) {
+	for (struct child *entry = file->entries; entry->name; entry++) {
 		char *other = s->rename ? s->rename(file, entry->name) : NULL;
 
 		stage_file(s, entry->file, xasprintf("%s/%s", path, other ?: entry->name));

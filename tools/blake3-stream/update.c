@@ -280,8 +280,9 @@ static void replace_outboard(u64 end)
 	to = stored_output(&next, &draft);
 	write_tree(&to, hash);
 	journal_begin(&draft, end, &journal);
-	flock(draft.fd, LOCK_EX);
 	outputs_commit();
+	/* On NFS this fails, because the lock that the commit holds already keeps others out. */
+	flock(draft.fd, LOCK_EX | LOCK_NB);
 	conclude(draft.renames ? &draft : &outboard, end, hash);
 }
 

@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -38,7 +39,7 @@ def blocks(size: int, depth: int = 1, readers: int = 1, scattered: bool = False)
     return f"job blocks $device {size} {depth} {readers} {scattered:d} {total}"
 
 
-# The hash blocks stay in the cache, except in the last two.
+# The hash blocks stay in the cache, except in the last three.
 WORKLOADS = {
     "4 KiB, random": blocks(4 * KiB, scattered=True),
     **{f"{size} KiB": blocks(size * KiB) for size in (4, 16, 32, 64, 128, 256, 512)},
@@ -48,7 +49,8 @@ WORKLOADS = {
     "Two readers, 128 KiB": blocks(128 * KiB, readers=2),
     "Two readers, 1 MiB": blocks(MiB, readers=2),
     "Two readers, 8 MiB": blocks(8 * MiB, readers=2),
-    "The device, as by cat": "forget; echo $device >list; job files /tmp/list",
+    "cat": "forget; whole 128",
+    "cat, 4 MiB of readahead": "forget; whole 4096",
     "Every file of a root": "forget; mount -rt erofs $device /mnt; job files /list; umount /mnt",
 }
 CHARTED = ("4 KiB, random", "16 KiB", "128 KiB", "1 MiB", "8 x 1 MiB in flight",
@@ -56,7 +58,11 @@ CHARTED = ("4 KiB, random", "16 KiB", "128 KiB", "1 MiB", "8 x 1 MiB in flight",
 FUNCTIONS = """
 JOB=/sys/module/verity_reader/parameters/job
 job() { echo "$@" >$JOB; cat $JOB; }
-forget() { [ $device = /dev/ram0 ] || { dmsetup suspend $device; dmsetup resume $device; }; }
+whole() {
+    blockdev --setra $((2 * $1)) $device; echo $device >list; job files /tmp/list
+    blockdev --setra 256 $device
+}
+forget() { [ $device = /dev/ram3 ] || { dmsetup suspend $device; dmsetup resume $device; }; }
 """
 
 
@@ -103,7 +109,7 @@ def baseline(kernel: Kernel, commit: str, folder: Path) -> Path:
 
 
 def set_up(guest: Guest, devices: dict[str, str], scratch: Path) -> str:
-    """The image goes to /dev/ram0, and its two trees to ram1 and ram2."""
+    """The image goes to /dev/ram0, its trees to ram1 and ram2, and a copy to mount to ram3."""
     image = debian_root() / "image"
     size, salt = image.stat().st_size, 32 * "5a"
     disks, tables = [image], {}
@@ -121,11 +127,25 @@ def set_up(guest: Guest, devices: dict[str, str], scratch: Path) -> str:
         "modprobe verity_reader; modprobe blake3; cat /sys/module/blake3/parameters/backend",
         *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
           for n, disk in enumerate(disks)),
+        "dd if=/dev/ram0 of=/dev/ram3 bs=1M conv=fsync status=none",
         *(f"dmsetup create -r {Path(devices[who]).name} --table "
           f"'0 {size // 512} {target} {tables[algorithm]} {options}'"
           for who, (target, algorithm, options) in TABLES.items() if who in devices),
         f"{FUNCTIONS}for device in {' '.join(devices.values())}; do "
         f"job blocks $device {MiB} 1 1 0 {size + MiB} >/dev/null; done"])
+
+
+def pin(cpus: int, line: str) -> None:
+    """Give each CPU of the guest a CPU of the host, once the guest has started them.
+
+    Otherwise the host may run both on one CPU, where each spins on the other's locks.
+    They are the guest's oldest threads.
+    """
+    if line.startswith("@@ booted"):
+        guest = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()[-1]
+        threads = os.listdir(f"/proc/{guest}/task")[:cpus]
+        for thread, cpu in zip(threads, sorted(os.sched_getaffinity(0)), strict=False):
+            os.sched_setaffinity(int(thread), {cpu})
 
 
 def measure(cpus: int, rounds: int, workloads: Sequence[str], more: Sequence[Path],
@@ -136,13 +156,13 @@ def measure(cpus: int, rounds: int, workloads: Sequence[str], more: Sequence[Pat
     guest.add_module(build.module(kernel), build.verity_target(kernel),
                      build.module(kernel, "bench/reader"), *more)
     guest.add_program("dmsetup")
-    devices = {BARE: "/dev/ram0", **{who: f"/dev/mapper/v{n}" for n, who in enumerate(TABLES)
+    devices = {BARE: "/dev/ram3", **{who: f"/dev/mapper/v{n}" for n, who in enumerate(TABLES)
                                      if more or who != BASELINE}}
     # They take turns, so that a change in the host's load hits all alike.
     results = guest.run({"start": set_up(guest, devices, scratch), **{name: f"""{FUNCTIONS}
         for round in $(seq {rounds}); do for device in {" ".join(devices.values())}; do
             {WORKLOADS[name]}
-        done; done""" for name in workloads}}, timeout=3600)
+        done; done""" for name in workloads}}, timeout=3600, watch=partial(pin, cpus))
 
     backend = results["start"].check().strip()
     turns: Turns = {}
@@ -189,6 +209,9 @@ def main() -> None:
     workloads = [name for name in WORKLOADS if re.search(args.only, name)]
     if not workloads or args.rounds < 1:
         parser.error(f"nothing to time; the workloads are {'; '.join(WORKLOADS)}")
+
+    if max(args.cpus) > len(os.sched_getaffinity(0)):
+        parser.error("this machine has only one CPU to spare: give --cpus 1")
 
     require("guest", "tools", "slow/bench")
     code = "with" if " sha_ni" in Path("/proc/cpuinfo").read_text() else "without"

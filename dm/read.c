@@ -11,6 +11,7 @@
 #include <linux/bio.h>
 #include <linux/ioprio.h>
 #include <linux/module.h>
+#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 
 #include "dm/verity.h"
@@ -86,12 +87,21 @@ int verity_map(struct dm_target *ti, struct bio *bio)
 	return DM_MAPIO_REMAPPED;
 }
 
+/* A disk that is memory completes a read on top of whatever the reader has on its stack. */
+static bool verity_stack_is_deep(void)
+{
+	void *frame = __builtin_frame_address(0);
+
+	return object_is_on_stack(frame) &&
+	       abs(frame - (void *)end_of_stack(current)) < THREAD_SIZE * 5 / 8;
+}
+
 static bool verity_pass_small(struct verity_request *req)
 {
 	unsigned int count = req->next.bi_size >> req->v->data_bits, i;
 
 	/* Hashing takes several times as long without the vector registers. */
-	if (!verity_may_use_simd())
+	if (!verity_may_use_simd() || verity_stack_is_deep())
 		return false;
 
 	for (i = 0; i < count; i += VERITY_SMALL_BATCH) {

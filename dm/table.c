@@ -110,7 +110,7 @@ static int verity_parse_fec_device(struct verity_volume *v, const char *path)
 	int err;
 
 	if (!path || v->fec_dev)
-		return verity_refuse(v, -EINVAL, "use_fec_from_device must name exactly one device");
+		return verity_refuse(v, -EINVAL, "use_fec_from_device needs exactly one device");
 	err = dm_get_device(v->ti, path, BLK_OPEN_READ, &v->fec_dev);
 	return err ? verity_refuse(v, err, "FEC device lookup failed") : 0;
 }
@@ -233,9 +233,11 @@ void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
 		if (optional)
 			DMEMIT(" %u", optional);
 		sz = verity_emit_options(v->options, " ", result, sz, maxlen);
-		if (v->fec_dev)
-			DMEMIT(" use_fec_from_device %s fec_blocks %llu fec_start %llu fec_roots %llu",
-			       v->fec_dev->name, v->fec_blocks, v->fec_start, v->fec_roots);
+		if (v->fec_dev) {
+			DMEMIT(" use_fec_from_device %s fec_blocks %llu fec_start %llu",
+			       v->fec_dev->name, v->fec_blocks, v->fec_start);
+			DMEMIT(" fec_roots %llu", v->fec_roots);
+		}
 		if (v->key_desc)
 			DMEMIT(" " VERITY_KEY_OPTION " %s", v->key_desc);
 		break;

@@ -40,9 +40,12 @@ static int verity_allocate(struct verity_volume *v)
 		return verity_refuse(v, -ENOMEM, "Cannot allocate mempool");
 
 	v->local_wq = alloc_workqueue("kverityd-blake3", VERITY_WQ_FLAGS | VERITY_WQ_PERCPU, 0);
+	/* These workers leave one CPU to the reader. */
 	v->unbound_wq = alloc_workqueue("kverityd-blake3-any", VERITY_WQ_FLAGS | WQ_UNBOUND,
-					min_t(int, num_possible_cpus(), WQ_MAX_ACTIVE));
-	if (!v->local_wq || !v->unbound_wq)
+					clamp_t(int, num_online_cpus() - 1, 1, WQ_MAX_ACTIVE));
+	/* No request depends on this work being started. */
+	v->gentle_wq = alloc_workqueue("kverityd-blake3-gentle", VERITY_WQ_PERCPU, 0);
+	if (!v->local_wq || !v->gentle_wq || !v->unbound_wq)
 		return verity_refuse(v, -ENOMEM, "Cannot allocate workqueue");
 	return 0;
 }
@@ -54,6 +57,8 @@ static void verity_dtr(struct dm_target *ti)
 	/* This waits for prefetches, which use the cache. */
 	if (v->local_wq)
 		destroy_workqueue(v->local_wq);
+	if (v->gentle_wq)
+		destroy_workqueue(v->gentle_wq);
 	if (v->unbound_wq)
 		destroy_workqueue(v->unbound_wq);
 	verity_close_fec(v);

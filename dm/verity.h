@@ -88,6 +88,7 @@ struct verity_volume {
 	struct dm_bufio_client *cache;
 	struct verity_fec *fec;
 	struct workqueue_struct *local_wq;	/* runs work on the CPU that queued it */
+	struct workqueue_struct *gentle_wq;	/* likewise, at a normal priority */
 	struct workqueue_struct *unbound_wq;	/* lets the scheduler find a free CPU */
 	mempool_t spare_pages;
 	unsigned long *checked;		/* for check_at_most_once, a bit for each data block */
@@ -103,7 +104,7 @@ struct verity_request {
 	struct bio *bio;
 	struct bvec_iter next;		/* the part that has yet to be checked */
 	struct work_struct work;
-	unsigned int cpu;		/* where it was handed to a worker */
+	unsigned int cpu;		/* the one whose backlog @work counts in */
 	bool finished;
 	bool has_digests;		/* it is small, and its digests were in the cache */
 	u8 digests[VERITY_SMALL_BLOCKS][BLAKE3_HASH_SIZE];

@@ -17,7 +17,6 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
-#include <linux/vmalloc.h>
 
 #define MAX_READERS	2
 #define MAX_DEPTH	16
@@ -28,12 +27,12 @@
 static struct reader {
 	struct page *pages[BUFFER_PAGES];
 	struct completion slots[MAX_DEPTH], done;
-	u64 position, bytes;
+	u64 position;
 } readers[MAX_READERS];
 
 static struct block_device *disk;
 static unsigned int size, depth, nr_readers, scattered, total;
-static char *list;
+static char list[SZ_1M];
 static struct rnd_state places;
 static int error;
 static u64 bytes, elapsed, busy;
@@ -70,9 +69,10 @@ static void start_read(struct reader *reader, unsigned int slot)
 	submit_bio(bio);
 }
 
-static void read_blocks(struct reader *reader)
+static int reader_thread(void *data)
 {
 	unsigned int reads = total / size, i;
+	struct reader *reader = data;
 
 	for (i = 0; i < reads + depth; i++) {
 		if (i >= depth)
@@ -80,55 +80,11 @@ static void read_blocks(struct reader *reader)
 		if (i < reads)
 			start_read(reader, i % depth);
 	}
-	reader->bytes = (u64)reads * size;
-}
-
-static void read_files(struct reader *reader)
-{
-	static char buffer[FILE_READ_SIZE];
-	char *rest = list, *path;
-
-	reader->bytes = 0;
-	while (!error && (path = strsep(&rest, "\n")) && *path) {
-		struct file *file = filp_open(path, O_RDONLY | O_LARGEFILE, 0);
-		loff_t pos = 0;
-		ssize_t n;
-
-		if (IS_ERR(file)) {
-			error = PTR_ERR(file);
-			break;
-		}
-		while ((n = kernel_read(file, buffer, sizeof(buffer), &pos)) > 0)
-			reader->bytes += n;
-		error = n;
-		filp_close(file, NULL);
-	}
-}
-
-static int reader_thread(void *data)
-{
-	struct reader *reader = data;
-
-	if (list)
-		read_files(reader);
-	else
-		read_blocks(reader);
 	kthread_complete_and_exit(&reader->done, 0);
 }
 
-static u64 idle_ns(void)
+static int read_blocks(void)
 {
-	unsigned int cpu;
-	u64 us = 0;
-
-	for_each_online_cpu(cpu)
-		us += get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL);
-	return us * NSEC_PER_USEC;
-}
-
-static int run_readers(void)
-{
-	u64 start = ktime_get_ns(), idle = idle_ns();
 	struct task_struct *task;
 	unsigned int started;
 
@@ -141,12 +97,50 @@ static int run_readers(void)
 			break;
 		}
 	}
-	for (bytes = 0; started--; bytes += readers[started].bytes)
+	for (; started--; bytes += total / size * size)
 		wait_for_completion(&readers[started].done);
+	return error;
+}
 
+static int read_files(void)
+{
+	static char buffer[FILE_READ_SIZE];
+	char *rest = list, *path;
+	ssize_t n = 0;
+
+	while (!n && (path = strsep(&rest, "\n")) && *path) {
+		struct file *file = filp_open(path, O_RDONLY | O_LARGEFILE, 0);
+		loff_t pos = 0;
+
+		if (IS_ERR(file))
+			return PTR_ERR(file);
+		while ((n = kernel_read(file, buffer, sizeof(buffer), &pos)) > 0)
+			bytes += n;
+		filp_close(file, NULL);
+	}
+	return n;
+}
+
+static u64 idle_ns(void)
+{
+	unsigned int cpu;
+	u64 us = 0;
+
+	for_each_online_cpu(cpu)
+		us += get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL);
+	return us * NSEC_PER_USEC;
+}
+
+static int time_job(int (*job)(void))
+{
+	u64 start = ktime_get_ns(), idle = idle_ns();
+	int err;
+
+	bytes = 0;
+	err = job();
 	elapsed = ktime_get_ns() - start;
 	busy = elapsed * num_online_cpus() - (idle_ns() - idle);
-	return error;
+	return err;
 }
 
 static int time_blocks(const char *path)
@@ -163,27 +157,21 @@ static int time_blocks(const char *path)
 
 	disk = file_bdev(file);
 	readers[1].position = readers[0].position + bdev_nr_bytes(disk) / 2;
-	err = run_readers();
+	err = time_job(read_blocks);
 	fput(file);
 	return err;
 }
 
 static int time_files(const char *path)
 {
-	ssize_t n = -ENOMEM;
-	void *text;
+	void *text = list;
+	ssize_t n;
 
-	text = vzalloc(SZ_4M);
-	if (text)
-		n = kernel_read_file_from_path(path, 0, &text, SZ_4M - 1, NULL, READING_UNKNOWN);
-	if (n >= 0) {
-		list = text;
-		nr_readers = 1;
-		n = run_readers();
-		list = NULL;
-	}
-	vfree(text);
-	return n;
+	n = kernel_read_file_from_path(path, 0, &text, sizeof(list) - 1, NULL, READING_UNKNOWN);
+	if (n < 0)
+		return n;
+	list[n] = 0;
+	return time_job(read_files);
 }
 
 static int set_job(const char *job, const struct kernel_param *kp)

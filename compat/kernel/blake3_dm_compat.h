@@ -2,7 +2,7 @@
 /*
  * The differences between kernels that concern only the verity-blake3 target.
  *
- * checkpatch: ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
+ * checkpatch: ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,MACRO_ARG_REUSE
  */
 #ifndef _BLAKE3_DM_COMPAT_H
 #define _BLAKE3_DM_COMPAT_H

@@ -28,7 +28,7 @@ def run(*commands, how="direct", device="top"):
 
 
 def damage(disk, *commands):
-    """Change the tree or the parity."""
+    """Change one of the disks."""
     return probe(f"${disk}_disk $good_disk ${disk}_disk direct", commands)
 
 
@@ -58,7 +58,8 @@ class Stack:
             self.disks += f"{name}_disk={guest.add_disk(folder / name)}\n"
             if name != "good":
                 guest.add_file(f"intact/{name}", content)
-                self.restore += f"dd if=/intact/{name} of=${name}_disk bs=1M conv=fsync status=none\n"
+                self.restore += (f"dd if=/intact/{name} of=${name}_disk bs=1M conv=fsync "
+                                 "status=none\n")
 
     def table(self, target, options=""):
         return (f"0 {BLOCKS * 8} {target} 1 /dev/mapper/data /dev/mapper/hash {PAGE} {PAGE} "

@@ -148,8 +148,8 @@ CASES = {
 # The file, what it says, what it would say with the bug, and the case that must notice.
 BUGS = {
     "a request completes before its last piece is checked": (
-        "workers.c", "atomic_set(&split->unfinished, split->pieces);",
-        "atomic_set(&split->unfinished, --split->pieces);", "damage in each piece"),
+        "workers.c", "atomic_set(&split->unfinished, split->pieces + 1);",
+        "atomic_set(&split->unfinished, split->pieces--);", "damage in each piece"),
     "a failed piece is forgotten": (
         "workers.c", "if (!READ_ONCE(split->failed))\n", "if (true)\n", "damage in each piece"),
     "a block from parity is not hashed again": (

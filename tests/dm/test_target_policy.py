@@ -94,6 +94,31 @@ def test_require_signatures_of_a_built_in_dm_verity(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("kernel", ["7.3", "debug"])
+def test_the_dm_verity_keyring_counts_once_it_is_sealed(kernel, tmp_path):
+    guest, root = new_volume(kernel, tmp_path, "dm_verity.keyring_unsealed=1")
+    run("openssl", "x509", "-in", "stranger.pem", "-outform", "DER", "-out", "der", cwd=tmp_path)
+    guest.add_file("certificate", tmp_path / "der")
+    guest.add_file("other", sign(tmp_path, "other", root[::-1], "stranger.pem"))
+    guest.add_program("keyctl")
+    both = "for target in verity verity-blake3; do opens --root-hash-signature=/{}; done\n".format
+    steps = {
+        "a keyring of the user's": """
+            modprobe -q dm-verity keyring_unsealed=1 || :
+            ring=$(keyctl newring dm-verity @s); keyctl padd asymmetric '' $ring </certificate >key
+            keyctl restrict_keyring $ring""",
+        "not sealed": """
+            echo 0x$(awk '$9 == ".dm-verity:" { print $1 }' /proc/keys) >ring
+            keyctl padd asymmetric '' $(cat ring) </certificate >key""",
+        "sealed": "keyctl restrict_keyring $(cat ring)"}
+    results = guest.run({**{name: f"{PRELUDE}{step}\n{both('stranger')}"
+                            for name, step in steps.items()},
+                         "another root hash": PRELUDE + both("other")})
+    assert {name: result.check().split() for name, result in results.items()} == {
+        name: 2 * ["allowed" if name == "sealed" else "refused"] for name in results}
+
+
+@pytest.mark.slow
 def test_ipe_sees_the_root_hash_and_only_a_real_signature(tmp_path):
     guest, root = new_volume("debug", tmp_path, "lsm=ipe", which("busybox"))
     guest.add_file("good", sign(tmp_path, "good", root, trusted_signer()))

@@ -105,10 +105,11 @@ def test_the_dm_verity_keyring_counts_once_it_is_sealed(kernel, tmp_path):
     steps = {
         "a keyring of the user's": """
             modprobe -q dm-verity keyring_unsealed=1 || :
-            ring=$(keyctl newring dm-verity @s); keyctl padd asymmetric '' $ring </certificate >key
+            keyctl add user .dm-verity text @u >key; ring=$(keyctl newring dm-verity @u)
+            keyctl padd asymmetric '' $ring </certificate >key
             keyctl restrict_keyring $ring""",
         "not sealed": """
-            echo 0x$(awk '$9 == ".dm-verity:" { print $1 }' /proc/keys) >ring
+            echo 0x$(awk '$8 $9 == "keyring.dm-verity:" { print $1 }' /proc/keys) >ring
             keyctl padd asymmetric '' $(cat ring) </certificate >key""",
         "sealed": "keyctl restrict_keyring $(cat ring)"}
     results = guest.run({**{name: f"{PRELUDE}{step}\n{both('stranger')}"

@@ -2,6 +2,7 @@
 /* Print what the kernel says of each file below the current directory, one line each. */
 #define _GNU_SOURCE
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -42,10 +43,13 @@ static unsigned long long checksum(const char *path, off_t size)
 
 static int list(const char *path, const struct stat *st, int kind, struct FTW *where)
 {
-	ssize_t len = must(llistxattr(path, names, sizeof(names)), path);
+	ssize_t len = llistxattr(path, names, sizeof(names));
 
 	(void)kind;
 	(void)where;
+	/* A squashfs with no attributes at all says that it supports none. */
+	if (len < 0 && errno != ENOTSUP)
+		err(1, "%s", path);
 	print_hex("", path, strlen(path));
 	printf(" %u %u %u %lld %lu", st->st_mode, st->st_uid, st->st_gid, (long long)st->st_mtime,
 	       S_ISREG(st->st_mode) ? (unsigned long)st->st_nlink : 0);
@@ -55,7 +59,7 @@ static int list(const char *path, const struct stat *st, int kind, struct FTW *w
 		print_hex(" ", buf, must(readlink(path, buf, sizeof(buf)), path));
 	else
 		printf(" %u:%u", major(st->st_rdev), minor(st->st_rdev));
-	for (char *name = names; name < names + len; name += strlen(name) + 1) {
+	for (char *name = names; name - names < len; name += strlen(name) + 1) {
 		printf(" %s", name);
 		print_hex("=", buf, must(lgetxattr(path, name, buf, sizeof(buf)), path));
 	}

@@ -20,9 +20,11 @@ from tests.tools.odd_files import (
     write_archive,
     write_folder,
 )
-from tests.tools.programs import VERITY, GiB, call, ok
+from tests.tools.programs import VERITY, GiB, call, noise, ok
 
 SMALL = {".": FOLDER, "file": File(data=b"contents")}
+LABELLED = {".": FOLDER, "large": File(data=b"x", xattrs={"user.large": noise(65535)}),
+            "many": File(xattrs={f"user.{n:0200}": noise(n) for n in range(100)})}
 # Each is the kind of file system, the input, and more options.
 PACKED = {
     **{f"{kind} from {source}": (kind, source) for kind in KINDS for source in ("folder", "tar")},
@@ -76,6 +78,8 @@ class Images:
         got = parse_listing(self.results[name].check())
         if "lost+found" not in self.files[name]:
             got.pop("lost+found", None)
+        # erofs-utils 1.9 marks a folder that holds a whiteout.
+        got["."][-1].discard("trusted.overlay.origin=")
         assert got == as_listed(self.files[name])
 
     def boot(self):
@@ -92,6 +96,10 @@ def images(request, tmp_path_factory):
         files = {"folder": write_folder, "tar": write_archive}[source](path, odd_files(kind))
         images.add(name, kind, files, path, f"--fs={kind}", *options)
 
+    files = write_archive(folder / "labelled", LABELLED)
+    for kind in ("erofs", "squashfs"):
+        images.add(f"{kind} attributes", kind, files, folder / "labelled", f"--fs={kind}")
+
     files = write_folder(folder / "small", SMALL)
     ok(which("mke2fs"), "-t", "ext4", "-b", "1024", "-d", folder / "small", folder / "1k", "8M")
     ok(which("debugfs"), "-w", "-R", f"set_inode_field / mtime @{FOLDER.time}", folder / "1k")
@@ -102,7 +110,8 @@ def images(request, tmp_path_factory):
     return images
 
 
-@pytest.mark.parametrize("name", [*PACKED, "1 KiB blocks", "1 KiB blocks and parity"])
+@pytest.mark.parametrize("name", [*PACKED, "erofs attributes", "squashfs attributes",
+                                  "1 KiB blocks", "1 KiB blocks and parity"])
 def test_the_mounted_image_holds_the_input(images, name):
     images.check(name)
 

@@ -210,6 +210,13 @@ def test_ext4_does_not_grow_with_holes():
     assert build("folder", "--fs=ext4")["hash_offset"] < 2 * MiB
 
 
+@pytest.mark.parametrize("options", ["", "-b 16384"])
+def test_ext4_has_room_for_many_files_with_many_holes(options):
+    write_folder("folder", {str(n): File(data=(b"x" + bytes(8191)) * 5) for n in range(600)})
+    build("folder", "--fs=ext4", *for_mkfs(options))
+    ok(which("e2fsck"), "-fn", "image")
+
+
 def test_verity_blocks_are_no_larger_than_the_file_systems():
     ok(which("mke2fs"), "-t", "ext4", "-b", "1024", "fs", "8M")
     assert build("fs")["data_block_size"] == 1024

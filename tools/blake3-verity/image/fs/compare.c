@@ -4,6 +4,9 @@
 
 #include "fs.h"
 
+/* erofs-utils 1.9 puts this on a folder that holds a whiteout, so that overlayfs hides those. */
+#define HAS_WHITEOUTS	"trusted.overlay.origin"
+
 struct comparison {
 	const struct mkfs *m;
 	const char *type;
@@ -35,8 +38,10 @@ static void compare_xattrs(const struct comparison *c, const char *path, const s
 			refuse(c, path, xasprintf("lose its attribute %s", xattr->name),
 			       "remove that");
 	}
-	if (got->nr_xattrs != want->nr_xattrs && !may_relabel)
-		refuse(c, path, "give it more attributes", "check each --mkfs-option");
+	for (struct xattr *xattr = got->xattrs; xattr->name && !may_relabel; xattr++)
+		if (!file_xattr(want, xattr->name) && strcmp(xattr->name, HAS_WHITEOUTS))
+			refuse(c, path, xasprintf("give it the attribute %s", xattr->name),
+			       "check each --mkfs-option");
 }
 
 /* Return what differs, or NULL. */

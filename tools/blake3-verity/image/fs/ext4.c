@@ -28,14 +28,19 @@ struct listing {
 	const struct file *want;
 };
 
-/* mke2fs heeds only the last -E, so the user's are joined to ours. */
-static char *extended_options(struct mkfs *m)
+/*
+ * Read the command so far.  mke2fs heeds only the last -E, so return the user's joined to ours.
+ * Raise *@block_size to the largest that is asked for.
+ */
+static char *read_command_so_far(struct mkfs *m, uintmax_t *block_size)
 {
 	char *all = xasprintf("hash_seed=%s,nodiscard,lazy_itable_init=0", m->uuid), *owner;
 	int letter;
 
 	optind = 0;
 	while ((letter = getopt(m->argc, (char **)m->argv, MKE2FS_OPTIONS)) != -1) {
+		if (letter == 'b')
+			*block_size = MAX(*block_size, strtoul(optarg, NULL, 0));
 		if (letter != 'E' && letter != 'R')
 			continue;
 		all = xasprintf("%s,%s", all, optarg);
@@ -55,17 +60,19 @@ static void make_ext4(struct mkfs *m)
 	/* The margins are for reserved inodes, bitmaps, backups and extent trees. */
 	uintmax_t inodes = m->inodes + m->inodes / 50 + 64;
 	uintmax_t blocks = m->blocks + inodes * INODE_SIZE / FS_BLOCK;
-	uintmax_t size = (blocks + blocks / 50 + 256) * FS_BLOCK;
+	uintmax_t block_size = FS_BLOCK, size;
 
 	if (m->recipe->tar)
 		stage(m, NULL);
-	if (ftruncate(m->fd, size))
-		die(EXIT_PARAMS, errno, "there is no room for %s", m->recipe->image);
 	add_words(m, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256",
 		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);
 	add_users_options(m);
-	add_words(m, "-E", extended_options(m), m->image, xasprintf("%juk", size / KiB), NULL);
+	add_words(m, "-E", read_command_so_far(m, &block_size), m->image, NULL);
+	size = (blocks + blocks / 50 + 256) * block_size;
+	add_words(m, xasprintf("%juk", size / KiB), NULL);
+	if (ftruncate(m->fd, size))
+		die(EXIT_PARAMS, errno, "there is no room for %s", m->recipe->image);
 	run_mkfs(m, "e2fsprogs");
 }
 

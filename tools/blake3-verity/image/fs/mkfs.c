@@ -51,9 +51,9 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 		survey(m, entry->file, all);
 	}
 	m->inodes++;
-	/* A directory's blocks may be only half full. */
-	m->blocks += file->blocks + !S_ISREG(file->mode) + !!file->nr_xattrs +
-		     2 * name_bytes / FS_BLOCK;
+	/* Holes may need a block to map them.  A directory's blocks may be only half full. */
+	m->blocks += file->blocks + (!S_ISREG(file->mode) || file->blocks < file->size / FS_BLOCK) +
+		     !!file->nr_xattrs + 2 * name_bytes / FS_BLOCK;
 }
 
 static void choose_uuid(struct mkfs *m, struct blake3_ctx *all)

@@ -3,6 +3,7 @@
 
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from tests.tools.programs import VERITY, MiB, noise, poke, soft_token
 pytestmark = pytest.mark.slow
 
 PASSWORD = "12345678"
-QUIET = "loglevel=4 mitigations=off no_timer_check systemd.show_status=0"
+QUIET = "loglevel=4 mitigations=off no_timer_check norandmaps"
 LABELS = ("root-a", "root-a-verity", "root-b", "root-b-verity")
 # Where the partitions start and how large they are, in MiB.  The last is the EFI system partition.
 LAYOUT = ((1, 100), (101, 2), (103, 100), (203, 2), (205, 300))
@@ -45,10 +46,12 @@ fi
 stty -F /dev/console onlcr
 reboot -f
 """
+# After how many writes each attempt is killed.  The update needs about 400.
+KILLS = random.Random(0).sample(range(1, 90), 4)
 UPDATE = f"""
     disk=/dev/vda url=http://127.0.0.1\n{LINKS}
     mount -t erofs /dev/vdb /mnt; ifconfig lo 127.0.0.1 up; httpd -h /mnt
-    for when in {{}}; do
+    for when in {" ".join(map(str, KILLS))}; do
         strace -o /dev/null -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when=$when \\
             blake3-verity install --manifest=$url/root.img.json --seed=/dev/mapper/root \\
             /dev/vda3 /dev/vda4 || echo "@@ killed $?"
@@ -73,7 +76,7 @@ def pack_root(folder, kernel, version):
     for name, content in {
             "etc/os-release": "ID=guide\n", "version": str(version), "sbin/init": INIT,
             "bin/changed": noise(version * 100_000),
-            "update": UPDATE.replace("{}", "2 37 11 90 5") + typed("wget")}.items():
+            "update": UPDATE + typed("wget")}.items():
         files.add_file(name, content)
     run("tar", "-cf", folder / "rootfs.tar", "-C", files.root, ".")
 
@@ -125,7 +128,9 @@ def root(tmp_path_factory, kernel):
     folder = tmp_path_factory.mktemp("guide")
     root = generators.new_root(folder / "root", "bookworm", kernel)
     srv = root.path / "srv"
-    root.write("etc/dracut.conf.d/quick.conf", 'compress="zstd -1"\n')
+    # Under emulation, systemd would double the time of each boot.  test_generators.py has it.
+    root.write("etc/dracut.conf.d/quick.conf",
+               'compress="zstd -1"\nomit_dracutmodules+=" systemd lvm "\n')
     offer_kernel(root, kernel)
     root.sh(f"cd /srv\n{typed('openssl req')}")
 
@@ -186,7 +191,7 @@ def test_a_machine_updates_itself_and_falls_back(root, kernel, tmp_path):
 
     first = start("first")
     assert "@@ booted 1 on data device: /dev/vda1 Y" in first
-    assert first.count("@@ killed 137") == 5 and "Partition UUIDs: set" in first
+    assert first.count("@@ killed 137") == len(KILLS) and "Partition UUIDs: set" in first
     # This version was built without a key, and signed through SoftHSM.
     assert "@@ booted 2 on data device: /dev/vda3 Y" in start("second")
 

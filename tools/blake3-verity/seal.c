@@ -22,13 +22,14 @@ struct seal {
 	u64 data_blocks;
 };
 
-enum { FOR_ROOT, FOR_USR, FOR_NO_BOOT };
+/* The bits of a purpose.  With neither, the volume is a root file system. */
+enum { FOR_USR = 1, FOR_NO_BOOT = 2 };
 
 static struct seal make_seal(const struct params *p, const struct boot *boot)
 {
 	struct seal seal = {
 		.flags = boot->flags,
-		.purpose = boot->none ? FOR_NO_BOOT : boot->usr ? FOR_USR : FOR_ROOT,
+		.purpose = (boot->usr ? FOR_USR : 0) | (boot->none ? FOR_NO_BOOT : 0),
 		.data_blocks = htole64(p->data_blocks),
 	};
 
@@ -54,8 +55,8 @@ bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks)
 	    memcmp(seal.magic, SEAL_MAGIC, sizeof(seal.magic)))
 		return false;
 	boot->flags = seal.flags;
-	boot->usr = seal.purpose == FOR_USR;
-	boot->none = seal.purpose == FOR_NO_BOOT;
+	boot->usr = seal.purpose & FOR_USR;
+	boot->none = seal.purpose & FOR_NO_BOOT;
 	boot->no_safeguards = false;
 	*data_blocks = le64toh(seal.data_blocks);
 	return true;

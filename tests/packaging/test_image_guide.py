@@ -130,7 +130,7 @@ def root(tmp_path_factory, kernel):
     srv = root.path / "srv"
     # Under emulation, systemd would double the time of each boot.  test_generators.py has it.
     root.write("etc/dracut.conf.d/quick.conf",
-               'compress="zstd -1"\nomit_dracutmodules+=" systemd lvm "\n')
+               'compress="zstd -1"\nomit_dracutmodules+=" systemd "\n')
     offer_kernel(root, kernel)
     root.sh(f"cd /srv\n{typed('openssl req')}")
 

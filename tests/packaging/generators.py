@@ -36,6 +36,9 @@ FILES = {
     "etc/initramfs-tools/modules": "ext4\ncrc32c_generic\nefivarfs\n",
     "usr/share/initramfs-tools/scripts/local-premount/swap":
         f'#!/bin/sh\n[ "$1" != prereqs ] || exec echo blake3\n{SWAP}\n',
+    # This runs just before a shell, whose own prompt does not end a line.
+    "usr/share/initramfs-tools/scripts/panic/say":
+        '#!/bin/sh\n[ "$1" = prereqs ] || echo Dropping to debug shell\n',
     "usr/share/initramfs-tools/hooks/swap":
         '#!/bin/sh\n[ "$1" != prereqs ] || exit 0\n'
         ". /usr/share/initramfs-tools/hook-functions\ncopy_exec /usr/bin/grep\n",

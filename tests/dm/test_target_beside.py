@@ -197,3 +197,15 @@ def test_a_planted_bug_is_caught(bug, tmp_path):
     guest = new_guest("6.12", Qemu(cpus=2))
     plant(guest, tmp_path, *change)
     assert "X" in guest.run(scripts(guest, tmp_path, [name], OURS))[name, OURS[0]].check()
+
+
+@pytest.mark.slow
+def test_without_the_reed_solomon_library_only_parity_is_refused(tmp_path):
+    guest = new_guest("6.12")
+    plant(guest, tmp_path, "fec.c", "#if VERITY_HAS_DECODE_RS8", "#if 0")
+    stack = Stack(guest, tmp_path)
+    body = run(("read", 0, LARGE)) + "[ ! -e /sys/module/reed_solomon ]"
+    results = guest.run({options: stack.script(OURS[0], body, options) for options in ("", fec())})
+    assert results[""].check() == ".\n"
+    results[fec()].check(1)
+    assert "needs a kernel with CONFIG_DM_VERITY_FEC" in results[fec()].log

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from rig import shell
 from rig.machines import Qemu
 from tests.dm.planting import plant
 from tests.dm.scenarios import TARGETS
@@ -203,8 +204,10 @@ def test_a_planted_bug_is_caught(bug, tmp_path):
 def test_without_the_reed_solomon_library_only_parity_is_refused(tmp_path):
     guest = new_guest("6.12")
     plant(guest, tmp_path, "fec.c", "#if VERITY_HAS_DECODE_RS8", "#if 0")
+    needed = shell.run("modinfo", "-F", "depends", tmp_path / "copy/dm-verity-blake3.ko")
+    assert "dm-bufio" in needed and "reed_solomon" not in needed
     stack = Stack(guest, tmp_path)
-    body = run(("read", 0, LARGE)) + "[ ! -e /sys/module/reed_solomon ]"
+    body = run(("read", 0, LARGE))
     results = guest.run({options: stack.script(OURS[0], body, options) for options in ("", fec())})
     assert results[""].check() == ".\n"
     results[fec()].check(1)

@@ -90,8 +90,8 @@ void choose_defaults(struct verity *v)
 
 void write_areas(struct verity *v)
 {
-	/* The superblock, and the rest of its hash block, which keeps what it held. */
-	size_t size = v->tree.start * v->params.hash_block_size - v->hash_offset;
+	/* What follows the superblock in its hash block keeps what it held. */
+	size_t size = head_size(v);
 	u8 *head = xalloc(MAX(size, SUPERBLOCK_SIZE));
 	ssize_t got = pread_full(v->hash.fd, head, size, v->hash.part.offset + v->hash_offset);
 

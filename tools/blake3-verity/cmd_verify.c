@@ -54,13 +54,6 @@ static void note(struct check *c, int level, u64 index, u8 state)
 		setbit(c->pending, number % fec_columns(c->v));
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	u64 first = *(const u64 *)a, second = *(const u64 *)b;
-
-	return (first > second) - (first < second);
-}
-
 static void add_substitute(struct check *c, u64 number, const u8 *block, size_t size)
 {
 	struct substitute *new = xalloc(sizeof(*new) + size);
@@ -323,7 +316,7 @@ static void check_parity(struct check *c)
 static void mend_superblock(struct check *c)
 {
 	const struct verity *v = c->v;
-	size_t size = v->tree.start * v->params.hash_block_size - v->hash_offset;
+	size_t size = head_size(v);
 	u8 *head = xalloc(size);
 
 	superblock_build(head, &v->params);

@@ -7,8 +7,6 @@
 
 #include "verity.h"
 
-#define LARGE_SECTOR	4096
-
 /* The two halves of the root hash name the data and the tree, which is how systemd finds them. */
 void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role)
 {

@@ -19,6 +19,14 @@ static inline u64 block_number(const struct verity *v, int level, u64 index)
 	return v->params.data_blocks + v->tree.level[level].start - v->tree.start + index;
 }
 
+/* For qsort() and tsearch(), with items that begin with a u64. */
+static inline int compare_numbers(const void *a, const void *b)
+{
+	u64 first = *(const u64 *)a, second = *(const u64 *)b;
+
+	return (first > second) - (first < second);
+}
+
 static inline bool is_zero(const void *buf, size_t len)
 {
 	const u8 *bytes = buf;

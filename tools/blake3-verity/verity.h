@@ -19,6 +19,7 @@ enum { EXIT_PARAMS = 1, EXIT_CORRUPT, EXIT_MEMORY, EXIT_DEVICE, EXIT_BUSY };
 #define BATCHING_TARGET	"verity-blake3"
 #define DIGEST_SIZE	BLAKE3_HASH_SIZE
 #define SECTOR_SIZE	512
+#define LARGE_SECTOR	4096
 #define SUPERBLOCK_SIZE	512
 #define MAX_BLOCK_SIZE	(512 * KiB)
 #define MAX_SALT_SIZE	256
@@ -205,6 +206,12 @@ static inline void derive_uuid(uuid_t uuid, const char *purpose, const u8 seed[D
 static inline u64 data_end(const struct verity *v)
 {
 	return v->params.data_blocks * v->params.data_block_size;
+}
+
+/* The superblock, and the rest of its hash block. */
+static inline size_t head_size(const struct verity *v)
+{
+	return v->tree.start * v->params.hash_block_size - v->hash_offset;
 }
 
 static inline u64 tree_end(const struct verity *v)

@@ -10,7 +10,6 @@
 #include "image.h"
 
 #define COPY_SIZE	MiB
-#define LARGE_SECTOR	4096
 
 static void check_recipe(struct verity *v)
 {

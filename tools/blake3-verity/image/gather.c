@@ -156,11 +156,6 @@ static u64 key_prefix(const struct gather *g, const u8 *digest)
 	return start & ~g->index_mask;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
-}
-
 /* Count each key in @next, by its top byte.  If there is room for the keys, store it there. */
 static void deal_keys(struct gather *g, u64 next[BUCKETS], const u8 *zero_digest)
 {
@@ -203,7 +198,7 @@ static void make_keys(struct gather *g)
 	g->keys = xresize(NULL, g->nr_keys + 1, sizeof(*g->keys));
 	deal_keys(g, next, zero_digest);
 	for (int i = 0; i < BUCKETS; i++)
-		qsort(g->keys + next[i] - sizes[i], sizes[i], sizeof(*g->keys), compare_keys);
+		qsort(g->keys + next[i] - sizes[i], sizes[i], sizeof(*g->keys), compare_numbers);
 }
 
 /* How many keys are below @key. */

@@ -99,11 +99,6 @@ static void check_whole(struct slot *slot)
 		    path);
 }
 
-static size_t head_size(const struct verity *v)
-{
-	return v->tree.start * v->params.hash_block_size - v->hash_offset;
-}
-
 static bool holds(const struct device *dev, const void *bytes, size_t len, u64 offset)
 {
 	u8 *found = xalloc(len);

@@ -9,6 +9,10 @@
 
 #include <crypto/blake3.h>
 
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
 #define SALT_SIZE	32
 #define BATCH_BLOCKS	16
 #define PIECE_SIZE	4096

@@ -10,7 +10,7 @@
 
 int main(int argc, char **argv)
 {
-	static u8 hash[BLAKE3_HASH_SIZE], in[65536], out[65536];
+	static uint8_t hash[BLAKE3_HASH_SIZE], in[65536], out[65536];
 	static struct blake3_decoder dec;
 	struct blake3_decoder_io io = {};
 	int ret;

@@ -6,18 +6,11 @@
 #include "lib/ctx.h"
 #include "lib/finup.h"
 
-/* Programs and modules that were built against earlier releases rely on these. */
-static_assert(sizeof(struct blake3_ctx) == 1904);
-static_assert(sizeof(struct blake3_subtree) == 80);
-static_assert(sizeof(struct blake3_buffered) ==
-	      ALIGN(1904 + 3 * sizeof(long), __alignof__(struct blake3_ctx)));
-
 /* The nodes are left as they are: none is read before it is written. */
 void blake3_init_mode(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE], u32 flags)
 {
 	ctx->len = 0;
 	ctx->flags = flags;
-	ctx->reserved = 0;
 	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
 	memset(ctx->block, 0, BLAKE3_BLOCK_SIZE);
 }

@@ -18,6 +18,10 @@
 
 #include <crypto/blake3.h>
 
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
 #define EXPORT_SYMBOL_GPL(symbol)
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)
 #define BLAKE3_EXPORT_FOR_SHASH(symbol)

@@ -4,6 +4,8 @@
  *
  * blake3.ko exports these calls to the kernel, and libkblake3 to userspace.
  * For verified streaming, see <crypto/blake3_stream.h>.
+ *
+ * checkpatch: ignore PREFER_KERNEL_TYPES
  */
 #ifndef _CRYPTO_BLAKE3_H
 #define _CRYPTO_BLAKE3_H
@@ -11,32 +13,9 @@
 #ifdef __KERNEL__
 #include <linux/types.h>
 #else
-/* checkpatch: ignore PREFER_KERNEL_TYPES */
 #include <stddef.h>
 #include <stdint.h>
-
-/*
- * A program that has its own u8, u32 or u64 defines BLAKE3_NO_KERNEL_TYPES, and
- * the names are then only borrowed until the end of this file.  The declarations
- * cannot simply say uint8_t: the kernel derives a symbol's version from the
- * spelling of its types, so modules that are already built would not load.
- */
-#ifdef BLAKE3_NO_KERNEL_TYPES
-#pragma push_macro("u8")
-#pragma push_macro("u32")
-#pragma push_macro("u64")
-#undef u8
-#undef u32
-#undef u64
-#define u8	uint8_t
-#define u32	uint32_t
-#define u64	uint64_t
-#else
-typedef uint8_t u8;
-typedef uint32_t u32;
-typedef uint64_t u64;
 #endif
-#endif /* !__KERNEL__ */
 
 #ifdef __cplusplus
 extern "C" {
@@ -65,12 +44,11 @@ extern "C" {
  */
 struct blake3_ctx {
 	/* private: */
-	u64 len;
-	u32 flags;
-	u32 reserved;
-	u8 key[BLAKE3_KEY_SIZE];
-	u8 block[BLAKE3_BLOCK_SIZE];
-	u8 nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE];
+	uint64_t len;
+	uint32_t flags;
+	uint8_t key[BLAKE3_KEY_SIZE];
+	uint8_t block[BLAKE3_BLOCK_SIZE];
+	uint8_t nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE];
 };
 
 /**
@@ -88,7 +66,7 @@ void blake3_init(struct blake3_ctx *ctx);
  *
  * Context: Any context.
  */
-void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE]);
+void blake3_init_key(struct blake3_ctx *ctx, const uint8_t key[BLAKE3_KEY_SIZE]);
 
 /**
  * blake3_init_derive_key() - start a key derivation
@@ -124,7 +102,7 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len);
  *
  * Context: Any context.
  */
-void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE]);
+void blake3_final(struct blake3_ctx *ctx, uint8_t out[BLAKE3_HASH_SIZE]);
 
 /**
  * blake3_xof() - read any part of the extendable output
@@ -135,7 +113,7 @@ void blake3_final(struct blake3_ctx *ctx, u8 out[BLAKE3_HASH_SIZE]);
  *
  * Context: Any context.
  */
-void blake3_xof(const struct blake3_ctx *ctx, u64 offset, void *out,
+void blake3_xof(const struct blake3_ctx *ctx, uint64_t offset, void *out,
 		size_t len);
 
 /**
@@ -146,7 +124,7 @@ void blake3_xof(const struct blake3_ctx *ctx, u64 offset, void *out,
  *
  * Context: Any context.
  */
-void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE]);
+void blake3(const void *in, size_t len, uint8_t out[BLAKE3_HASH_SIZE]);
 
 /**
  * blake3_finup_many() - hash many messages of one length after one prefix
@@ -162,8 +140,8 @@ void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE]);
  *
  * Context: Any context.
  */
-void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
-		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE]);
+void blake3_finup_many(const struct blake3_ctx *prefix, const uint8_t *const in[],
+		       size_t len, size_t n, uint8_t out[][BLAKE3_HASH_SIZE]);
 
 #ifndef __KERNEL__
 /**
@@ -178,8 +156,8 @@ void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
  * Messages of up to 16 KiB share the vector lanes, and a longer one fills them
  * by itself.  Give it 32 or more where you can.  Only libkblake3 has this call.
  */
-void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
-			  const size_t len[], size_t n, u8 out[][BLAKE3_HASH_SIZE]);
+void blake3_finup_unequal(const struct blake3_ctx *prefix, const uint8_t *const in[],
+			  const size_t len[], size_t n, uint8_t out[][BLAKE3_HASH_SIZE]);
 #endif
 
 /**
@@ -198,7 +176,7 @@ const char *blake3_backend(void);
 struct blake3_buffered {
 	/* private: */
 	struct blake3_ctx ctx;
-	u8 *buf;
+	uint8_t *buf;
 	size_t size;
 	size_t fill;
 };
@@ -247,7 +225,7 @@ const struct blake3_ctx *blake3_buffered_flush(struct blake3_buffered *hash);
  * Context: Any context.
  */
 void blake3_buffered_final(struct blake3_buffered *hash,
-			   u8 out[BLAKE3_HASH_SIZE]);
+			   uint8_t out[BLAKE3_HASH_SIZE]);
 
 /**
  * struct blake3_subtree - a part of a message, hashed on its own
@@ -256,9 +234,9 @@ void blake3_buffered_final(struct blake3_buffered *hash,
  */
 struct blake3_subtree {
 	/* private: */
-	u64 offset;
-	u64 len;
-	u8 halves[2][BLAKE3_HASH_SIZE];
+	uint64_t offset;
+	uint64_t len;
+	uint8_t halves[2][BLAKE3_HASH_SIZE];
 };
 
 /**
@@ -273,7 +251,7 @@ struct blake3_subtree {
  * Context: Any context.
  * Return: 0, or -EINVAL if @offset and @len describe no subtree.
  */
-int blake3_hash_subtree(const struct blake3_ctx *ctx, u64 offset,
+int blake3_hash_subtree(const struct blake3_ctx *ctx, uint64_t offset,
 			const void *in, size_t len,
 			struct blake3_subtree *subtree);
 
@@ -307,12 +285,6 @@ void blake3_update_parallel(struct blake3_ctx *ctx, const void *in, size_t len);
 
 #ifdef __cplusplus
 }
-#endif
-
-#ifdef BLAKE3_NO_KERNEL_TYPES
-#pragma pop_macro("u8")
-#pragma pop_macro("u32")
-#pragma pop_macro("u64")
 #endif
 
 #endif /* _CRYPTO_BLAKE3_H */

@@ -4,6 +4,8 @@
  * object.  None of these calls allocates or sleeps.
  *
  * See Documentation/streaming.rst for the encodings and for examples.
+ *
+ * checkpatch: ignore PREFER_KERNEL_TYPES
  */
 #ifndef _CRYPTO_BLAKE3_STREAM_H
 #define _CRYPTO_BLAKE3_STREAM_H
@@ -14,24 +16,11 @@
 #include <stdbool.h>
 #endif
 
-/* <crypto/blake3.h> explains this.  checkpatch: ignore PREFER_KERNEL_TYPES */
-#ifdef BLAKE3_NO_KERNEL_TYPES
-#pragma push_macro("u8")
-#pragma push_macro("u32")
-#pragma push_macro("u64")
-#undef u8
-#undef u32
-#undef u64
-#define u8	uint8_t
-#define u32	uint32_t
-#define u64	uint64_t
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* An encoding begins with the content's length, as a little-endian u64. */
+/* An encoding begins with the content's length, as 64 bits, little-endian. */
 #define BLAKE3_HEADER_SIZE	8
 /* A parent is the chaining values of its two children. */
 #define BLAKE3_PARENT_SIZE	(2 * BLAKE3_HASH_SIZE)
@@ -79,9 +68,9 @@ enum blake3_decode_need {
  *	  header, so it may be anything.
  */
 struct blake3_source {
-	const u8 *next;
+	const uint8_t *next;
 	size_t avail;
-	u64 skip;
+	uint64_t skip;
 };
 
 /**
@@ -94,7 +83,7 @@ struct blake3_source {
 struct blake3_decoder_io {
 	struct blake3_source encoding;
 	struct blake3_source content;
-	u8 *out;
+	uint8_t *out;
 	size_t room;
 };
 
@@ -106,20 +95,20 @@ struct blake3_decoder_io {
  */
 struct blake3_decoder {
 	/* private: */
-	u64 start;
-	u64 end;
-	u64 len;
-	u64 chunk;
-	u64 span;
-	u64 offset;
-	u32 fill;
-	u32 held;
-	u32 depth;
-	u8 encoding;
-	u8 state;
-	u8 reserved[2];
-	u8 expected[BLAKE3_DECODER_DEPTH][BLAKE3_HASH_SIZE];
-	u8 buf[BLAKE3_CHUNK_SIZE];
+	uint64_t start;
+	uint64_t end;
+	uint64_t len;
+	uint64_t chunk;
+	uint64_t span;
+	uint64_t offset;
+	uint32_t fill;
+	uint32_t held;
+	uint32_t depth;
+	uint8_t encoding;
+	uint8_t state;
+	uint8_t reserved[2];
+	uint8_t expected[BLAKE3_DECODER_DEPTH][BLAKE3_HASH_SIZE];
+	uint8_t buf[BLAKE3_CHUNK_SIZE];
 };
 
 /**
@@ -136,8 +125,8 @@ struct blake3_decoder {
  *
  * Context: Any context.
  */
-void blake3_decoder_init(struct blake3_decoder *dec, const u8 hash[BLAKE3_HASH_SIZE],
-			 enum blake3_encoding encoding, u64 start, u64 count);
+void blake3_decoder_init(struct blake3_decoder *dec, const uint8_t hash[BLAKE3_HASH_SIZE],
+			 enum blake3_encoding encoding, uint64_t start, uint64_t count);
 
 /**
  * blake3_decode() - take input, and release the bytes that it proves
@@ -181,7 +170,7 @@ int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size);
  * Context: Any context.
  * Return: As blake3_decode().
  */
-int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, u8 *buf);
+int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, uint8_t *buf);
 
 /**
  * blake3_decoder_position() - locate the node that is awaited, or that failed
@@ -192,8 +181,8 @@ int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *i
  * Context: Any context.
  * Return: true if the node is a chunk, false for a parent or the header.
  */
-bool blake3_decoder_position(const struct blake3_decoder *dec, u64 *encoding,
-			     u64 *content);
+bool blake3_decoder_position(const struct blake3_decoder *dec, uint64_t *encoding,
+			     uint64_t *content);
 
 /**
  * blake3_decoder_length() - get the content's length, if that has been proved
@@ -206,7 +195,7 @@ bool blake3_decoder_position(const struct blake3_decoder *dec, u64 *encoding,
  * Context: Any context.
  * Return: true, or false with @len untouched if the last chunk has not verified.
  */
-bool blake3_decoder_length(const struct blake3_decoder *dec, u64 *len);
+bool blake3_decoder_length(const struct blake3_decoder *dec, uint64_t *len);
 
 /**
  * blake3_hash_chunks() - compute the chaining values of a plain hash's chunks
@@ -219,8 +208,8 @@ bool blake3_decoder_length(const struct blake3_decoder *dec, u64 *len);
  *
  * Context: Any context.
  */
-void blake3_hash_chunks(const void *in, size_t len, u64 first_chunk,
-			u8 cvs[][BLAKE3_HASH_SIZE]);
+void blake3_hash_chunks(const void *in, size_t len, uint64_t first_chunk,
+			uint8_t cvs[][BLAKE3_HASH_SIZE]);
 
 /**
  * blake3_hash_parents() - compute the chaining values of a plain hash's parents
@@ -230,7 +219,7 @@ void blake3_hash_chunks(const void *in, size_t len, u64 first_chunk,
  *
  * Context: Any context.
  */
-void blake3_hash_parents(const void *parents, size_t n, u8 cvs[][BLAKE3_HASH_SIZE]);
+void blake3_hash_parents(const void *parents, size_t n, uint8_t cvs[][BLAKE3_HASH_SIZE]);
 
 /**
  * blake3_hash_root() - compute a plain hash from the topmost parent
@@ -239,7 +228,7 @@ void blake3_hash_parents(const void *parents, size_t n, u8 cvs[][BLAKE3_HASH_SIZ
  *
  * Context: Any context.
  */
-void blake3_hash_root(const void *parent, u8 out[BLAKE3_HASH_SIZE]);
+void blake3_hash_root(const void *parent, uint8_t out[BLAKE3_HASH_SIZE]);
 
 /**
  * struct blake3_sho - a stateful hash object, as in the BLAKE3 paper's 6.3
@@ -293,12 +282,6 @@ void blake3_sho_squeeze(struct blake3_sho *sho, void *out, size_t len);
 
 #ifdef __cplusplus
 }
-#endif
-
-#ifdef BLAKE3_NO_KERNEL_TYPES
-#pragma pop_macro("u8")
-#pragma pop_macro("u32")
-#pragma pop_macro("u64")
 #endif
 
 #endif /* _CRYPTO_BLAKE3_STREAM_H */

@@ -9,7 +9,7 @@
 #define THREADS		8
 #define PART_SIZE	(64 * 1024)
 
-static u8 input[THREADS][PART_SIZE], digests[THREADS + 1][BLAKE3_HASH_SIZE];
+static uint8_t input[THREADS][PART_SIZE], digests[THREADS + 1][BLAKE3_HASH_SIZE];
 static struct blake3_subtree subtrees[THREADS];
 static pthread_barrier_t barrier;
 static struct blake3_ctx shared;

@@ -7,6 +7,12 @@
 
 #include <crypto/blake3.h>
 
+#ifndef __KERNEL__
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+#endif
+
 /**
  * struct ref_hash - what a hash depends on, besides its input
  * @key: the key words

@@ -9,14 +9,14 @@
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
-static u8 secret[70 * 1024], out[3 * 1024], buffer[4096];
+static uint8_t secret[70 * 1024], out[3 * 1024], buffer[4096];
 static struct blake3_buffered hash;
 static struct blake3_ctx ctx;
 
 static void use_secrets(size_t len)
 {
 	struct blake3_subtree subtree;
-	const u8 *in[19];
+	const uint8_t *in[19];
 
 	blake3(secret, len, out);
 	blake3_init_derive_key(&ctx, secret, len % 3000);

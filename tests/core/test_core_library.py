@@ -79,9 +79,8 @@ def test_header_stands_alone(compiler):
                                  "#define u64 unsigned long long\n#define u8 char"])
 def test_a_program_can_keep_its_own_types(compiler, own, tmp_path):
     (tmp_path / "program").write_text(f"""{own}
-        #define BLAKE3_NO_KERNEL_TYPES
         #include <assert.h>
-        #include <crypto/blake3_stream.h>
+        #include <crypto/blake3_tree.h>
         int u32;
         u8 *character = (char *)0;
         u64 *number = (unsigned long long *)0;

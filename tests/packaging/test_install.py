@@ -76,7 +76,7 @@ def test_a_program_builds_with_pkg_config(tmp_path, monkeypatch):
         #include <stdio.h>
         int main(void)
         {
-            u8 out[BLAKE3_HASH_SIZE];
+            uint8_t out[BLAKE3_HASH_SIZE];
             blake3("abc", 3, out);
             for (int i = 0; i < BLAKE3_HASH_SIZE; i++)
                 printf("%02x", out[i]);

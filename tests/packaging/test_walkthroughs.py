@@ -21,7 +21,7 @@ PROGRAM = """
 
 int main(void)
 {
-    u8 out[BLAKE3_HASH_SIZE];
+    uint8_t out[BLAKE3_HASH_SIZE];
 
     blake3("abc", 3, out);
     fwrite(out, sizeof(out), 1, stdout);

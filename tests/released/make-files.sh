@@ -4,7 +4,7 @@
 # make-files.sh BIN FOLDER: make, in the new FOLDER, one file of each kind that users
 # store, with the programs in BIN.  Run it once for each release, and name the folder
 # after the commit.  Never make a folder again: its worth is that old programs wrote it.
-# Then add what test_released_callers.py and tests/patches/test_released_fsverity.py read.
+# Then add what tests/patches/test_released_fsverity.py reads.
 
 set -eu
 PATH=$(realpath "$1"):$PATH

@@ -12,6 +12,10 @@
 #include <sys/param.h>
 #include <sys/types.h>
 
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
 #define KiB	((size_t)1 << 10)
 #define MiB	((size_t)1 << 20)
 

@@ -14,7 +14,7 @@
 /* OpenSSL's callers write a few KiB at a time, too little to fill the lanes. */
 struct digest {
 	struct blake3_buffered hash;
-	u8 buf[BLAKE3_BUFFER_SIZE];
+	uint8_t buf[BLAKE3_BUFFER_SIZE];
 };
 
 static int digest_init(void *ctx, const OSSL_PARAM params[])

@@ -128,7 +128,7 @@ static void check(const uint8_t *hash, struct blake3_range range)
 	int ret;
 
 	blake3_decoder_init(&dec, hash, BLAKE3_SLICE, range.start, range.count);
-	blake3_decoder_set_groups(&dec, GROUP);
+	blake3_decoder_set_groups(&dec, GROUP, group);
 	do {
 		if (!io.encoding.avail) {
 			io.encoding.next = in;
@@ -136,7 +136,7 @@ static void check(const uint8_t *hash, struct blake3_range range)
 		}
 		io.out = out;
 		io.room = sizeof(out);
-		ret = blake3_decode_groups(&dec, &io, group);
+		ret = blake3_decode(&dec, &io);
 		fwrite(out, 1, io.out - out, stdout);
 	} while (ret == BLAKE3_NEED_ROOM || (ret > 0 && !feof(stdin) && !ferror(stdin)));
 	if (ret)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * BLAKE3: verified streaming, single nodes of the tree, and the stateful hash
- * object.  None of these calls allocates or sleeps.
+ * object.  These calls work in any context: none of them allocates or sleeps.
  *
  * See Documentation/streaming.rst for the encodings and for examples.
  *
@@ -90,8 +90,8 @@ struct blake3_decoder_io {
 /**
  * struct blake3_decoder - a verification in progress
  *
- * It holds no pointer and may be copied.  At 2848 bytes, whatever the length of
- * the content, it is too big for a kernel stack.
+ * It takes under 5 KiB, whatever the length of the content, which is too much for
+ * a kernel stack.  It may be copied, unless it has been given a buffer for groups.
  */
 struct blake3_decoder {
 	/* private: */
@@ -106,8 +106,11 @@ struct blake3_decoder {
 	uint32_t depth;
 	uint8_t encoding;
 	uint8_t state;
-	uint8_t reserved[2];
+	uint8_t group_level;
+	uint8_t *group;
 	uint8_t expected[BLAKE3_DECODER_DEPTH][BLAKE3_HASH_SIZE];
+	uint8_t chunk_cvs[32][BLAKE3_HASH_SIZE];
+	uint8_t parent_cvs[16][BLAKE3_HASH_SIZE];
 	uint8_t buf[BLAKE3_CHUNK_SIZE];
 };
 
@@ -122,8 +125,6 @@ struct blake3_decoder {
  * The range is cut off at the end of the content.  Even an empty range verifies
  * one chunk: the one at @start, or else the last.  A slice must be decoded with
  * the range that it was made for.
- *
- * Context: Any context.
  */
 void blake3_decoder_init(struct blake3_decoder *dec, const uint8_t hash[BLAKE3_HASH_SIZE],
 			 enum blake3_encoding encoding, uint64_t start, uint64_t count);
@@ -140,7 +141,6 @@ void blake3_decoder_init(struct blake3_decoder *dec, const uint8_t hash[BLAKE3_H
  * of one call are hashed side by side, so offer 32 KiB or more of input and of
  * room where you can.
  *
- * Context: Any context.
  * Return: 0 once the whole range has been released, -EBADMSG if the input does
  * not match the hash, or else an &enum blake3_decode_need.  If there is no more
  * of the input that it asks for, that was cut short.  After 0 or -EBADMSG, @dec
@@ -152,25 +152,14 @@ int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io);
  * blake3_decoder_set_groups() - decode a tree that stops at groups of chunks
  * @dec: a decoder that has just been set up
  * @group_size: bytes in a group, a power of two from 1 KiB to 1 MiB
+ * @buf: room for one group, which @dec uses until it has finished
  *
- * A group then takes the place of a chunk in all that is said of @dec, and it must be fed
- * with blake3_decode_groups().  For an outboard of iroh's, feed it a header first.
+ * A group then takes the place of a chunk in all that is said of @dec.  For an
+ * outboard of iroh's, feed it a header first.
  *
- * Context: Any context.
  * Return: 0, or -EINVAL.
  */
-int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size);
-
-/**
- * blake3_decode_groups() - as blake3_decode(), for any size of group
- * @dec: the decoder
- * @io: the buffers
- * @buf: room for one group that has not been verified yet, the same in every call
- *
- * Context: Any context.
- * Return: As blake3_decode().
- */
-int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, uint8_t *buf);
+int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size, void *buf);
 
 /**
  * blake3_decoder_position() - locate the node that is awaited, or that failed
@@ -178,7 +167,6 @@ int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *i
  * @encoding: receives the node's offset in the encoding, outboard or slice
  * @content: receives the offset of the first byte of content under the node
  *
- * Context: Any context.
  * Return: true if the node is a chunk, false for a parent or the header.
  */
 bool blake3_decoder_position(const struct blake3_decoder *dec, uint64_t *encoding,
@@ -192,7 +180,6 @@ bool blake3_decoder_position(const struct blake3_decoder *dec, uint64_t *encodin
  * Only the last chunk proves it.  To learn just the length, decode from a
  * @start of %BLAKE3_DECODE_ALL.
  *
- * Context: Any context.
  * Return: true, or false with @len untouched if the last chunk has not verified.
  */
 bool blake3_decoder_length(const struct blake3_decoder *dec, uint64_t *len);
@@ -205,8 +192,6 @@ bool blake3_decoder_length(const struct blake3_decoder *dec, uint64_t *len);
  * @cvs: receives one value for each chunk; must not overlap @in
  *
  * Content of one chunk or less has no tree: its hash is blake3().
- *
- * Context: Any context.
  */
 void blake3_hash_chunks(const void *in, size_t len, uint64_t first_chunk,
 			uint8_t cvs[][BLAKE3_HASH_SIZE]);
@@ -216,8 +201,6 @@ void blake3_hash_chunks(const void *in, size_t len, uint64_t first_chunk,
  * @parents: @n parents of %BLAKE3_PARENT_SIZE bytes, none of them the root
  * @n: number of parents
  * @cvs: receives one value for each; must not overlap @parents
- *
- * Context: Any context.
  */
 void blake3_hash_parents(const void *parents, size_t n, uint8_t cvs[][BLAKE3_HASH_SIZE]);
 
@@ -225,8 +208,6 @@ void blake3_hash_parents(const void *parents, size_t n, uint8_t cvs[][BLAKE3_HAS
  * blake3_hash_root() - compute a plain hash from the topmost parent
  * @parent: the root, of %BLAKE3_PARENT_SIZE bytes
  * @out: receives the digest
- *
- * Context: Any context.
  */
 void blake3_hash_root(const void *parent, uint8_t out[BLAKE3_HASH_SIZE]);
 
@@ -245,8 +226,6 @@ struct blake3_sho {
  * @sho: the object to set up
  * @label: a string that sets this use apart from all others
  * @label_len: length of @label in bytes
- *
- * Context: Any context.
  */
 void blake3_sho_init(struct blake3_sho *sho, const void *label, size_t label_len);
 
@@ -257,16 +236,12 @@ void blake3_sho_init(struct blake3_sho *sho, const void *label, size_t label_len
  * @len: length of @in in bytes
  *
  * Calls run together: only a ratchet marks a boundary between inputs.
- *
- * Context: Any context.
  */
 void blake3_sho_absorb(struct blake3_sho *sho, const void *in, size_t len);
 
 /**
  * blake3_sho_ratchet() - replace the state by a one-way function of it
  * @sho: the object, from which no earlier input can be recovered afterwards
- *
- * Context: Any context.
  */
 void blake3_sho_ratchet(struct blake3_sho *sho);
 
@@ -275,8 +250,6 @@ void blake3_sho_ratchet(struct blake3_sho *sho);
  * @sho: the object, which is wiped
  * @out: receives the output
  * @len: number of bytes wanted
- *
- * Context: Any context.
  */
 void blake3_sho_squeeze(struct blake3_sho *sho, void *out, size_t len);
 

@@ -17,14 +17,6 @@
 
 #include "lib/stream/nodes.h"
 
-/* Parents are cheap, and more of them would not fit in a stack frame. */
-#define BLAKE3_AHEAD_PARENTS	(BLAKE3_MAX_LANES / 2)
-
-/* Programs and modules that were built against earlier releases rely on these. */
-static_assert(sizeof(struct blake3_decoder) == 2848);
-static_assert(sizeof(struct blake3_source) == 2 * sizeof(long) + 8);
-static_assert(sizeof(struct blake3_decoder_io) == 6 * sizeof(long) + 16);
-
 enum blake3_decoder_state {
 	BLAKE3_AT_HEADER,
 	BLAKE3_AT_NODE,
@@ -38,7 +30,10 @@ struct blake3_node {
 	u64 span;
 };
 
-/* Values computed ahead of their turn, of which @cvs[@next] comes first. */
+/*
+ * Values computed ahead of their turn, of which @cvs[@next] comes first.  They count
+ * only within one call, since the caller may offer other bytes in the next.
+ */
 struct blake3_ahead {
 	u8 (*cvs)[BLAKE3_HASH_SIZE];
 	unsigned int size;
@@ -46,17 +41,20 @@ struct blake3_ahead {
 	unsigned int count;
 };
 
-/* A group has 2^this chunks.  Renaming the field would change the symbols' versions. */
-#define blake3_group_level(dec)	((dec)->reserved[0])
-
 static unsigned int blake3_leaf_bits(const struct blake3_decoder *dec)
 {
-	return fls64(BLAKE3_CHUNK_SIZE) - 1 + blake3_group_level(dec);
+	return fls64(BLAKE3_CHUNK_SIZE) - 1 + dec->group_level;
 }
 
 static size_t blake3_leaf_size(const struct blake3_decoder *dec)
 {
 	return (size_t)1 << blake3_leaf_bits(dec);
+}
+
+/* Room for one chunk, while it arrives or while it waits to be released. */
+static u8 *blake3_leaf_buf(struct blake3_decoder *dec)
+{
+	return dec->group ?: dec->buf;
 }
 
 /* The number of the chunk with byte @pos, or else of the last one. */
@@ -102,11 +100,11 @@ static void blake3_advance(struct blake3_source *src, size_t len)
 	}
 }
 
-/* Return the next @size bytes, or NULL after saving as many as there are in @buf. */
-static const u8 *blake3_take(struct blake3_decoder *dec, u8 *buf, struct blake3_source *src,
-			     size_t size)
+/* Return the next @size bytes, or NULL after saving as many as there are. */
+static const u8 *blake3_take(struct blake3_decoder *dec, struct blake3_source *src, size_t size)
 {
 	size_t n = min_t(u64, src->skip, src->avail);
+	u8 *buf = blake3_leaf_buf(dec);
 	const u8 *bytes;
 
 	src->skip -= n;
@@ -137,7 +135,7 @@ blake3_hash_ahead(const struct blake3_decoder *dec, struct blake3_node node, con
 	u64 nchunks = blake3_chunk_count(dec), last = blake3_last_wanted(dec);
 	u32 flags = node.span == nchunks ? BLAKE3_ROOT : 0;
 	size_t size = blake3_node_size(dec, node);
-	unsigned int level = blake3_group_level(dec);
+	unsigned int level = dec->group_level;
 	struct blake3_job job __uninitialized;
 	bool parents = node.span > 1;
 
@@ -233,8 +231,8 @@ static void blake3_accept_parent(struct blake3_decoder *dec, struct blake3_decod
 	dec->offset += skip;
 }
 
-/* Write verified bytes.  What does not fit waits at the end of @buf. */
-static void blake3_release(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
+/* Write verified bytes.  What does not fit waits at the end of the buffer. */
+static void blake3_release(struct blake3_decoder *dec, struct blake3_decoder_io *io,
 			   const u8 *bytes, size_t len)
 {
 	size_t n = min(len, io->room);
@@ -246,10 +244,11 @@ static void blake3_release(struct blake3_decoder *dec, u8 *buf, struct blake3_de
 	}
 	dec->held = len - n;
 	if (dec->held)
-		memmove(buf + blake3_leaf_size(dec) - dec->held, bytes + n, dec->held);
+		memmove(blake3_leaf_buf(dec) + blake3_leaf_size(dec) - dec->held, bytes + n,
+			dec->held);
 }
 
-static void blake3_accept_chunk(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
+static void blake3_accept_chunk(struct blake3_decoder *dec, struct blake3_decoder_io *io,
 				const u8 *chunk, size_t size)
 {
 	struct blake3_node node = { dec->chunk, 1 };
@@ -257,7 +256,7 @@ static void blake3_accept_chunk(struct blake3_decoder *dec, u8 *buf, struct blak
 	size_t from = dec->start > pos ? min_t(u64, dec->start - pos, size) : 0;
 	size_t to = min_t(u64, dec->end - pos, size);
 
-	blake3_release(dec, buf, io, chunk + from, to - from);
+	blake3_release(dec, io, chunk + from, to - from);
 	if (dec->encoding != BLAKE3_OUTBOARD)
 		dec->offset += size;
 	if (dec->chunk == blake3_last_wanted(dec)) {
@@ -270,12 +269,12 @@ static void blake3_accept_chunk(struct blake3_decoder *dec, u8 *buf, struct blak
 }
 
 /* Check one node.  Return false if its input has run out. */
-static bool blake3_decode_node(struct blake3_decoder *dec, u8 *buf, struct blake3_decoder_io *io,
+static bool blake3_decode_node(struct blake3_decoder *dec, struct blake3_decoder_io *io,
 			       struct blake3_source *src, struct blake3_ahead *ahead)
 {
 	struct blake3_node node = { dec->chunk, dec->span };
 	size_t size = blake3_node_size(dec, node);
-	const u8 *bytes = blake3_take(dec, buf, src, size);
+	const u8 *bytes = blake3_take(dec, src, size);
 
 	if (!bytes)
 		return false;
@@ -290,7 +289,7 @@ static bool blake3_decode_node(struct blake3_decoder *dec, u8 *buf, struct blake
 	else if (node.span > 1)
 		blake3_accept_parent(dec, io, bytes);
 	else
-		blake3_accept_chunk(dec, buf, io, bytes, size);
+		blake3_accept_chunk(dec, io, bytes, size);
 	return true;
 }
 
@@ -305,55 +304,51 @@ void blake3_decoder_init(struct blake3_decoder *dec, const u8 hash[BLAKE3_HASH_S
 }
 EXPORT_SYMBOL_GPL(blake3_decoder_init);
 
-int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size)
+int blake3_decoder_set_groups(struct blake3_decoder *dec, size_t group_size, void *buf)
 {
-	if (dec->state != BLAKE3_AT_HEADER || dec->fill || !is_power_of_2(group_size) ||
+	if (dec->state != BLAKE3_AT_HEADER || dec->fill || !buf || !is_power_of_2(group_size) ||
 	    group_size < BLAKE3_CHUNK_SIZE || group_size > BLAKE3_MAX_GROUP_SIZE)
 		return -EINVAL;
-	blake3_group_level(dec) = fls64(group_size / BLAKE3_CHUNK_SIZE) - 1;
+	dec->group_level = fls64(group_size / BLAKE3_CHUNK_SIZE) - 1;
+	dec->group = buf;
 	return 0;
 }
 EXPORT_SYMBOL_GPL(blake3_decoder_set_groups);
 
-int blake3_decode_groups(struct blake3_decoder *dec, struct blake3_decoder_io *io, u8 *buf)
+int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
 {
-	u8 cvs[BLAKE3_MAX_LANES + BLAKE3_AHEAD_PARENTS][BLAKE3_HASH_SIZE] __uninitialized;
-	struct blake3_ahead chunks = { cvs, BLAKE3_MAX_LANES, 0, 0 };
-	struct blake3_ahead parents = { cvs + BLAKE3_MAX_LANES, BLAKE3_AHEAD_PARENTS, 0, 0 };
+	/* Parents are cheap, so half of the lanes will do for them. */
+	struct blake3_ahead parents = { dec->parent_cvs, BLAKE3_MAX_LANES / 2, 0, 0 };
+	struct blake3_ahead chunks = { dec->chunk_cvs, BLAKE3_MAX_LANES, 0, 0 };
+	u8 *buf = blake3_leaf_buf(dec);
 	int need = 0;
 
+	static_assert(ARRAY_SIZE(dec->chunk_cvs) >= BLAKE3_MAX_LANES);
 	if (dec->state == BLAKE3_AT_HEADER) {
-		const u8 *header = blake3_take(dec, buf, &io->encoding, BLAKE3_HEADER_SIZE);
+		const u8 *header = blake3_take(dec, &io->encoding, BLAKE3_HEADER_SIZE);
 
 		if (!header)
 			return BLAKE3_NEED_ENCODING;
 		blake3_accept_header(dec, header);
 	}
-	blake3_release(dec, buf, io, buf + blake3_leaf_size(dec) - dec->held, dec->held);
+	blake3_release(dec, io, buf + blake3_leaf_size(dec) - dec->held, dec->held);
 
 	while (dec->state == BLAKE3_AT_NODE && !dec->held && !need) {
 		bool apart = dec->span == 1 && dec->encoding == BLAKE3_OUTBOARD;
 
-		if (!blake3_decode_node(dec, buf, io, apart ? &io->content : &io->encoding,
+		if (!blake3_decode_node(dec, io, apart ? &io->content : &io->encoding,
 					dec->span == 1 ? &chunks : &parents))
 			need = apart ? BLAKE3_NEED_CONTENT : BLAKE3_NEED_ENCODING;
 	}
-	if (chunks.count || parents.count)
-		memzero_explicit(cvs, sizeof(cvs));
 
 	if (dec->held)
 		return BLAKE3_NEED_ROOM;
 	if (need)
 		return need;
-	memzero_explicit(dec->expected, sizeof(dec->expected));
-	memzero_explicit(buf, blake3_leaf_size(dec));
+	memzero_explicit(dec->expected, sizeof(*dec) - offsetof(struct blake3_decoder, expected));
+	if (dec->group)
+		memzero_explicit(dec->group, blake3_leaf_size(dec));
 	return dec->state == BLAKE3_VERIFIED ? 0 : -EBADMSG;
-}
-EXPORT_SYMBOL_GPL(blake3_decode_groups);
-
-int blake3_decode(struct blake3_decoder *dec, struct blake3_decoder_io *io)
-{
-	return blake3_group_level(dec) ? -EINVAL : blake3_decode_groups(dec, io, dec->buf);
 }
 EXPORT_SYMBOL_GPL(blake3_decode);
 

@@ -65,9 +65,9 @@ int blake3_encoder_add(struct blake3_encoder *encoder, const struct blake3_piece
 	return top.range.count == tree->len ? blake3_write_header(tree) : 0;
 }
 
-int blake3_encode_subtree(const struct blake3_stored_tree *tree,
-			  const struct blake3_storage *content, struct blake3_range range,
-			  void *work, struct blake3_piece *result)
+int blake3_build_subtree(const struct blake3_stored_tree *tree,
+			 const struct blake3_storage *content, struct blake3_range range,
+			 void *work, struct blake3_piece *result)
 {
 	struct blake3_range part = { .start = range.start };
 	struct blake3_encoder encoder;
@@ -93,7 +93,7 @@ int blake3_encode(const struct blake3_stored_tree *tree, const struct blake3_sto
 
 	if (!blake3_shape_valid(tree))
 		return -EINVAL;
-	err = blake3_encode_subtree(tree, content, blake3_root(tree).range, work, &all);
+	err = blake3_build_subtree(tree, content, blake3_root(tree).range, work, &all);
 	if (!err)
 		memcpy(hash, all.hash, BLAKE3_HASH_SIZE);
 	return err;

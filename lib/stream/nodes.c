@@ -76,25 +76,30 @@ static void blake3_run_last_chunk(const u8 *in, size_t len, u64 chunk, u32 flags
 	blake3_chunk_digest(&mode, in, len, flags, cv);
 }
 
-void blake3_hash_chunks(const void *in, size_t len, u64 first_chunk,
-			u8 cvs[][BLAKE3_HASH_SIZE])
+static void blake3_run_adjacent(struct blake3_job *job, const u8 *data, size_t len,
+				u64 first_chunk, u8 cvs[][BLAKE3_HASH_SIZE])
 {
-	struct blake3_job job __uninitialized;
-	const u8 *data = in;
-
 	while (len >= BLAKE3_CHUNK_SIZE) {
 		size_t most = blake3_before_carry(first_chunk, BLAKE3_MAX_LANES);
 		size_t n = min_t(size_t, len / BLAKE3_CHUNK_SIZE, most);
 
-		for (job.nlanes = 0; job.nlanes < n; data += BLAKE3_CHUNK_SIZE)
-			job.in[job.nlanes++] = data;
-		blake3_run_chunks(&job, first_chunk, cvs);
+		for (job->nlanes = 0; job->nlanes < n; data += BLAKE3_CHUNK_SIZE)
+			job->in[job->nlanes++] = data;
+		blake3_run_chunks(job, first_chunk, cvs);
 		first_chunk += n;
 		cvs += n;
 		len -= n * BLAKE3_CHUNK_SIZE;
 	}
 	if (len)
 		blake3_run_last_chunk(data, len, first_chunk, 0, cvs[0]);
+}
+
+void blake3_hash_chunks(const void *in, size_t len, u64 first_chunk,
+			u8 cvs[][BLAKE3_HASH_SIZE])
+{
+	struct blake3_job job __uninitialized;
+
+	blake3_run_adjacent(&job, in, len, first_chunk, cvs);
 }
 EXPORT_SYMBOL_GPL(blake3_hash_chunks);
 
@@ -104,7 +109,7 @@ static void blake3_run_stretch(struct blake3_job *job, const u8 *in, size_t len,
 {
 	unsigned int n;
 
-	blake3_hash_chunks(in, len, first_chunk, cvs);
+	blake3_run_adjacent(job, in, len, first_chunk, cvs);
 	for (n = DIV_ROUND_UP(len, BLAKE3_CHUNK_SIZE); n > 1; n -= n / 2) {
 		blake3_pair_up(job, n / 2, n == 2 ? flags : 0, cvs);
 		if (n % 2)

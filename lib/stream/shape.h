@@ -137,8 +137,8 @@ static inline int blake3_write_header(const struct blake3_stored_tree *tree)
 }
 
 /* encoder.c */
-int blake3_encode_subtree(const struct blake3_stored_tree *tree,
-			  const struct blake3_storage *content, struct blake3_range range,
-			  void *work, struct blake3_piece *result);
+int blake3_build_subtree(const struct blake3_stored_tree *tree,
+			 const struct blake3_storage *content, struct blake3_range range,
+			 void *work, struct blake3_piece *result);
 
 #endif /* _BLAKE3_SHAPE_H */

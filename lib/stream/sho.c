@@ -5,9 +5,6 @@
 #include <blake3_compat.h>
 #include <crypto/blake3_stream.h>
 
-/* Programs and modules that were built against earlier releases rely on this. */
-static_assert(sizeof(struct blake3_sho) == 1904);
-
 void blake3_sho_init(struct blake3_sho *sho, const void *label, size_t label_len)
 {
 	/* The first key is the plain hash of the label. */

@@ -209,7 +209,7 @@ static int blake3_hash_before(const struct blake3_pass *pass, struct blake3_rang
 	int err;
 
 	tree.storage = (struct blake3_storage){ .write = blake3_discard };
-	err = blake3_encode_subtree(&tree, pass->before, range, pass->up->work, &part);
+	err = blake3_build_subtree(&tree, pass->before, range, pass->up->work, &part);
 	memcpy(cv, range.count == tree.len ? part.hash : part.cv, BLAKE3_HASH_SIZE);
 	return err;
 }
@@ -342,7 +342,7 @@ static int blake3_encode_part(const struct blake3_pass *pass, struct blake3_rang
 
 	if (up->encode)
 		return up->encode(up->content.arg, &pass->tree, range, result);
-	return blake3_encode_subtree(&pass->tree, &up->content, range, up->work, result);
+	return blake3_build_subtree(&pass->tree, &up->content, range, up->work, result);
 }
 
 static int blake3_keep(struct blake3_pass *pass, struct blake3_place place, u8 *cv)

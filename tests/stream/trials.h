@@ -52,12 +52,6 @@ static u8 *decoder_buffer(void)
 	return model.level ? group_buffer + sizeof(group_buffer) - group_size() : decoder.buf;
 }
 
-static int decode_step(struct blake3_decoder_io *io)
-{
-	return model.level ? blake3_decode_groups(&decoder, io, decoder_buffer()) :
-			     blake3_decode(&decoder, io);
-}
-
 static bool refill(struct blake3_source *src, const struct tape *tape, size_t *pos, u8 *piece,
 		   u32 most)
 {
@@ -85,10 +79,8 @@ static int decode_model(u32 most, u32 most_room)
 	int ret = 1;
 
 	blake3_decoder_init(&decoder, model.hash, model.kind, model.start, model.count);
-	if (model.level) {
-		REQUIRE(!blake3_decoder_set_groups(&decoder, group_size()));
-		REQUIRE(blake3_decode(&decoder, &io) == -EINVAL);
-	}
+	if (model.level)
+		REQUIRE(!blake3_decoder_set_groups(&decoder, group_size(), decoder_buffer()));
 	while (ret > 0 && more) {
 		size_t room = most_room ? roll(most_room + 1) :
 					  min_t(u64, wanted + 9, MAX_ENCODING);
@@ -96,7 +88,7 @@ static int decode_model(u32 most, u32 most_room)
 
 		io.out = out;
 		io.room = room;
-		ret = decode_step(&io);
+		ret = blake3_decode(&decoder, &io);
 		REQUIRE(io.room <= room && io.out == out + room - io.room);
 		for (p = out; p < io.out && *p == content_at(model.start + got); p++)
 			got++;
@@ -119,7 +111,7 @@ static int decode_model(u32 most, u32 most_room)
 	REQUIRE(ret || got == wanted);
 	if (ret <= 0) {
 		REQUIRE(!ret || ret == -EBADMSG);
-		REQUIRE(decode_step(&io) == ret);
+		REQUIRE(blake3_decode(&decoder, &io) == ret);
 		REQUIRE(!*decoder_buffer() &&
 			!memcmp(decoder_buffer(), decoder_buffer() + 1, group_size() - 1));
 	}

@@ -14,7 +14,6 @@
 struct decoding {
 	struct blake3_decoder dec;
 	struct blake3_decoder_io io;
-	u8 *group;
 	/* The length of the header that we made up for an outboard that has none. */
 	size_t made_up;
 	/* The last result of blake3_decode(). */
@@ -52,7 +51,7 @@ static bool verify(void *arg, void *job_arg, void *buf)
 				break;
 			}
 		}
-		d->need = blake3_decode_groups(&d->dec, &d->io, d->group);
+		d->need = blake3_decode(&d->dec, &d->io);
 	}
 	job->pos = d->released;
 	job->len = OUT_SIZE - d->io.room;
@@ -134,11 +133,11 @@ static void finish_in_place(const struct decoding *d, struct blake3_range range)
 
 static void start_decoder(struct decoding *d, const struct args *args, enum blake3_encoding kind)
 {
+	static u8 group[BLAKE3_MAX_GROUP_SIZE];
 	static u64 header;
 
 	blake3_decoder_init(&d->dec, args->hash, kind, args->ranges->start, args->ranges->count);
-	blake3_decoder_set_groups(&d->dec, args->group_size);
-	d->group = xalloc(args->group_size);
+	blake3_decoder_set_groups(&d->dec, args->group_size, group);
 	if (args->iroh && d->content) {
 		header = htole64(iroh_length(args, d->content));
 		d->made_up = sizeof(header);
@@ -199,7 +198,6 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 	input_close(&in);
 	if (d.content)
 		input_close(&outboard);
-	free(d.group);
 	return 0;
 }
 

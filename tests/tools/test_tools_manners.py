@@ -21,7 +21,7 @@ def options(text):
 
 
 def own_options(program):
-    return options(ok(program, "--help").decode().partition("Examples:")[0])
+    return options(ok(program, "--help").decode().partition("Examples:")[0]) - {"--usage"}
 
 
 def complete(program, *words):
@@ -62,6 +62,11 @@ def test_completion_of_actions_and_values():
     assert complete(VERITY, "--verbose", "f") == ["format"]
     assert complete(VERITY, "format", "f") == []
     assert complete(VERITY, "format", "--hash", "=", "b") == ["blake3"]
+
+
+@pytest.mark.parametrize("action", ["verify data hash", "table data hash", "sign data"])
+def test_a_second_root_hash_is_not_passed_over(action):
+    refused(call(VERITY, *action.split(), "--manifest=m", 64 * "a", 64 * "b"), 1, " takes ")
 
 
 def test_blake3ctl_usage():

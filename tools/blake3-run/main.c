@@ -7,43 +7,45 @@
 #include "options.h"
 #include "run.h"
 
-static const char help[] =
-"Usage: blake3-run COMMAND [ARGUMENT]...\n"
-"Let one run of veritysetup, systemd-dissect or another user of\n"
-"libcryptsetup hash with BLAKE3.  The system's OpenSSL settings are not touched.\n"
-"\n"
-"      --env      print the variable that does this, for a systemd unit\n"
-"  -h, --help\n"
-"  -V, --version\n"
-"\n"
-"Examples:\n"
+static const char doc[] =
+"Let one run of veritysetup, systemd-dissect or another user of libcryptsetup\n"
+"hash with BLAKE3.  The system's OpenSSL settings are not touched.\n"
+"\vExamples:\n"
 "  blake3-run veritysetup format --hash=blake3 disk.img disk.hash\n"
 "  blake3-run veritysetup open disk.img vroot disk.hash $root\n"
 "  blake3-run systemd-sysext merge\n"
 "  blake3-run openssl dgst -provider legacy -blake3 disk.img\n"
 "\n"
 "Exit status: that of COMMAND; 125 if blake3-run failed, 126 if COMMAND cannot\n"
-"be run, 127 if there is no such command.\n";
+"be run, 127 if there is no such command.";
 
-static bool print_env;
+enum { OPT_ENV = FIRST_LONG_KEY };
 
-static struct setting options[] = {
-	{ "env", .set = &print_env },
+static const struct argp_option options[] = {
+	{ "env", OPT_ENV, .doc = "print the variable that does this, for a unit" },
 	{}
 };
 
-static const struct syntax syntax = {
-	options, .help = help, .status = EXIT_OWN_FAULT, .options_first = true,
-};
+static bool print_env;
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	if (key != OPT_ENV)
+		return ARGP_ERR_UNKNOWN;
+	print_env = true;
+	return 0;
+}
 
 int main(int argc, char **argv)
 {
+	const struct argp argp = { options, parse_option, "COMMAND [ARGUMENT]...", .doc = doc };
 	char **command;
 
 	/* No tool_init(): the command must inherit signals and streams as they came. */
 	status_no_memory = EXIT_OWN_FAULT;
 	status_no_output = EXIT_OWN_FAULT;
-	command = read_options(&syntax, argc, argv);
+	argp_err_exit_status = EXIT_OWN_FAULT;
+	command = parse_options(&argp, ARGP_IN_ORDER, argc, argv);
 	if (print_env) {
 		if (*command)
 			die_usage(EXIT_OWN_FAULT, "--env takes no command");

@@ -6,11 +6,10 @@
 #include "options.h"
 #include "verity.h"
 
-static const char help[] =
-"Usage: blake3-verity [OPTION]... ACTION ARGUMENT...\n"
+static const char doc[] =
 "Make, check and open dm-verity volumes that use BLAKE3.\n"
 "\n"
-"  build DIR IMAGE             make a protected image of a folder, and IMAGE.json\n"
+"  build DIR IMAGE             make an image of a folder, and IMAGE.json\n"
 "  sign [IMAGE] [ROOT]         sign an image that is already built\n"
 "  install DATA [HASH] [ROOT]  write an image to a slot, or mend the slot\n"
 "  format DATA HASH            write the hash tree and print the root hash\n"
@@ -23,62 +22,9 @@ static const char help[] =
 "  table DATA HASH [ROOT]      print the device-mapper table\n"
 "\n"
 "DATA and HASH are block devices or image files, and may be the same one.\n"
-"\n"
-"For build, whose DIR may also be a tar archive (- for stdin) or a file system:\n"
-"      --fs=TYPE                erofs, squashfs or ext4 (erofs)\n"
-"      --all-root               make root the owner of all files\n"
-"      --mkfs-option=WORD       pass WORD on to mkfs; may be repeated\n"
-"      --fec                    append error correction data\n"
-"      --sign-key=KEY, --sign-cert=CERT  sign, with files or pkcs11: URIs\n"
-"      --sign-pass-file=PATH    the key's passphrase or PIN is in this file\n"
-"      --gpt                    make a disk with partitions that systemd finds\n"
-"      --sector-size=512|4096   that of the disk that will hold the image (512)\n"
-"      --usr, --arch=NAME       the image is for /usr; for that CPU\n"
-"For an image that build made:\n"
-"      --manifest=IMAGE.json    stands for DATA, HASH and all offsets; it needs\n"
-"                               ROOT, or a certificate here or in verity.d\n"
-"      --cert=CERT              require a signature by this; may be repeated\n"
-"      --unauthenticated        ask only whether it matches its own manifest\n"
-"      --unsigned               open it without giving the kernel its signature\n"
-"For install, whose --manifest may also be a URL:\n"
-"      --seed=OLD               take blocks from here, not from the image\n"
-"Stored in the superblock:\n"
-"  -h, --hash=blake3            the only hash, and the default\n"
-"  -s, --salt=HEX               up to 256 bytes, or - for none (32 random bytes)\n"
-"      --uuid=UUID              (random)\n"
-"      --format=0|1             1 puts the salt first, 0 last (1)\n"
-"      --data-block-size=BYTES  a power of two from 512 to 524288 (4096)\n"
-"      --hash-block-size=BYTES  likewise (4096)\n"
-"      --data-blocks=N          protect only the first N blocks (all)\n"
-"To be given each time:\n"
-"      --hash-offset=BYTES      where the hash area starts in HASH (0)\n"
-"      --no-superblock          the volume has none; repeat the options above\n"
-"      --fec-device=PATH        where the error correction data is\n"
-"      --fec-offset=BYTES       where it starts (0)\n"
-"      --fec-roots=N            parity bytes in each 255, from 2 to 24 (2)\n"
-"      --root-hash-file=PATH    format and build write ROOT there; others read it\n"
-"For open and table:\n"
-"      --target=NAME            verity-blake3, the default for open, or verity\n"
-"      --ignore-corruption, --restart-on-corruption, --panic-on-corruption\n"
-"      --error-as-corruption    restart or panic on I/O errors too\n"
-"      --ignore-zero-blocks, --check-at-most-once, --use-tasklets\n"
-"For open:\n"
-"      --root-hash-signature=PATH  a PKCS#7 signature, or base64:TEXT\n"
-"      --shared                 allow DATA to be in another mapping as well\n"
-"For table:\n"
-"      --dm-mod-create=NAME     print a dm-mod.create= kernel parameter instead\n"
-"      --data-as=DEVICE, --hash-as=DEVICE, --fec-as=DEVICE\n"
-"                               the devices' names where the table will be used\n"
-"For close:\n"
-"      --deferred               remove it when its last user is done\n"
-"      --cancel-deferred        take that back\n"
-"Others:\n"
-"      --json                   print the result as JSON\n"
-"      --num-threads=N          at most N threads (one for each CPU)\n"
-"  -v, --verbose, --debug       confirm success; show device-mapper requests\n"
-"      --help, -V, --version\n"
-"\n"
-"Examples:\n"
+"DIR may also be a tar archive (- for standard input) or a file system.\n"
+"The manifest for install may be a URL.\n"
+"\vExamples:\n"
 "  blake3-verity build folder root.img --root-hash-file=root.txt\n"
 "  blake3-verity verify --manifest=root.img.json --root-hash-file=root.txt\n"
 "  blake3-verity format disk.img disk.hash --root-hash-file=disk.root\n"
@@ -86,153 +32,197 @@ static const char help[] =
 "  mount -o ro /dev/mapper/vroot /mnt\n"
 "\n"
 "Exit status: 1 bad parameters or wrong root hash, 2 corrupt data,\n"
-"3 out of memory, 4 no such device, 5 device busy.\n";
+"3 out of memory, 4 no such device, 5 device busy.";
 
-static struct verity v = {
-	.params = { .hash_type = 1, .data_block_size = 4096, .hash_block_size = 4096 },
-	.fec_roots = 2,
+enum {
+	OPT_HASH = 'h', OPT_SALT = 's', OPT_VERBOSE = 'v',
+	OPT_FS = FIRST_LONG_KEY, OPT_ALL_ROOT, OPT_MKFS_OPTION, OPT_FEC, OPT_SIGN_KEY,
+	OPT_SIGN_CERT, OPT_SIGN_PASS_FILE, OPT_GPT, OPT_SECTOR_SIZE, OPT_USR, OPT_ARCH,
+	OPT_MANIFEST, OPT_CERT, OPT_UNAUTHENTICATED, OPT_UNSIGNED, OPT_SEED,
+	OPT_UUID, OPT_FORMAT, OPT_DATA_BLOCK_SIZE, OPT_HASH_BLOCK_SIZE, OPT_DATA_BLOCKS,
+	OPT_HASH_OFFSET, OPT_NO_SUPERBLOCK, OPT_FEC_DEVICE, OPT_FEC_OFFSET, OPT_FEC_ROOTS,
+	OPT_ROOT_FILE, OPT_TARGET, OPT_IGNORE, OPT_RESTART, OPT_PANIC, OPT_ERRORS, OPT_ZERO_BLOCKS,
+	OPT_AT_MOST_ONCE, OPT_TASKLETS, OPT_SIGNATURE, OPT_SHARED,
+	OPT_DM_MOD_CREATE, OPT_DATA_AS, OPT_HASH_AS, OPT_FEC_AS, OPT_DEFERRED, OPT_CANCEL,
+	OPT_JSON, OPT_THREADS, OPT_DEBUG, NR_KEYS
 };
 
-static const char *hash_name = "blake3", *salt, *uuid, *mkfs_option, *word;
-static bool flag[NR_FLAGS], error_as_corruption, want_help, want_version;
-
-static struct action {
-	struct command command;
-	void (*run)(struct verity *v);
-	const char *usage_with_manifest;
-} actions[] = {
-	{ { "build", "DIR IMAGE" }, cmd_build, NULL },
-	{ { "sign", "DATA [ROOT]" }, cmd_sign, "[DATA] [ROOT]" },
-	{ { "install", "DATA [HASH] [ROOT]" }, cmd_install, NULL },
-	{ { "format", "DATA HASH" }, cmd_format, NULL },
-	{ { "verify", "DATA HASH [ROOT]" }, cmd_verify, "[DATA] [HASH] [ROOT]" },
-	{ { "repair", "DATA HASH [ROOT]" }, cmd_repair, "[DATA] [HASH] [ROOT]" },
-	{ { "open", "DATA NAME HASH [ROOT]" }, cmd_open, "DATA NAME [HASH] [ROOT]" },
-	{ { "close", "NAME" }, cmd_close, NULL },
-	{ { "status", "NAME" }, cmd_status, NULL },
-	{ { "dump", "HASH" }, cmd_dump, "[HASH]" },
-	{ { "table", "DATA HASH [ROOT]" }, cmd_table, "[DATA] [HASH] [ROOT]" },
-	/* veritysetup's older spellings */
-	{ { "create", "NAME DATA HASH [ROOT]" }, cmd_open, NULL },
-	{ { "remove", "NAME" }, cmd_close, NULL },
-};
-
-static struct setting operands[] = {
-	{ "DATA", .text = &v.data.path },
-	{ "HASH", .text = &v.hash.path },
-	{ "DIR", .text = &v.recipe.source },
-	{ "IMAGE", .text = &v.recipe.image },
-	{ "NAME", .text = &v.name },
-	{ "ROOT", .text = &v.root_hex },
+static const struct argp_option options[] = {
+	{ .doc = "For build:" },
+	{ "fs", OPT_FS, "TYPE", .doc = "erofs, squashfs or ext4 (erofs)" },
+	{ "all-root", OPT_ALL_ROOT, .doc = "make root the owner of all files" },
+	{ "mkfs-option", OPT_MKFS_OPTION, "WORD", .doc = "pass WORD on to mkfs; may be repeated" },
+	{ "fec", OPT_FEC, .doc = "append error correction data" },
+	{ "sign-key", OPT_SIGN_KEY, "KEY", .doc = "sign with this file or pkcs11: URI" },
+	{ "sign-cert", OPT_SIGN_CERT, "CERT", .doc = "the key's certificate" },
+	{ "sign-pass-file", OPT_SIGN_PASS_FILE, "PATH", .doc = "the key's passphrase or PIN" },
+	{ "gpt", OPT_GPT, .doc = "make a disk with partitions that systemd finds" },
+	{ "sector-size", OPT_SECTOR_SIZE, "512|4096", .doc = "that of the image's disk (512)" },
+	{ "usr", OPT_USR, .doc = "the image is for /usr" },
+	{ "arch", OPT_ARCH, "NAME", .doc = "the image is for this CPU" },
+	{ .doc = "For an image that build made:" },
+	{ "manifest", OPT_MANIFEST, "IMAGE.json",
+	  .doc = "stands for DATA, HASH and all offsets; it needs ROOT or a certificate" },
+	{ "cert", OPT_CERT, "CERT", .doc = "require a signature by this; may be repeated" },
+	{ "unauthenticated", OPT_UNAUTHENTICATED, .doc = "check it against its manifest alone" },
+	{ "unsigned", OPT_UNSIGNED, .doc = "open it without giving the kernel its signature" },
+	{ "seed", OPT_SEED, "OLD", .doc = "install blocks from here, not from the image" },
+	{ .doc = "Stored in the superblock:" },
+	{ "hash", OPT_HASH, "blake3", .doc = "the only hash, and the default" },
+	{ "salt", OPT_SALT, "HEX", .doc = "up to 256 bytes, or - for none (32 random bytes)" },
+	{ "uuid", OPT_UUID, "UUID", .doc = "(random)" },
+	{ "format", OPT_FORMAT, "0|1", .doc = "1 puts the salt first, 0 last (1)" },
+	{ "data-block-size", OPT_DATA_BLOCK_SIZE, "BYTES", .doc = "512 to 524288 (4096)" },
+	{ "hash-block-size", OPT_HASH_BLOCK_SIZE, "BYTES", .doc = "512 to 524288 (4096)" },
+	{ "data-blocks", OPT_DATA_BLOCKS, "N", .doc = "protect only the first N blocks (all)" },
+	{ .doc = "To be given each time:" },
+	{ "hash-offset", OPT_HASH_OFFSET, "BYTES", .doc = "where the area in HASH starts (0)" },
+	{ "no-superblock", OPT_NO_SUPERBLOCK, .doc = "there is none; repeat the options above" },
+	{ "fec-device", OPT_FEC_DEVICE, "PATH", .doc = "where the error correction data is" },
+	{ "fec-offset", OPT_FEC_OFFSET, "BYTES", .doc = "where it starts (0)" },
+	{ "fec-roots", OPT_FEC_ROOTS, "N", .doc = "parity bytes in each 255, from 2 to 24 (2)" },
+	{ "root-hash-file", OPT_ROOT_FILE, "PATH", .doc = "ROOT, which format and build write" },
+	{ .doc = "For open and table:" },
+	{ "target", OPT_TARGET, "NAME", .doc = "verity-blake3, the default for open, or verity" },
+	{ "ignore-corruption", OPT_IGNORE, .doc = "log a corrupt block, and return it" },
+	{ "restart-on-corruption", OPT_RESTART, .doc = "restart at a corrupt block" },
+	{ "panic-on-corruption", OPT_PANIC, .doc = "panic at a corrupt block" },
+	{ "error-as-corruption", OPT_ERRORS, .doc = "restart or panic on I/O errors too" },
+	{ "ignore-zero-blocks", OPT_ZERO_BLOCKS, .doc = "return zeros for them, unchecked" },
+	{ "check-at-most-once", OPT_AT_MOST_ONCE, .doc = "check a block only at its first read" },
+	{ "use-tasklets", OPT_TASKLETS, .doc = "try to check blocks without a worker" },
+	{ .doc = "For open:" },
+	{ "root-hash-signature", OPT_SIGNATURE, "PATH", .doc = "PKCS#7, or base64:TEXT" },
+	{ "shared", OPT_SHARED, .doc = "allow DATA to be in another mapping as well" },
+	{ .doc = "For table:" },
+	{ "dm-mod-create", OPT_DM_MOD_CREATE, "NAME", .doc = "print a dm-mod.create= parameter" },
+	{ "data-as", OPT_DATA_AS, "DEVICE", .doc = "DATA's name where the table will be used" },
+	{ "hash-as", OPT_HASH_AS, "DEVICE", .doc = "the same for HASH" },
+	{ "fec-as", OPT_FEC_AS, "DEVICE", .doc = "the same for the FEC device" },
+	{ .doc = "For close:" },
+	{ "deferred", OPT_DEFERRED, .doc = "remove it when its last user is done" },
+	{ "cancel-deferred", OPT_CANCEL, .doc = "take --deferred back" },
+	{ .doc = "Others:" },
+	{ "json", OPT_JSON, .doc = "print the result as JSON" },
+	{ "num-threads", OPT_THREADS, "N", .doc = "at most N threads (one for each CPU)" },
+	{ "verbose", OPT_VERBOSE, .doc = "confirm success" },
+	{ "debug", OPT_DEBUG, .doc = "show the requests to device-mapper" },
 	{}
 };
 
-#define MAPPING		"open create table"
-#define CHECKING	"verify repair open create sign install"
-#define READING		"dump table " CHECKING
+/* Sets of options.  Every action takes COMMON, and those that have a letter. */
+#define OPT(name)	KEY_BIT(OPT_##name)
+#define PARAMS		(OPT(UUID) | OPT(FORMAT) | OPT(DATA_BLOCK_SIZE) | OPT(HASH_BLOCK_SIZE) | \
+			 OPT(FEC_ROOTS))
+#define COMMON		(PARAMS | OPT(THREADS) | OPT(DEBUG))
+#define LAYOUT		(OPT(DATA_BLOCKS) | OPT(HASH_OFFSET) | OPT(NO_SUPERBLOCK) | \
+			 OPT(FEC_DEVICE) | OPT(FEC_OFFSET))
 /* An option that shapes a boot line also says that a manifest's line may have it. */
-#define BOOTING		"build " READING
-#define NOT_BUILD	"format dump status close remove table " CHECKING
+#define BOOTING		(OPT(TARGET) | OPT(IGNORE) | OPT(AT_MOST_ONCE))
+#define FAILING		(OPT(RESTART) | OPT(PANIC) | OPT(ZERO_BLOCKS))
+#define READING		(LAYOUT | BOOTING | OPT(ROOT_FILE) | OPT(MANIFEST) | OPT(CERT) | \
+			 OPT(UNAUTHENTICATED))
+#define CHECKING	(READING | OPT(SIGNATURE))
+#define MAPPING		(READING | FAILING | OPT(ERRORS) | OPT(TASKLETS))
+#define OPENING		(MAPPING | OPT(SIGNATURE) | OPT(SHARED))
+#define CLOSING		(LAYOUT | OPT(DEFERRED) | OPT(CANCEL))
+#define SIGNING		(OPT(SIGN_KEY) | OPT(SIGN_CERT) | OPT(SIGN_PASS_FILE))
+#define BUILDING	(BOOTING | FAILING | SIGNING | OPT(ROOT_FILE) | OPT(FS) | OPT(ALL_ROOT) | \
+			 OPT(MKFS_OPTION) | OPT(FEC) | OPT(GPT) | OPT(SECTOR_SIZE) | OPT(USR) | \
+			 OPT(ARCH) | OPT(DATA_AS) | OPT(JSON))
+/* Where a second value would silently undo a check or a signature, it is refused. */
+#define ONLY_ONCE	(SIGNING | OPT(ROOT_FILE) | OPT(MANIFEST) | OPT(SIGNATURE))
 
-static void add_mkfs_option(const struct setting *setting)
-{
-	struct recipe *r = &v.recipe;
+static struct verity v;
 
-	r->mkfs_options = xresize(r->mkfs_options, r->nr_mkfs_options + 1, sizeof(char *));
-	r->mkfs_options[r->nr_mkfs_options++] = mkfs_option;
-}
-
-static void note_block_size(const struct setting *setting)
-{
-	v.recipe.have_data_block_size |= setting->number == &v.params.data_block_size;
-	v.recipe.have_hash_block_size |= setting->number == &v.params.hash_block_size;
-}
-
-static void add_word(struct words *list)
-{
-	list->words = xresize(list->words, list->count + 1, sizeof(*list->words));
-	list->words[list->count++] = word;
-}
-
-static void add_cert(const struct setting *setting)
-{
-	add_word(&v.certs);
-}
-
-static void add_seed(const struct setting *setting)
-{
-	add_word(&v.seeds);
-}
-
-static struct setting options[] = {
-	{ "hash", .text = &hash_name, .letter = 'h' },
-	{ "salt", .text = &salt, .letter = 's' },
-	{ "uuid", .text = &uuid },
-	{ "format", .number = &v.params.hash_type },
-	{ "data-block-size", .number = &v.params.data_block_size, .each = note_block_size },
-	{ "hash-block-size", .number = &v.params.hash_block_size, .each = note_block_size },
-	{ "data-blocks", .number = &v.params.data_blocks, .only = NOT_BUILD },
-	{ "hash-offset", .number = &v.hash_offset, .only = NOT_BUILD },
-	{ "no-superblock", .set = &v.no_superblock, .only = NOT_BUILD },
-	{ "fec-device", .text = &v.fec.path, .only = NOT_BUILD },
-	{ "fec-offset", .number = &v.fec_offset, .only = NOT_BUILD },
-	{ "fec-roots", .number = &v.fec_roots },
-	{ "root-hash-file", .text = &v.root_file, .only = "build format " READING, .once = true },
-	{ "manifest", .text = &v.manifest, .only = "verify repair open table dump sign install",
-	  .needed_by = "install", .once = true },
-	{ "seed", .text = &word, .only = "install", .each = add_seed },
-	{ "cert", .text = &word, .only = READING, .each = add_cert },
-	{ "unauthenticated", .set = &v.unauthenticated, .only = READING },
-	{ "unsigned", .set = &v.without_signature, .only = "open" },
-	{ "fs", .text = &v.recipe.fs, .only = "build" },
-	{ "all-root", .set = &v.recipe.all_root, .only = "build" },
-	{ "mkfs-option", .text = &mkfs_option, .only = "build", .each = add_mkfs_option },
-	{ "fec", .set = &v.recipe.fec, .only = "build" },
-	{ "sign-key", .text = &v.signing.key, .only = "build sign", .once = true },
-	{ "sign-cert", .text = &v.signing.cert, .only = "build sign", .once = true },
-	{ "sign-pass-file", .text = &v.signing.pass_file, .only = "build sign", .once = true },
-	{ "gpt", .set = &v.recipe.gpt, .only = "build" },
-	{ "sector-size", .number = &v.recipe.sector_size, .only = "build install" },
-	{ "usr", .set = &v.recipe.usr, .only = "build" },
-	{ "arch", .text = &v.recipe.arch, .only = "build sign install" },
-	{ "json", .set = &v.json, .only = "build sign install format dump verify" },
-	{ "target", .text = &v.target, .only = BOOTING },
-	{ "ignore-corruption", .set = &flag[IGNORE_CORRUPTION], .only = BOOTING },
-	{ "restart-on-corruption", .set = &flag[RESTART_ON_CORRUPTION], .only = "build " MAPPING },
-	{ "panic-on-corruption", .set = &flag[PANIC_ON_CORRUPTION], .only = "build " MAPPING },
-	{ "error-as-corruption", .set = &error_as_corruption, .only = MAPPING },
-	{ "ignore-zero-blocks", .set = &flag[IGNORE_ZERO_BLOCKS], .only = "build " MAPPING },
-	{ "check-at-most-once", .set = &flag[CHECK_AT_MOST_ONCE], .only = BOOTING },
-	{ "use-tasklets", .set = &flag[USE_TASKLETS], .only = MAPPING },
-	{ "root-hash-signature", .text = &v.signature_file, .only = CHECKING, .once = true },
-	{ "shared", .set = &v.shared, .only = "open create" },
-	{ "dm-mod-create", .text = &v.boot_name, .only = "table" },
-	{ "data-as", .text = &v.data_as, .only = "build table" },
-	{ "hash-as", .text = &v.hash_as, .only = "table" },
-	{ "fec-as", .text = &v.fec_as, .only = "table" },
-	{ "deferred", .set = &v.deferred, .only = "close remove" },
-	{ "cancel-deferred", .set = &v.cancel_deferred, .only = "close remove" },
-	{ "num-threads", .number = &v.threads },
-	{ "verbose", .set = &v.verbose, .letter = 'v' },
-	{ "debug", .set = &v.debug },
-	{ "help", .set = &want_help },
-	{ "usage", .set = &want_help },
-	{ "version", .set = &want_version, .letter = 'V' },
-	{}
+static const struct action {
+	const char *name, *usage;
+	int fewest, fewest_with_manifest;
+	const char **operands[5];	/* where each is stored */
+	void (*run)(struct verity *v);
+	u64 options;
+} actions[] = {
+	{ "build", "DIR IMAGE", 2, 2, { &v.recipe.source, &v.recipe.image },
+	  cmd_build, BUILDING },
+	{ "sign", "[IMAGE] [ROOT]", 1, 0, { &v.data.path, &v.root_hex },
+	  cmd_sign, CHECKING | SIGNING | OPT(ARCH) | OPT(JSON) },
+	{ "install", "DATA [HASH] [ROOT]", 1, 1, { &v.data.path, &v.hash.path, &v.root_hex },
+	  cmd_install, CHECKING | OPT(SEED) | OPT(SECTOR_SIZE) | OPT(ARCH) | OPT(JSON) },
+	{ "format", "DATA HASH", 2, 2, { &v.data.path, &v.hash.path },
+	  cmd_format, LAYOUT | OPT(ROOT_FILE) | OPT(JSON) },
+	{ "verify", "DATA HASH [ROOT]", 2, 0, { &v.data.path, &v.hash.path, &v.root_hex },
+	  cmd_verify, CHECKING | OPT(JSON) },
+	{ "repair", "DATA HASH [ROOT]", 2, 0, { &v.data.path, &v.hash.path, &v.root_hex },
+	  cmd_repair, CHECKING },
+	{ "open", "DATA NAME HASH [ROOT]", 3, 1,
+	  { &v.data.path, &v.name, &v.hash.path, &v.root_hex },
+	  cmd_open, OPENING | OPT(UNSIGNED) },
+	{ "close", "NAME", 1, 1, { &v.name }, cmd_close, CLOSING },
+	{ "status", "NAME", 1, 1, { &v.name }, cmd_status, LAYOUT },
+	{ "dump", "HASH", 1, 0, { &v.hash.path }, cmd_dump, READING | OPT(JSON) },
+	{ "table", "DATA HASH [ROOT]", 2, 0, { &v.data.path, &v.hash.path, &v.root_hex },
+	  cmd_table, MAPPING | OPT(DM_MOD_CREATE) | OPT(DATA_AS) | OPT(HASH_AS) | OPT(FEC_AS) },
+	/* veritysetup's older spellings */
+	{ "create", "NAME DATA HASH [ROOT]", 3, 3,
+	  { &v.name, &v.data.path, &v.hash.path, &v.root_hex },
+	  cmd_open, OPENING & ~OPT(MANIFEST) },
+	{ "remove", "NAME", 1, 1, { &v.name }, cmd_close, CLOSING },
 };
 
-/* -h is --hash here, so --help and --version are among the options. */
-static const struct syntax syntax = {
-	options, operands, .status = EXIT_PARAMS, .like_veritysetup = true,
-};
+/* Each option's last value: "" if it takes none, and NULL if it was not given. */
+static const char *given[NR_KEYS];
 
-static void read_params(void)
+static void append(const char ***words, size_t *count, const char *word)
 {
+	*words = xresize(*words, *count + 1, sizeof(word));
+	(*words)[(*count)++] = word;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	if (key == ARGP_KEY_ARG || key >= NR_KEYS)
+		return ARGP_ERR_UNKNOWN;
+
+	if (key == OPT_MKFS_OPTION)
+		append(&v.recipe.mkfs_options, &v.recipe.nr_mkfs_options, arg);
+	else if (key == OPT_CERT)
+		append(&v.certs.words, &v.certs.count, arg);
+	else if (key == OPT_SEED)
+		append(&v.seeds.words, &v.seeds.count, arg);
+	else if (given[key] && key >= FIRST_LONG_KEY && KEY_BIT(key) & ONLY_ONCE)
+		die_usage(EXIT_PARAMS, "--%s is given twice, and can have only one value",
+			  option_name(options, key));
+	given[key] = arg ?: "";
+	return 0;
+}
+
+/* The name of an option in @set that was given, or NULL. */
+static const char *any_given(u64 set)
+{
+	for (int key = FIRST_LONG_KEY; key < NR_KEYS; key++)
+		if (given[key] && KEY_BIT(key) & set)
+			return option_name(options, key);
+	return NULL;
+}
+
+static u64 read_u64(int key, u64 otherwise)
+{
+	u64 value = otherwise;
+
+	if (given[key] && !parse_u64(given[key], &value))
+		die_usage(EXIT_PARAMS, "--%s takes a whole number below 2^64, not '%s'",
+			  option_name(options, key), given[key]);
+	return value;
+}
+
+static void read_volume_options(void)
+{
+	const char *salt = given[OPT_SALT], *uuid = given[OPT_UUID];
 	struct params *p = &v.params;
 
-	if (strcasecmp(hash_name, "blake3"))
+	if (given[OPT_HASH] && strcasecmp(given[OPT_HASH], "blake3"))
 		die(EXIT_PARAMS, 0, "the only hash here is blake3: use veritysetup for %s",
-		    hash_name);
+		    given[OPT_HASH]);
 	if (salt && strcmp(salt, "-")) {
 		p->salt_size = strlen(salt) / 2;
 		if (strlen(salt) % 2 || p->salt_size > MAX_SALT_SIZE ||
@@ -243,73 +233,143 @@ static void read_params(void)
 		die_usage(EXIT_PARAMS, "--uuid looks like 12345678-1234-1234-1234-123456789abc");
 	v.have_salt = salt;
 	v.have_uuid = uuid;
+	p->hash_type = read_u64(OPT_FORMAT, 1);
+	p->data_block_size = read_u64(OPT_DATA_BLOCK_SIZE, 4096);
+	p->hash_block_size = read_u64(OPT_HASH_BLOCK_SIZE, 4096);
+	p->data_blocks = read_u64(OPT_DATA_BLOCKS, 0);
+	v.hash_offset = read_u64(OPT_HASH_OFFSET, 0);
+	v.no_superblock = given[OPT_NO_SUPERBLOCK];
+	v.fec.path = given[OPT_FEC_DEVICE];
+	v.fec_offset = read_u64(OPT_FEC_OFFSET, 0);
+	v.fec_roots = read_u64(OPT_FEC_ROOTS, 2);
 }
 
-static void read_flags(void)
+static void read_build_options(void)
 {
-	if (flag[IGNORE_CORRUPTION] + flag[RESTART_ON_CORRUPTION] + flag[PANIC_ON_CORRUPTION] > 1)
+	v.recipe.fs = given[OPT_FS];
+	v.recipe.all_root = given[OPT_ALL_ROOT];
+	v.recipe.fec = given[OPT_FEC];
+	v.recipe.gpt = given[OPT_GPT];
+	v.recipe.sector_size = read_u64(OPT_SECTOR_SIZE, 0);
+	v.recipe.usr = given[OPT_USR];
+	v.recipe.arch = given[OPT_ARCH];
+	v.recipe.have_data_block_size = given[OPT_DATA_BLOCK_SIZE];
+	v.recipe.have_hash_block_size = given[OPT_HASH_BLOCK_SIZE];
+	v.signing.key = given[OPT_SIGN_KEY];
+	v.signing.cert = given[OPT_SIGN_CERT];
+	v.signing.pass_file = given[OPT_SIGN_PASS_FILE];
+}
+
+static void read_mapping_options(void)
+{
+	bool ignore = given[OPT_IGNORE], restart = given[OPT_RESTART], panic = given[OPT_PANIC];
+
+	if (ignore + restart + panic > 1)
 		die_usage(EXIT_PARAMS, "choose one way to handle corruption");
-	if (error_as_corruption && !flag[RESTART_ON_CORRUPTION] && !flag[PANIC_ON_CORRUPTION])
+	if (given[OPT_ERRORS] && !restart && !panic)
 		die_usage(EXIT_PARAMS,
 			  "--error-as-corruption needs --restart-on-corruption or --panic-on-corruption");
-	if (v.deferred && v.cancel_deferred)
+	if (given[OPT_DEFERRED] && given[OPT_CANCEL])
 		die_usage(EXIT_PARAMS, "choose one of --deferred and --cancel-deferred");
 
-	flag[RESTART_ON_ERROR] = error_as_corruption && flag[RESTART_ON_CORRUPTION];
-	flag[PANIC_ON_ERROR] = error_as_corruption && flag[PANIC_ON_CORRUPTION];
-	for (int i = 0; i < NR_FLAGS; i++)
-		v.flags |= flag[i] << i;
+	v.flags = ignore << IGNORE_CORRUPTION | restart << RESTART_ON_CORRUPTION |
+		  panic << PANIC_ON_CORRUPTION | !!given[OPT_ZERO_BLOCKS] << IGNORE_ZERO_BLOCKS |
+		  !!given[OPT_AT_MOST_ONCE] << CHECK_AT_MOST_ONCE |
+		  !!given[OPT_TASKLETS] << USE_TASKLETS;
+	if (given[OPT_ERRORS])
+		v.flags |= 1 << (restart ? RESTART_ON_ERROR : PANIC_ON_ERROR);
+	v.target = given[OPT_TARGET];
+	v.shared = given[OPT_SHARED];
+	v.boot_name = given[OPT_DM_MOD_CREATE];
+	v.data_as = given[OPT_DATA_AS];
+	v.hash_as = given[OPT_HASH_AS];
+	v.fec_as = given[OPT_FEC_AS];
+	v.deferred = given[OPT_DEFERRED];
+	v.cancel_deferred = given[OPT_CANCEL];
 }
 
-/* An operand that is no file, and looks like a root hash, need not wait for its turn. */
-static void take_root_operand(char **words)
+static void read_other_options(void)
 {
+	v.manifest = given[OPT_MANIFEST];
+	v.root_file = given[OPT_ROOT_FILE];
+	v.signature_file = given[OPT_SIGNATURE];
+	v.unauthenticated = given[OPT_UNAUTHENTICATED];
+	v.without_signature = given[OPT_UNSIGNED];
+	v.json = given[OPT_JSON];
+	v.threads = read_u64(OPT_THREADS, 0);
+	v.verbose = given[OPT_VERBOSE];
+	v.debug = given[OPT_DEBUG];
+}
+
+static const struct action *find_action(const char *name)
+{
+	const struct action *action = actions;
+	const char *misplaced;
+
+	if (!name)
+		die_usage(EXIT_PARAMS, "no action given");
+	while (strcmp(action->name, name))
+		if (++action == actions + countof(actions))
+			die_usage(EXIT_PARAMS, "unknown action '%s'", name);
+
+	misplaced = any_given(~(action->options | COMMON));
+	if (misplaced)
+		die_usage(EXIT_PARAMS, "--%s does not go with %s", misplaced, name);
+	if (action->run == cmd_install && !v.manifest)
+		die_usage(EXIT_PARAMS, "install needs --manifest");
+	return action;
+}
+
+/* Whether the last of @count operands is no file, and looks like a root hash. */
+static bool ends_in_root(const struct action *action, char **words, int count)
+{
+	const char *last = count ? words[count - 1] : "";
 	u8 root[DIGEST_SIZE];
-	size_t n = 0;
 
-	while (words[n])
-		n++;
-	if (n < 2 || v.root_hex || strlen(words[n - 1]) != 2 * DIGEST_SIZE ||
-	    !hex_decode(root, words[n - 1], DIGEST_SIZE) || !access(words[n - 1], F_OK))
-		return;
 	/* It is the NAME in "open NAME" and in "open DATA NAME". */
-	if (!strcmp(words[0], "open") && (n == 2 || (n == 3 && !access(words[1], F_OK))))
-		return;
-	v.root_hex = words[n - 1];
-	words[n - 1] = NULL;
-}
-
-/* An image with partitions describes itself, so it may be the only device that is named. */
-static bool names_only_an_image(char **words)
-{
-	if (!words[0] || (strcmp(words[0], "verify") && strcmp(words[0], "repair") &&
-			  strcmp(words[0], "sign")))
+	if (action->run == cmd_open && (count == 1 || (count == 2 && !access(words[0], F_OK))))
 		return false;
-	if (words[1] && words[2] && !words[3])
-		take_root_operand(words);
-	return words[1] && !words[2];
+	return strlen(last) == 2 * DIGEST_SIZE && hex_decode(root, last, DIGEST_SIZE) &&
+	       access(last, F_OK);
 }
 
-/* With a manifest, the devices and the root hash may be left out. */
-static void shorten_usage(char **words)
+/*
+ * Where a manifest describes the volume, devices may be left out, so ROOT may come early.
+ * An image with partitions describes itself.  Return true if such an image is all that is named.
+ */
+static bool read_operands(const struct action *action, char **words, int count)
 {
-	take_root_operand(words);
-	for (struct action *a = actions; a < actions + countof(actions); a++) {
-		if (!a->usage_with_manifest)
-			continue;
-		a->command.usage = a->usage_with_manifest;
-		if (a->run == cmd_open && (!words[0] || !words[1] || !words[2]))
-			a->command.usage = "NAME";
+	bool takes_image = !v.manifest && (action->run == cmd_verify ||
+					   action->run == cmd_repair || action->run == cmd_sign);
+
+	if ((v.manifest || (takes_image && count == 2)) && ends_in_root(action, words, count))
+		v.root_hex = words[--count];
+	if (takes_image && count == 1) {
+		v.data.path = words[0];
+		return true;
 	}
+	if (v.manifest && action->run == cmd_open && count == 1) {
+		v.name = words[0];
+		return false;
+	}
+
+	if (count < (v.manifest ? action->fewest_with_manifest : action->fewest))
+		die_usage(EXIT_PARAMS, "%s takes %s", action->name, action->usage);
+	for (int i = 0; i < count; i++) {
+		if (!action->operands[i] || *action->operands[i])
+			die_usage(EXIT_PARAMS, "%s takes %s", action->name, action->usage);
+		*action->operands[i] = words[i];
+	}
+	return takes_image && action->run == cmd_sign;
 }
 
 static void refuse_volume_options(void)
 {
-	/* The options from --salt to --fec-roots describe the volume. */
-	for (const struct setting *s = options + 1; s->text != &v.root_file; s++)
-		if (s->given)
-			die_usage(EXIT_PARAMS, "leave out --%s, which the %s gives", s->name,
-				  v.manifest ? "manifest" : "image");
+	const char *name = given[OPT_SALT] ? "salt" : any_given(PARAMS | LAYOUT);
+
+	if (name)
+		die_usage(EXIT_PARAMS, "leave out --%s, which the %s gives", name,
+			  v.manifest ? "manifest" : "image");
 }
 
 static void check_trust_options(const struct action *action)
@@ -322,9 +382,9 @@ static void check_trust_options(const struct action *action)
 	if (v.unauthenticated && (v.certs.count || v.root_file || v.root_hex))
 		die_usage(EXIT_PARAMS,
 			  "leave out --unauthenticated, since there is a root hash or a certificate");
-	if ((v.flags || v.target) && !v.manifest && !maps && action->run != cmd_build)
-		die_usage(EXIT_PARAMS, "--%s does not go with %s",
-			  flag_options(v.flags, " --") ?: "target", action->command.name);
+	if (any_given(BOOTING) && !v.manifest && !maps && action->run != cmd_build)
+		die_usage(EXIT_PARAMS, "--%s does not go with %s", any_given(BOOTING),
+			  action->name);
 }
 
 /* Without --target, open chooses for the running kernel, and a boot line leaves it to open. */
@@ -340,26 +400,24 @@ static void check_target(void)
 
 int main(int argc, char **argv)
 {
+	const struct argp argp = { options, parse_option, "ACTION ARGUMENT...", .doc = doc };
 	const struct action *action;
 	bool only_image;
 	char **words;
 
 	tool_init();
 	status_no_memory = EXIT_MEMORY;
+	argp_err_exit_status = EXIT_PARAMS;
 	v.argv = hide_secrets(argc, argv);
-	words = read_options(&syntax, argc, argv);
-	if (want_help)
-		exit_with_help(help);
-	if (want_version)
-		exit_with_version();
-	only_image = !v.manifest && names_only_an_image(words);
-	if (v.manifest || only_image)
-		shorten_usage(words);
-	action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
+	words = parse_options(&argp, 0, argc, argv);
+	read_other_options();
+	action = find_action(words[0]);
+	only_image = read_operands(action, words + 1, argv + argc - words - 1);
 	if (v.json && action->run == cmd_verify)
 		damage_json_on_failure(&v);
-	read_params();
-	read_flags();
+	read_volume_options();
+	read_build_options();
+	read_mapping_options();
 	check_target();
 	check_trust_options(action);
 	if (v.manifest || only_image)

@@ -1,54 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3ctl: questions about the running kernel's BLAKE3. */
+#include <string.h>
+
 #include "ctl.h"
 #include "options.h"
 
-static const char help[] =
-"Usage: blake3ctl [--json] [status | bench]\n"
+static const char doc[] =
 "Find out whether BLAKE3 works in the running kernel, and how fast.\n"
 "\n"
-"  status         say what works, and what to type for what does not (default)\n"
-"  bench          compare the kernel's BLAKE3 with its SHA-256; takes two seconds\n"
-"\n"
-"      --json     print JSON\n"
-"  -h, --help\n"
-"  -V, --version\n"
-"\n"
-"Examples:\n"
+"  status   say what works, and what to type for what does not (default)\n"
+"  bench    compare the kernel's BLAKE3 with its SHA-256; takes two seconds\n"
+"\vExamples:\n"
 "  blake3ctl status\n"
 "  blake3ctl status --json | jq -r .backend\n"
 "  blake3ctl bench\n"
 "\n"
 "Exit status: 1 if the kernel has no working BLAKE3 or bench cannot run, 2 for\n"
-"wrong usage, 3 if status finds BLAKE3 there but out of programs' reach.\n";
+"wrong usage, 3 if status finds BLAKE3 there but out of programs' reach.";
 
-static bool json;
+enum { OPT_JSON = FIRST_LONG_KEY };
 
-static struct setting options[] = {
-	{ "json", .set = &json },
+static const struct argp_option options[] = {
+	{ "json", OPT_JSON, .doc = "print JSON" },
 	{}
 };
 
-static const struct syntax syntax = { options, .help = help, .status = EXIT_USAGE };
+static bool json;
 
-static const struct action {
-	struct command command;
-	int (*run)(bool json);
-} actions[] = {
-	{ { "status", "" }, cmd_status },
-	{ { "bench", "" }, cmd_bench },
-};
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	if (key != OPT_JSON)
+		return ARGP_ERR_UNKNOWN;
+	json = true;
+	return 0;
+}
 
 int main(int argc, char **argv)
 {
-	const struct action *action = actions;
+	const struct argp argp = { options, parse_option, "[status | bench]", .doc = doc };
 	char **words;
 
 	tool_init();
-	words = read_options(&syntax, argc, argv);
+	argp_err_exit_status = EXIT_USAGE;
+	words = parse_options(&argp, 0, argc, argv);
 	if (words[0] && words[1])
 		die_usage(EXIT_USAGE, "give one command");
-	if (words[0])
-		action = read_command(&syntax, words, actions, countof(actions), sizeof(*actions));
-	return finish(action->run(json));
+	if (!*words || !strcmp(*words, "status"))
+		return finish(cmd_status(json));
+	if (!strcmp(*words, "bench"))
+		return finish(cmd_bench(json));
+	die_usage(EXIT_USAGE, "unknown command '%s'", *words);
 }

@@ -9,115 +9,87 @@
 #include "options.h"
 #include "sum.h"
 
-static const char help[] =
-"Usage: blake3sum [OPTION]... [FILE]...\n"
-"Print or check BLAKE3 checksums.  With no FILE, or with -, read standard input.\n"
-"\n"
-"      --keyed               keyed mode, with a 32-byte key from standard input\n"
-"      --derive-key=CONTEXT  key derivation mode\n"
-"  -l, --length=LEN          bytes of output, before hex encoding (32)\n"
-"      --seek=OFFSET         where in the output to start (0)\n"
-"      --num-threads=NUM     at most NUM threads (one for each CPU)\n"
-"      --no-mmap             use one thread, read in order, and map nothing\n"
-"      --no-names            print the hashes alone\n"
-"      --raw                 print bytes, not hex; one FILE only\n"
-"      --tag                 print 'BLAKE3 (FILE) = HASH'\n"
-"  -b, --binary              print 'HASH *FILE'; -t or --text undoes it\n"
-"  -z, --zero                end lines with NUL, and do not escape names\n"
-"  -c, --check               check the files that each FILE lists\n"
-"      --check-custom        the same for a list that was made with --keyed,\n"
-"                            --derive-key or --length, given here again\n"
-"      --quiet               when checking, print only the failures\n"
-"      --status              when checking, print nothing: see the exit status\n"
-"      --ignore-missing      when checking, pass over files that do not exist\n"
-"  -w, --warn, --strict      report and fail on malformed lines (the default)\n"
-"  -r, --recursive           list all that is in each folder (or in .)\n"
-"      --audit=LIST          report changed, missing, new and moved files there\n"
-"      --json                print the audit as JSON\n"
-"  -x, --one-file-system     do not enter other file systems\n"
-"      --exclude=GLOB        pass over what matches, in folders; may be repeated\n"
-"      --files-from=FILE     take more names from FILE, one a line\n"
-"  -C, --directory=DIR       find the files, but not the lists, from DIR\n"
-"      --kernel              let blake3.ko do the hashing, through AF_ALG\n"
-"  -h, --help\n"
-"  -V, --version\n"
-"\n"
-"Examples:\n"
+static const char doc[] =
+"Print or check BLAKE3 checksums.  With no FILE or with -, read standard input.\n"
+"\vExamples:\n"
 "  blake3sum *.iso >B3SUMS\n"
 "  blake3sum --check B3SUMS\n"
 "  blake3sum -r backup >B3SUMS\n"
 "  blake3sum --audit B3SUMS backup\n"
 "  blake3sum --keyed backup.tar <secret.key\n"
 "\n"
-"Exit status: 1 if anything failed or differs, 2 for wrong usage.\n";
+"Exit status: 1 if anything failed or differs, 2 for wrong usage.";
 
 enum {
-	KEYED, DERIVE_KEY, LENGTH, SEEK, NUM_THREADS, NO_MMAP, NO_NAMES, RAW, TAG, BINARY, TEXT,
-	ZERO, CHECK, CHECK_CUSTOM, AUDIT, QUIET, STATUS, WARN, STRICT, IGNORE_MISSING, JSON,
-	RECURSIVE, ONE_FILE_SYSTEM, EXCLUDE, FILES_FROM, DIRECTORY, KERNEL, NR_OPTIONS
+	BINARY = 'b', CHECK = 'c', DIRECTORY = 'C', LENGTH = 'l', RECURSIVE = 'r', TEXT = 't',
+	WARN = 'w', ONE_FILE_SYSTEM = 'x', ZERO = 'z',
+	KEYED = FIRST_LONG_KEY, DERIVE_KEY, SEEK, NUM_THREADS, NO_MMAP, KERNEL, FILES_FROM,
+	NO_NAMES, RAW, TAG, CHECK_CUSTOM, QUIET, STATUS, STRICT, IGNORE_MISSING, AUDIT, JSON,
+	EXCLUDE, NR_KEYS
 };
 
-static const char *values[NR_OPTIONS];
-
-/* As in sha256sum, the last of --binary and --text counts. */
-static void choose_marker(const struct setting *setting)
-{
-	opt.binary = setting->letter == 'b';
-}
-
-/* So does the last of --quiet, --status and --warn. */
-static void choose_verbosity(const struct setting *setting)
-{
-	opt.quiet = setting->set == &opt.quiet;
-	opt.status = setting->set == &opt.status;
-}
-
-static void add_exclude(const struct setting *setting)
-{
-	opt.excludes = xresize(opt.excludes, opt.nr_excludes + 1, sizeof(*opt.excludes));
-	opt.excludes[opt.nr_excludes++] = tidy_path(*setting->text);
-}
-
-static struct setting options[NR_OPTIONS + 1] = {
-	[KEYED]		= { .name = "keyed" },
-	[DERIVE_KEY]	= { "derive-key", .text = &values[DERIVE_KEY], .abbreviation = "d" },
-	[LENGTH]	= { "length", .text = &values[LENGTH], .letter = 'l' },
-	[SEEK]		= { "seek", .text = &values[SEEK], .abbreviation = "s" },
-	[NUM_THREADS]	= { "num-threads", .text = &values[NUM_THREADS] },
-	[NO_MMAP]	= { "no-mmap", .set = &opt.no_mmap },
-	[NO_NAMES]	= { "no-names", .set = &opt.no_names },
-	[RAW]		= { "raw", .set = &opt.raw, .abbreviation = "r" },
-	[TAG]		= { "tag", .set = &opt.tag, .abbreviation = "t" },
-	[CHECK]		= { "check", .letter = 'c' },
-	[CHECK_CUSTOM]	= { .name = "check-custom" },
-	[BINARY]	= { "binary", .letter = 'b', .each = choose_marker },
-	[TEXT]		= { "text", .letter = 't', .each = choose_marker },
-	[ZERO]		= { "zero", .set = &opt.zero, .letter = 'z' },
-	[AUDIT]		= { "audit", .text = &opt.audit },
-	[QUIET]		= { "quiet", .set = &opt.quiet, .each = choose_verbosity },
-	[STATUS]	= { "status", .set = &opt.status, .each = choose_verbosity },
-	[WARN]		= { "warn", .letter = 'w', .each = choose_verbosity },
-	[STRICT]	= { .name = "strict" },
-	[IGNORE_MISSING] = { "ignore-missing", .set = &opt.ignore_missing },
-	[JSON]		= { "json", .set = &opt.json },
-	[RECURSIVE]	= { "recursive", .letter = 'r' },
-	[ONE_FILE_SYSTEM] = { "one-file-system", .set = &opt.one_file_system, .letter = 'x' },
-	[EXCLUDE]	= { "exclude", .text = &values[EXCLUDE], .each = add_exclude },
-	[FILES_FROM]	= { "files-from", .text = &opt.files_from },
-	[DIRECTORY]	= { "directory", .text = &values[DIRECTORY], .letter = 'C' },
-	[KERNEL]	= { "kernel", .set = &opt.kernel },
+static const struct argp_option options[] = {
+	{ "keyed", KEYED, .doc = "keyed mode, with a 32-byte key on standard input" },
+	{ "derive-key", DERIVE_KEY, "CONTEXT", .doc = "key derivation mode" },
+	{ "length", LENGTH, "LEN", .doc = "bytes of output, before hex encoding (32)" },
+	{ "seek", SEEK, "OFFSET", .doc = "where in the output to start (0)" },
+	{ "num-threads", NUM_THREADS, "NUM", .doc = "at most NUM threads (one for each CPU)" },
+	{ "no-mmap", NO_MMAP, .doc = "use one thread, read in order, and map nothing" },
+	{ "kernel", KERNEL, .doc = "let blake3.ko do the hashing, through AF_ALG" },
+	{ "files-from", FILES_FROM, "FILE", .doc = "take more names from FILE, one a line" },
+	{ "directory", DIRECTORY, "DIR", .doc = "find the files, but not the lists, from DIR" },
+	{ .doc = "Printing:" },
+	{ "no-names", NO_NAMES, .doc = "print the hashes alone" },
+	{ "raw", RAW, .doc = "print bytes, not hex; one FILE only" },
+	{ "tag", TAG, .doc = "print 'BLAKE3 (FILE) = HASH'" },
+	{ "binary", BINARY, .doc = "print 'HASH *FILE'" },
+	{ "text", TEXT, .doc = "undo --binary" },
+	{ "zero", ZERO, .doc = "end lines with NUL, and do not escape names" },
+	{ .doc = "Checking:" },
+	{ "check", CHECK, .doc = "check the files that each FILE lists" },
+	{ "check-custom", CHECK_CUSTOM,
+	  .doc = "the same for a list made with --keyed, --derive-key or --length; repeat those" },
+	{ "quiet", QUIET, .doc = "print only the failures" },
+	{ "status", STATUS, .doc = "print nothing: see the exit status" },
+	{ "ignore-missing", IGNORE_MISSING, .doc = "pass over files that do not exist" },
+	{ "warn", WARN, .doc = "report malformed lines (the default)" },
+	{ "strict", STRICT, .doc = "fail on malformed lines (the default)" },
+	{ .doc = "Folders:" },
+	{ "recursive", RECURSIVE, .doc = "list all that is in each folder (or in .)" },
+	{ "audit", AUDIT, "LIST", .doc = "report changed, missing, new and moved files" },
+	{ "json", JSON, .doc = "print the audit as JSON" },
+	{ "one-file-system", ONE_FILE_SYSTEM, .doc = "do not enter other file systems" },
+	{ "exclude", EXCLUDE, "GLOB", .doc = "pass over what matches; may be repeated" },
+	{}
 };
 
-static const struct syntax syntax = { options, .help = help, .status = EXIT_USAGE, .twice = "" };
+/* Each option's value: "" if it takes none, and NULL if it was not given. */
+static const char *given[NR_KEYS];
 
-static bool given(int option)
+static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	return options[option].given;
+	if (key == ARGP_KEY_ARG || key >= NR_KEYS)
+		return ARGP_ERR_UNKNOWN;
+
+	/* As in sha256sum, the last option of each of the first two sets counts. */
+	if (key == BINARY || key == TEXT) {
+		opt.binary = key == BINARY;
+	} else if (key == QUIET || key == STATUS || key == WARN) {
+		opt.quiet = key == QUIET;
+		opt.status = key == STATUS;
+	} else if (key == EXCLUDE) {
+		opt.excludes = xresize(opt.excludes, opt.nr_excludes + 1, sizeof(*opt.excludes));
+		opt.excludes[opt.nr_excludes++] = tidy_path(arg);
+	} else if (given[key]) {
+		die_usage(EXIT_USAGE, "--%s is given twice", option_name(options, key));
+	}
+	given[key] = arg ?: "";
+	return 0;
 }
 
 static u64 read_u64(int option, u64 otherwise)
 {
-	const char *text = values[option];
+	const char *text = given[option];
 	u64 value;
 
 	if (!text)
@@ -127,36 +99,35 @@ static u64 read_u64(int option, u64 otherwise)
 	text += *text == '+';
 	if (!parse_u64(text, &value))
 		die_usage(EXIT_USAGE, "--%s takes a whole number below 2^64, not '%s'",
-			  options[option].name, values[option]);
+			  option_name(options, option), given[option]);
 	return value;
 }
 
 static void exclude(int a, int b, const char *advice)
 {
-	if (given(a) && given(b))
-		die_usage(EXIT_USAGE, "--%s does not go with --%s%s", options[a].name,
-			  options[b].name, advice);
+	if (given[a] && given[b])
+		die_usage(EXIT_USAGE, "--%s does not go with --%s%s", option_name(options, a),
+			  option_name(options, b), advice);
 }
 
 static void need(int option, bool met, const char *what)
 {
-	if (given(option) && !met)
-		die_usage(EXIT_USAGE, "--%s needs %s", options[option].name, what);
+	if (given[option] && !met)
+		die_usage(EXIT_USAGE, "--%s needs %s", option_name(options, option), what);
 }
 
 static void check_combinations(int files)
 {
-	int check = given(CHECK_CUSTOM) ? CHECK_CUSTOM : CHECK;
-
-	opt.check = given(check);
-	opt.recursive = given(RECURSIVE) || given(AUDIT);
+	static const int printing[] = { NO_NAMES, RAW, TAG, BINARY, TEXT, ZERO };
+	int check = given[CHECK_CUSTOM] ? CHECK_CUSTOM : CHECK;
 
 	exclude(KEYED, DERIVE_KEY, "");
-	for (int i = KEYED; i <= LENGTH; i++)
-		exclude(CHECK, i, ": use --check-custom");
-	for (int i = NO_NAMES; i <= ZERO; i++) {
-		exclude(check, i, "");
-		exclude(AUDIT, i, "");
+	exclude(CHECK, KEYED, ": use --check-custom");
+	exclude(CHECK, DERIVE_KEY, ": use --check-custom");
+	exclude(CHECK, LENGTH, ": use --check-custom");
+	for (size_t i = 0; i < countof(printing); i++) {
+		exclude(check, printing[i], "");
+		exclude(AUDIT, printing[i], "");
 	}
 	exclude(check, AUDIT, "");
 	exclude(check, RECURSIVE, ": use --audit");
@@ -168,8 +139,9 @@ static void check_combinations(int files)
 	exclude(JSON, STATUS, "");
 
 	need(QUIET, opt.check || opt.recursive, "--check, --audit or --recursive");
-	for (int i = STATUS; i <= STRICT; i++)
-		need(i, opt.check || opt.audit, "--check or --audit");
+	need(STATUS, opt.check || opt.audit, "--check or --audit");
+	need(WARN, opt.check || opt.audit, "--check or --audit");
+	need(STRICT, opt.check || opt.audit, "--check or --audit");
 	need(IGNORE_MISSING, opt.check, "--check");
 	need(JSON, opt.audit, "--audit");
 	need(ONE_FILE_SYSTEM, opt.recursive, "--recursive or --audit");
@@ -180,7 +152,21 @@ static void check_combinations(int files)
 
 static void settle_options(int files)
 {
+	opt.check = given[CHECK] || given[CHECK_CUSTOM];
+	opt.recursive = given[RECURSIVE] || given[AUDIT];
+	opt.audit = given[AUDIT];
+	opt.files_from = given[FILES_FROM];
+	opt.kernel = given[KERNEL];
+	opt.no_mmap = given[NO_MMAP];
+	opt.no_names = given[NO_NAMES];
+	opt.raw = given[RAW];
+	opt.tag = given[TAG];
+	opt.zero = given[ZERO];
+	opt.ignore_missing = given[IGNORE_MISSING];
+	opt.json = given[JSON];
+	opt.one_file_system = given[ONE_FILE_SYSTEM];
 	check_combinations(files);
+
 	opt.length = read_u64(LENGTH, BLAKE3_HASH_SIZE);
 	opt.seek = read_u64(SEEK, 0);
 	opt.threads = read_u64(NUM_THREADS, 0);
@@ -203,7 +189,7 @@ static void choose_mode(void)
 {
 	static u8 key[BLAKE3_KEY_SIZE + 1];
 
-	if (given(KEYED)) {
+	if (given[KEYED]) {
 		ssize_t len = read_full(STDIN_FILENO, key, sizeof(key));
 
 		if (len < 0)
@@ -217,9 +203,9 @@ static void choose_mode(void)
 		opt.key_len = len;
 		opt.stdin_use = "standard input holds the key";
 		blake3_init_key(&opt.start, key);
-	} else if (given(DERIVE_KEY)) {
+	} else if (given[DERIVE_KEY]) {
 		opt.algorithm = "blake3-derive-key";
-		opt.key = values[DERIVE_KEY];
+		opt.key = given[DERIVE_KEY];
 		opt.key_len = strlen(opt.key);
 		blake3_init_derive_key(&opt.start, opt.key, opt.key_len);
 	} else {
@@ -237,10 +223,13 @@ static void change_directory(const char *folder)
 
 char **read_settings(int argc, char **argv)
 {
-	char **words = read_options(&syntax, argc, argv);
+	const struct argp argp = { options, parse_option, "[FILE]...", .doc = doc };
+	char **words;
 
+	argp_err_exit_status = EXIT_USAGE;
+	words = parse_options(&argp, 0, argc, argv);
 	settle_options(argv + argc - words);
 	choose_mode();
-	change_directory(values[DIRECTORY]);
+	change_directory(given[DIRECTORY]);
 	return words;
 }

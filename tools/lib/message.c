@@ -76,23 +76,10 @@ void die_usage(int status, const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	if (fmt)
-		vfail(0, fmt, args);
+	vfail(0, fmt, args);
 	va_end(args);
 	fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
 	exit(status);
-}
-
-void exit_with_help(const char *text)
-{
-	fputs(text, stdout);
-	exit(finish(0));
-}
-
-void exit_with_version(void)
-{
-	printf("%s %s\n", program_invocation_short_name, VERSION);
-	exit(finish(0));
 }
 
 void check_stdout(void)

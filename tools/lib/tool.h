@@ -38,10 +38,8 @@ extern void (*on_failure)(const char *message);
  */
 __printf(2, 3) void complain(int err, const char *fmt, ...);
 __printf(3, 4) _Noreturn void die(int status, int err, const char *fmt, ...);
-/* Complain, point to --help and exit.  @fmt is NULL if getopt has complained. */
+/* Complain, point to --help and exit. */
 __printf(2, 3) _Noreturn void die_usage(int status, const char *fmt, ...);
-_Noreturn void exit_with_help(const char *text);
-_Noreturn void exit_with_version(void);
 
 /* Exit with a message if any write to stdout has failed so far. */
 void check_stdout(void);

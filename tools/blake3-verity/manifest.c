@@ -186,10 +186,8 @@ static struct json_object *parse(const char *text)
 /* A NUL follows the @len bytes of @text. */
 const char *manifest_parse(struct manifest *m, char *text, size_t len)
 {
-	if (is_utf16(text, len))
-		return "it is UTF-16; save it as UTF-8";
 	if (strlen(text) != len)
-		return "it is not text";
+		return "it has NUL bytes; if it is UTF-16, save it as UTF-8";
 	*m = (struct manifest){};
 	get_manifest(m, parse(skip_bom(text)));
 	return problem;

@@ -20,8 +20,8 @@ static void read_root_file(const char *path, u8 root[DIGEST_SIZE])
 
 	if (len < 0)
 		die(EXIT_PARAMS, len, "cannot read the root hash from %s", path);
-	if (is_utf16(text, len))
-		die(EXIT_PARAMS, 0, "%s is UTF-16: save it as UTF-8 or ASCII", path);
+	if (strlen(text) != (size_t)len)
+		die(EXIT_PARAMS, 0, "%s has NUL bytes: if it is UTF-16, save it as UTF-8", path);
 	hex = skip_bom(text);
 	hex += strspn(hex, " \t\r\n");
 	if (!hex_decode(root, hex, DIGEST_SIZE) || isalnum((u8)hex[2 * DIGEST_SIZE]))

@@ -127,6 +127,7 @@ def test_squashfs_drops_an_acl_that_only_grants_if_it_is_told_to():
     (["erofs", "squashfs"], File(xattrs={"system.nfs4_acl": b"x"})),
     (["erofs"], File(xattrs={"user.big": noise(65536)})),
     (KINDS, File(S_IFCHR, device=(4096, 0))), (KINDS, File(owner=(2**32, 0))),
+    (KINDS, File(xattrs={"names": b"x"})),
     (["erofs"], File(S_IFLNK, b"x" * 4096))])
 def test_what_a_file_system_cannot_hold_is_refused_by_name(kinds, file):
     write_archive("archive", {"culprit": file})

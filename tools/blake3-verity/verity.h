@@ -73,11 +73,18 @@ struct signature {
 	u8 der[MAX_SIGNATURE + 1];
 };
 
-/* The values of an option that may be repeated. */
+/* A command, or the values of an option that may be repeated.  NULL follows the last word. */
 struct words {
 	const char **words;
 	size_t count;
 };
+
+static inline void words_add(struct words *list, const char *word)
+{
+	list->words = xresize(list->words, list->count + 2, sizeof(*list->words));
+	list->words[list->count++] = word;
+	list->words[list->count] = NULL;
+}
 
 /* Where a new signature comes from: @key, or else the file @attach. */
 struct signing {
@@ -96,8 +103,13 @@ struct boot {
 /* The options of build. */
 struct recipe {
 	const char *source, *image, *fs, *arch;
-	const char **mkfs_options;
-	size_t nr_mkfs_options;
+	union {
+		struct words for_mkfs;
+		struct {
+			const char **mkfs_options;
+			size_t nr_mkfs_options;
+		};
+	};
 	bool fec, gpt, usr, all_root;
 	bool no_file_system;
 	bool have_data_block_size, have_hash_block_size;

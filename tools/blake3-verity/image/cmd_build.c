@@ -119,7 +119,7 @@ static void open_source(struct recipe *r, struct device *source)
 	if (!r->tar && piped)
 		die(EXIT_PARAMS, 0, "%s holds no tar archive: save other data in a file first",
 		    r->source);
-	if (!r->tar && (r->fs || r->all_root || r->nr_mkfs_options))
+	if (!r->tar && (r->fs || r->all_root || r->for_mkfs.count))
 		die_usage(EXIT_PARAMS,
 			  "%s is no folder or tar archive, so leave out --fs, --all-root and --mkfs-option",
 			  r->source);

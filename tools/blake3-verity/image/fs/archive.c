@@ -173,6 +173,8 @@ static struct file *read_member(struct tar *tar)
 	while (!archive_entry_xattr_next(member, &name, &value, &size)) {
 		if (strlen(name) > XATTR_NAME_MAX || size > XATTR_SIZE_MAX)
 			refuse_member(tar, "which has an attribute that is too large for Linux");
+		if (!strchr(name, '.'))
+			refuse_member(tar, "which has an attribute outside Linux's namespaces");
 		file_set_xattr(file, name, value, size);
 	}
 	if (archive_entry_acl_types(member)) {

@@ -7,16 +7,11 @@
 /* erofs-utils 1.9 puts this on a folder that holds a whiteout, so that overlayfs hides those. */
 #define HAS_WHITEOUTS	"trusted.overlay.origin"
 
-struct comparison {
-	const struct mkfs *m;
-	const char *type;
-};
-
-static _Noreturn void refuse(const struct comparison *c, const char *path, const char *what,
+static _Noreturn void refuse(const struct mkfs *m, const char *path, const char *what,
 			     const char *cure)
 {
 	die(EXIT_PARAMS, 0, "%s in %s: the %s image would %s; %s, or choose another --fs",
-	    *path ? path + 1 : "the top folder", c->m->recipe->source, c->type, what, cure);
+	    *path ? path + 1 : "the top folder", m->recipe->source, m->type->name, what, cure);
 }
 
 static bool same_xattr(struct xattr *want, const struct xattr *got)
@@ -24,23 +19,23 @@ static bool same_xattr(struct xattr *want, const struct xattr *got)
 	return got && got->size == want->size && !memcmp(got->value, want->value, want->size);
 }
 
-static void compare_xattrs(const struct comparison *c, const char *path, const struct file *want,
+static void compare_xattrs(const struct mkfs *m, const char *path, const struct file *want,
 			   const struct file *got)
 {
-	bool may_relabel = c->m->may & MAY_RELABEL;
+	bool may_relabel = m->may & MAY_RELABEL;
 
 	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++) {
 		if (same_xattr(xattr, file_xattr(got, xattr->name)))
 			continue;
 		if (!strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) && !acl_only_grants(xattr))
-			refuse(c, path, "lose its ACL, and open it to more users", "remove that");
+			refuse(m, path, "lose its ACL, and open it to more users", "remove that");
 		if (!may_relabel)
-			refuse(c, path, xasprintf("lose its attribute %s", xattr->name),
+			refuse(m, path, xasprintf("lose its attribute %s", xattr->name),
 			       "remove that");
 	}
 	for (struct xattr *xattr = got->xattrs; xattr->name && !may_relabel; xattr++)
 		if (!file_xattr(want, xattr->name) && strcmp(xattr->name, HAS_WHITEOUTS))
-			refuse(c, path, xasprintf("give it the attribute %s", xattr->name),
+			refuse(m, path, xasprintf("give it the attribute %s", xattr->name),
 			       "check each --mkfs-option");
 }
 
@@ -69,34 +64,29 @@ static const char *difference(const struct file *want, const struct file *got, u
 	return NULL;
 }
 
-static void compare(const struct comparison *c, const char *path, struct file *want,
-		    const struct file *got)
+/* @path is "" for the top folder. */
+void compare(const struct mkfs *m, const char *path, struct file *want, const struct file *got)
 {
-	const char *what = difference(want, got, c->m->may);
+	const char *what = difference(want, got, m->may);
 
 	if (what)
-		refuse(c, path, xasprintf("not keep its %s", what),
-		       c->m->recipe->nr_mkfs_options ? "check each --mkfs-option" : "change that");
+		refuse(m, path, xasprintf("not keep its %s", what),
+		       m->recipe->for_mkfs.count ? "check each --mkfs-option" : "change that");
 	want->twin = got;
-	compare_xattrs(c, path, want, got);
+	compare_xattrs(m, path, want, got);
 
 	for (struct child *entry = want->entries; entry->name; entry++) {
 		const struct file *twin = file_child(got, entry->name);
 		char *below = xasprintf("%s/%s", path, entry->name);
 
 		if (twin)
-			compare(c, below, entry->file, twin);
-		else if (!(c->m->may & MAY_OMIT))
-			refuse(c, below, "leave it out", "rename it");
+			compare(m, below, entry->file, twin);
+		else if (!(m->may & MAY_OMIT))
+			refuse(m, below, "leave it out", "rename it");
 		free(below);
 	}
 	for (struct child *entry = got->entries; entry->name; entry++)
-		if (!file_child(want, entry->name) && !(c->m->may & MAY_ADD))
-			refuse(c, path, xasprintf("add %s to it", entry->name),
+		if (!file_child(want, entry->name) && !(m->may & MAY_ADD))
+			refuse(m, path, xasprintf("add %s to it", entry->name),
 			       "check each --mkfs-option");
-}
-
-void compare_trees(const struct mkfs *m, const char *type, const struct file *got)
-{
-	compare(&(struct comparison){ m, type }, "", m->top, got);
 }

@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* erofs: making it, and reading it back.  No library that reads it is packaged. */
 #include <endian.h>
-#include <ext2fs/ext2fs.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#undef SUPERBLOCK_SIZE
-
 #include "fs.h"
 
-/*
- * erofs-utils 1.5 leaves out every name that begins with the first of these.  So it is shown
- * the second, which has the same length and the same place in the order, and the image is mended.
- */
-#define DROPPED		"lost+found"
-#define DISGUISE	"lost+founc"
-#define LAST_LETTER	(sizeof(DROPPED) - 2)
-
 #define SUPER_OFFSET	1024
-#define HAS_CHECKSUM	1
 /* Those that change only how contents are stored. */
 #define KNOWN_FEATURES	0x3f
 #define INODE_UNIT	32
@@ -69,7 +56,6 @@ struct reader {
 	struct super super;
 	u32 block;
 	void *inodes;
-	bool mended;
 };
 
 /* Where a file's contents are.  @tail is the offset of what follows its inode and attributes. */
@@ -79,38 +65,10 @@ struct contents {
 	u64 size, tail;
 };
 
-static char *disguise(const struct file *dir, const char *name)
-{
-	if (!begins_with(name, DROPPED))
-		return NULL;
-	for (struct child *entry = dir->entries; entry->name; entry++)
-		if (begins_with(entry->name, DISGUISE))
-			die(EXIT_PARAMS, 0, "cannot pack both %s and %s into erofs: rename one",
-			    name, entry->name);
-	return xasprintf(DISGUISE "%s", name + strlen(DROPPED));
-}
-
-/* What the user excludes under its real name must stay out in disguise. */
-static void exclude_disguises(struct mkfs *m)
-{
-	const char **words = m->recipe->mkfs_options;
-
-	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++) {
-		bool apart = i && !fnmatch("--exclude-*([a-z])", words[i - 1], FNM_EXTMATCH);
-		char *word;
-
-		if (fnmatch(apart ? "*lost*found*" : "--exclude-*lost*found*", words[i], 0))
-			continue;
-		word = xasprintf("%s%s%s", apart ? words[i - 1] : "", apart ? "=" : "", words[i]);
-		memcpy(strstr(strstr(word, "lost"), "found"), "founc", strlen("found"));
-		add_words(m, word, NULL);
-	}
-}
-
-static bool needs_disguise(const struct file *dir)
+static bool has_lost_and_found(const struct file *dir)
 {
 	for (struct child *entry = dir->entries; entry->name; entry++)
-		if (begins_with(entry->name, DROPPED) || needs_disguise(entry->file))
+		if (begins_with(entry->name, "lost+found") || has_lost_and_found(entry->file))
 			return true;
 	return false;
 }
@@ -143,11 +101,6 @@ static void read_at(const struct mkfs *m, void *buf, size_t len, u64 offset)
 		refuse_unreadable(m, "it is cut short");
 }
 
-static void write_at(const struct mkfs *m, const void *buf, size_t len, u64 offset)
-{
-	output_pwrite(&(struct output){ .name = m->recipe->image, .fd = m->fd }, buf, len, offset);
-}
-
 static void run_erofs(struct mkfs *m, const char *block_size)
 {
 	add_words(m, "mkfs.erofs", "--quiet", "-U", m->uuid, block_size, NULL);
@@ -159,9 +112,8 @@ static void run_erofs(struct mkfs *m, const char *block_size)
 	if (m->recipe->all_root)
 		add_words(m, "--all-root", NULL);
 	add_users_options(m);
-	exclude_disguises(m);
 	add_words(m, m->image, m->folder, NULL);
-	run_mkfs(m, "erofs-utils");
+	run_mkfs(m);
 }
 
 static void make_erofs(struct mkfs *m)
@@ -169,8 +121,9 @@ static void make_erofs(struct mkfs *m)
 	struct probe made;
 
 	m->suspect = find_suspect(m->top, ".");
-	if (m->recipe->tar || needs_disguise(m->top))
-		stage(m, disguise);
+	/* erofs-utils 1.5 leaves out such names, unless our library is preloaded. */
+	if (!m->recipe->tar && has_lost_and_found(m->top))
+		stage(m);
 	/* Only the versions that take the block size from this machine's pages have -b. */
 	run_erofs(m, NULL);
 	probe_filesystem(&made, m->fd, m->recipe->image);
@@ -256,11 +209,10 @@ static void read_xattrs(const struct reader *r, struct file *file, u64 offset, u
 		offset += read_xattr(r, file, offset);
 }
 
-static struct file *read_inode(struct reader *r, u64 number, const struct file *want);
+static struct file *read_inode(struct reader *r, u64 number);
 
 /* Each block of a directory is a table of entries, and then their names. */
-static void read_names(struct reader *r, struct file *dir, const struct file *want, u64 offset,
-		       size_t len)
+static void read_names(struct reader *r, struct file *dir, u64 offset, size_t len)
 {
 	struct name_entry *entries = xalloc(len + sizeof(*entries));
 	size_t count;
@@ -275,21 +227,14 @@ static void read_names(struct reader *r, struct file *dir, const struct file *wa
 		if (start >= end || end > len)
 			refuse_unreadable(r->m, "a directory is damaged");
 		name = xasprintf("%.*s", (int)(end - start), (char *)entries + start);
-		if (begins_with(name, DISGUISE) && want && !file_child(want, name)) {
-			name[LAST_LETTER] = DROPPED[LAST_LETTER];
-			write_at(r->m, name, strlen(DROPPED), offset + start);
-			r->mended = true;
-		}
 		if (!is_dots(name))
-			file_link(dir, name, read_inode(r, le64toh(entries[i].inode),
-							file_child(want, name)));
+			file_link(dir, name, read_inode(r, le64toh(entries[i].inode)));
 		free(name);
 	}
 	free(entries);
 }
 
-static void read_body(struct reader *r, struct file *file, const struct contents *c,
-		      const struct file *want)
+static void read_body(struct reader *r, struct file *file, const struct contents *c)
 {
 	bool compressed = c->layout == COMPRESSED || c->layout == COMPRESSED_COMPACT;
 	static u8 piece[PIECE_SIZE];
@@ -304,7 +249,7 @@ static void read_body(struct reader *r, struct file *file, const struct contents
 
 			len = MIN(c->size - at, r->block);
 			offset = locate(r, c, at, &len);
-			read_names(r, file, want, offset, len);
+			read_names(r, file, offset, len);
 		}
 	} else if (S_ISLNK(file->mode)) {
 		file->size = MIN(c->size, PATH_MAX);
@@ -324,7 +269,7 @@ static void read_body(struct reader *r, struct file *file, const struct contents
 	}
 }
 
-static struct file *read_inode(struct reader *r, u64 number, const struct file *want)
+static struct file *read_inode(struct reader *r, u64 number)
 {
 	u64 offset = (u64)le32toh(r->super.inode_block) * r->block + number * INODE_UNIT;
 	struct file **slot = file_slot(&r->inodes, 0, number), *file;
@@ -355,27 +300,13 @@ static struct file *read_inode(struct reader *r, u64 number, const struct file *
 		c.tail += XATTR_HEADER + (le16toh(raw.xattr_units) - 1) * XATTR_UNIT;
 		read_xattrs(r, file, offset, c.tail);
 	}
-	read_body(r, file, &c, want);
+	read_body(r, file, &c);
 	return file;
-}
-
-/* It covers the rest of the superblock's block, where a directory may lie. */
-static void renew_checksum(const struct reader *r)
-{
-	size_t len = r->block > SUPER_OFFSET ? r->block - SUPER_OFFSET : r->block;
-	struct super *super = xalloc(len);
-
-	read_at(r->m, super, len, SUPER_OFFSET);
-	super->checksum = 0;
-	super->checksum = htole32(ext2fs_crc32c_le(~0, (u8 *)super, len));
-	write_at(r->m, super, sizeof(*super), SUPER_OFFSET);
-	free(super);
 }
 
 static struct file *read_erofs(struct mkfs *m)
 {
 	struct reader r = { .m = m };
-	struct file *top;
 
 	read_at(m, &r.super, sizeof(r.super), SUPER_OFFSET);
 	if (r.super.extra_devices)
@@ -383,14 +314,11 @@ static struct file *read_erofs(struct mkfs *m)
 	if (le32toh(r.super.features) & ~KNOWN_FEATURES)
 		refuse_unreadable(m, "it has an unknown feature; run mkfs.erofs yourself");
 	r.block = 1 << r.super.block_bits;
-	top = read_inode(&r, le16toh(r.super.root), m->top);
-	if (r.mended && le32toh(r.super.optional_features) & HAS_CHECKSUM)
-		renew_checksum(&r);
-	return top;
+	return read_inode(&r, le16toh(r.super.root));
 }
 
 const struct fs_type erofs_type = {
-	"erofs", make_erofs, read_erofs, (const struct allowance[]){
+	"erofs", "erofs-utils", make_erofs, read_erofs, (const struct allowance[]){
 		{ "--exclude-*", MAY_OMIT },
 		{ "--all-root", MAY_CHOWN },
 		{ "--force-[ug]id*", MAY_CHOWN },

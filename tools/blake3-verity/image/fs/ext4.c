@@ -38,7 +38,7 @@ static char *read_command_so_far(struct mkfs *m, uintmax_t *block_size)
 	int letter;
 
 	optind = 0;
-	while ((letter = getopt(m->argc, (char **)m->argv, MKE2FS_OPTIONS)) != -1) {
+	while ((letter = getopt(m->command.count, (char **)m->command.words, MKE2FS_OPTIONS)) != -1) {
 		if (letter == 'b')
 			*block_size = MAX(*block_size, strtoul(optarg, NULL, 0));
 		if (letter != 'E' && letter != 'R')
@@ -62,8 +62,9 @@ static void make_ext4(struct mkfs *m)
 	uintmax_t blocks = m->blocks + inodes * INODE_SIZE / FS_BLOCK;
 	uintmax_t block_size = FS_BLOCK, size;
 
-	if (m->recipe->tar)
-		stage(m, NULL);
+	/* To mke2fs, a time of 0 means now. */
+	if (m->recipe->reproducible)
+		set_variable(m, "E2FSPROGS_FAKE_TIME", m->recipe->epoch ? m->epoch : "1");
 	add_words(m, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256",
 		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);
@@ -73,7 +74,7 @@ static void make_ext4(struct mkfs *m)
 	add_words(m, xasprintf("%juk", size / KiB), NULL);
 	if (ftruncate(m->fd, size))
 		die(EXIT_PARAMS, errno, "there is no room for %s", m->recipe->image);
-	run_mkfs(m, "e2fsprogs");
+	run_mkfs(m);
 }
 
 static void check(const struct reader *r, errcode_t err)
@@ -221,7 +222,6 @@ static struct file *read_ext4(struct mkfs *m)
 		/* It stores the machine's name and the time. */
 		if (ext2fs_has_feature_mmp(r.fs->super))
 			refuse_irreproducible("the feature mmp");
-		/* To this library, a time of 0 means now. */
 		r.fs->now = MAX(m->recipe->epoch, 1);
 		r.fs->super->s_kbytes_written = 0;
 		r.fs->flags &= ~EXT2_FLAG_MASTER_SB_ONLY;
@@ -233,7 +233,7 @@ static struct file *read_ext4(struct mkfs *m)
 }
 
 const struct fs_type ext4_type = {
-	"ext4", make_ext4, read_ext4, (const struct allowance[]){
+	"ext4", "e2fsprogs", make_ext4, read_ext4, (const struct allowance[]){
 		{ "*no_copy_xattrs*", MAY_RELABEL },
 		{ "*root_selinux*", MAY_RELABEL },
 		{}

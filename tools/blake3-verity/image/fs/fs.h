@@ -74,32 +74,35 @@ struct allowance {
  * @top: the input
  * @folder: where mkfs finds it
  * @image: the path at which mkfs finds @fd, the draft
- * @facts: if @folder is in the scratch folder, the table for the preloaded library; or -1
  * @suspect: if not NULL, what to say if mkfs fails
  * @may: what the user's options allow
  * @inodes: the number of files
  * @blocks: at most so many blocks of FS_BLOCK bytes hold their contents and attributes
+ * @env: the environment of @command, as in envz_add()
  */
 struct mkfs {
+	const struct fs_type *type;
 	const struct recipe *recipe;
 	struct file *top;
 	char *folder, *image, *epoch, *suspect;
 	char uuid[UUID_STR_LEN];
-	int fd, facts;
+	int fd;
 	unsigned int may;
 	u64 inodes, blocks;
-	const char **argv;
-	size_t argc;
+	struct words command;
+	char *env;
+	size_t env_size;
 };
 
 /**
  * struct fs_type - a kind of file system
+ * @package: the one that has its programs
  * @make: run mkfs
  * @read: read the image back, after putting right what mkfs has no option for
  * @allowances: ends with an empty one
  */
 struct fs_type {
-	const char *name;
+	const char *name, *package;
 	void (*make)(struct mkfs *m);
 	struct file *(*read)(struct mkfs *m);
 	const struct allowance *allowances;
@@ -158,25 +161,31 @@ void folder_check_unchanged(const struct file *file);
 /* archive.c */
 struct file *archive_unpack(struct tar *tar);
 
+/* guard.c */
+extern pid_t guard_group;
+
+void guard_start(void);
+void guard_stop(void);
+const char *scratch_folder(void);
+
 /* stage.c */
 extern const char preload_start[], preload_end[];
 
-const char *scratch_folder(void);
-void scratch_remove(void);
-void stage(struct mkfs *m, char *(*rename)(const struct file *dir, const char *name));
-void stage_preload(const struct mkfs *m);
+void stage(struct mkfs *m);
 
 /* run.c */
 __attribute__((sentinel)) void add_words(struct mkfs *m, ...);
 void add_users_options(struct mkfs *m);
 bool has_option(const struct mkfs *m, const char *pattern);
+void set_environment(struct mkfs *m);
+void set_variable(struct mkfs *m, const char *name, const char *value);
 pid_t start_program(struct mkfs *m, int output);
-void await_program(struct mkfs *m, pid_t child, const char *package);
-void run_mkfs(struct mkfs *m, const char *package);
+void await_program(struct mkfs *m, pid_t child);
+void run_mkfs(struct mkfs *m);
 _Noreturn void refuse_irreproducible(const char *option);
 _Noreturn void refuse_unreadable(const struct mkfs *m, const char *why);
 
 /* compare.c */
-void compare_trees(const struct mkfs *m, const char *type, const struct file *got);
+void compare(const struct mkfs *m, const char *path, struct file *want, const struct file *got);
 
 #endif /* FS_H */

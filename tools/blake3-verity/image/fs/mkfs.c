@@ -75,8 +75,8 @@ static void check_uuid(const struct mkfs *m, const char *uuid)
 {
 	if (!m->recipe->reproducible || !*uuid || !strcmp(uuid, m->uuid))
 		return;
-	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
-		if (strcasestr(m->recipe->mkfs_options[i], uuid))
+	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
+		if (strcasestr(m->recipe->for_mkfs.words[i], uuid))
 			return;
 	refuse_irreproducible("a random UUID");
 }
@@ -84,20 +84,19 @@ static void check_uuid(const struct mkfs *m, const char *uuid)
 /* Write the file system to the start of @out's draft, which is empty. */
 void make_filesystem(const struct recipe *recipe, const struct output *out)
 {
-	const struct fs_type *type = find_type(recipe->fs);
 	struct mkfs m = {
+		.type = find_type(recipe->fs),
 		.recipe = recipe,
 		.image = xasprintf("/proc/self/fd/%d", out->fd),
 		.epoch = xasprintf("%" PRIu64, recipe->epoch),
 		.fd = out->fd,
-		.facts = -1,
 	};
 	mode_t users_mask = umask(077);
 	struct blake3_ctx all;
 	struct probe made;
 	struct stat draft;
 
-	for (const struct allowance *a = type->allowances; a->option; a++)
+	for (const struct allowance *a = m.type->allowances; a->option; a++)
 		m.may |= has_option(&m, a->option) ? a->may : 0;
 	/* mkfs opens the draft anew, so its owner must be allowed to, whatever the umask was. */
 	if (fstat(m.fd, &draft) ||
@@ -108,22 +107,26 @@ void make_filesystem(const struct recipe *recipe, const struct output *out)
 	if (!recipe->tar && !m.folder)
 		die(EXIT_PARAMS, errno, "cannot read %s", recipe->source);
 
+	guard_start();
+	set_environment(&m);
 	progress_start("read", 0);
 	m.top = recipe->tar ? archive_unpack(recipe->tar) : folder_read(m.folder);
 	progress_stop();
 	blake3_init(&all);
 	survey(&m, m.top, &all);
 	choose_uuid(&m, &all);
-	type->make(&m);
-	scratch_remove();
+	if (recipe->tar)
+		stage(&m);
+	m.type->make(&m);
 
 	probe_filesystem(&made, m.fd, recipe->image);
 	if (!made.found)
 		refuse_unreadable(&m, "it has no superblock; check each --mkfs-option");
 	check_uuid(&m, made.uuid);
 	progress_start("compare", 0);
-	compare_trees(&m, type->name, type->read(&m));
+	compare(&m, "", m.top, m.type->read(&m));
 	progress_stop();
+	guard_stop();
 	umask(users_mask);
 	if (~draft.st_mode & 0600)
 		fchmod(m.fd, draft.st_mode);

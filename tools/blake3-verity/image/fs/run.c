@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Running mkfs and its kin, and saying why they failed. */
+#include <envz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <signal.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "fs.h"
 
-#define NOT_FOUND	127
 #define POLL_MICROSECONDS 10000
 
 /* Add to the command in @m. */
@@ -21,60 +20,67 @@ void add_words(struct mkfs *m, ...)
 	va_list words;
 
 	va_start(words, m);
-	do {
-		m->argv = xresize(m->argv, m->argc + 1, sizeof(*m->argv));
-		m->argv[m->argc] = va_arg(words, const char *);
-	} while (m->argv[m->argc] && ++m->argc);
+	for (const char *word; (word = va_arg(words, const char *));)
+		words_add(&m->command, word);
 	va_end(words);
 }
 
 void add_users_options(struct mkfs *m)
 {
-	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
-		add_words(m, m->recipe->mkfs_options[i], NULL);
+	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
+		words_add(&m->command, m->recipe->for_mkfs.words[i]);
 }
 
 /* Whether a word that the user gave for mkfs matches @pattern. */
 bool has_option(const struct mkfs *m, const char *pattern)
 {
-	for (size_t i = 0; i < m->recipe->nr_mkfs_options; i++)
-		if (!fnmatch(pattern, m->recipe->mkfs_options[i], 0))
+	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
+		if (!fnmatch(pattern, m->recipe->for_mkfs.words[i], 0))
 			return true;
 	return false;
 }
 
-static _Noreturn void become_program(const struct mkfs *m, int output)
+void set_variable(struct mkfs *m, const char *name, const char *value)
 {
-	int nothing = open("/dev/null", O_RDWR);
+	if (envz_add(&m->env, &m->env_size, name, value))
+		die(EXIT_MEMORY, 0, "out of memory");
+}
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	dup2(nothing, STDIN_FILENO);
-	dup2(output < 0 ? nothing : output, STDOUT_FILENO);
-	fcntl(m->fd, F_SETFD, 0);
-
+void set_environment(struct mkfs *m)
+{
 	setenv("PATH", xasprintf("%s:/usr/sbin:/sbin", getenv("PATH") ?: "/usr/bin:/bin"), 1);
-	/* mke2fs sorts names by the locale. */
-	setenv("LC_ALL", "C", 1);
-	/* Each program, and each of its versions, reads this in its own way. */
+	/* Each program and library, and each of their versions, reads this in its own way. */
 	unsetenv("SOURCE_DATE_EPOCH");
-	if (m->recipe->reproducible)
-		setenv("E2FSPROGS_FAKE_TIME", m->recipe->epoch ? m->epoch : "1", 1);
-	if (m->facts >= 0)
-		stage_preload(m);
-	execvp(m->argv[0], (char **)m->argv);
-	_exit(NOT_FOUND);
+	if (argz_create(environ, &m->env, &m->env_size))
+		die(EXIT_MEMORY, 0, "out of memory");
+	/* mke2fs sorts names by the locale. */
+	set_variable(m, "LC_ALL", "C");
 }
 
 /* Start the command in @m, with @output, unless that is -1, as its standard output. */
 pid_t start_program(struct mkfs *m, int output)
 {
-	pid_t child = fork();
+	char **env = xalloc((argz_count(m->env, m->env_size) + 1) * sizeof(*env));
+	const char *name = m->command.words[0];
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t how;
+	pid_t child;
+	int err;
 
-	if (!child)
-		become_program(m, output);
-	if (child < 0)
-		die(EXIT_PARAMS, errno, "cannot run %s", m->argv[0]);
-	m->argc = 0;
+	argz_extract(m->env, m->env_size, env);
+	err = posix_spawnattr_init(&how) ?: posix_spawn_file_actions_init(&files) ?:
+	      posix_spawnattr_setflags(&how, POSIX_SPAWN_SETPGROUP) ?:
+	      posix_spawnattr_setpgroup(&how, guard_group) ?:
+	      posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0) ?:
+	      posix_spawn_file_actions_adddup2(&files, MAX(output, STDIN_FILENO), STDOUT_FILENO) ?:
+	      posix_spawn_file_actions_adddup2(&files, m->fd, m->fd) ?:
+	      posix_spawnp(&child, name, &files, &how, (char **)m->command.words, env);
+	if (err)
+		die(EXIT_PARAMS, err, "cannot run %s (install %s, or choose another --fs)", name,
+		    m->type->package);
+	posix_spawn_file_actions_destroy(&files);
+	free(env);
+	m->command.count = 0;
 	return child;
 }
 
@@ -88,9 +94,9 @@ static void check_room(const struct mkfs *m)
 		die(EXIT_PARAMS, err ?: errno, "there is no room for %s", m->recipe->image);
 }
 
-void await_program(struct mkfs *m, pid_t child, const char *package)
+void await_program(struct mkfs *m, pid_t child)
 {
-	const char *name = m->argv[0];
+	const char *name = m->command.words[0];
 	blkcnt_t shown = 0;
 	struct stat st;
 	pid_t ended;
@@ -105,9 +111,6 @@ void await_program(struct mkfs *m, pid_t child, const char *package)
 	}
 	if (ended < 0)
 		die(EXIT_PARAMS, errno, "cannot wait for %s", name);
-	if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_FOUND)
-		die(EXIT_PARAMS, 0, "cannot run %s: install %s, or choose another --fs", name,
-		    package);
 	check_room(m);
 	if (!m->recipe->tar)
 		folder_check_unchanged(m->top);
@@ -119,13 +122,13 @@ void await_program(struct mkfs *m, pid_t child, const char *package)
 	if (status)
 		die(EXIT_PARAMS, 0, "%s failed with status %d, so %s is unchanged%s", name,
 		    WEXITSTATUS(status), m->recipe->image,
-		    m->recipe->nr_mkfs_options ? ": check each --mkfs-option" : "");
+		    m->recipe->for_mkfs.count ? ": check each --mkfs-option" : "");
 }
 
-void run_mkfs(struct mkfs *m, const char *package)
+void run_mkfs(struct mkfs *m)
 {
-	progress_start(m->argv[0], 0);
-	await_program(m, start_program(m, -1), package);
+	progress_start(m->command.words[0], 0);
+	await_program(m, start_program(m, -1));
 	progress_stop();
 }
 

@@ -11,7 +11,6 @@
 
 #include "fs.h"
 
-#define PACKAGE		"squashfs-tools"
 /* The list ends with "#\n# START OF DATA - DO NOT MODIFY\n#\n". */
 #define END_OF_LIST	"#\n#"
 
@@ -25,10 +24,10 @@ struct reader {
 
 static void check_reproducible(const struct recipe *recipe)
 {
-	const char **words = recipe->mkfs_options;
+	const char **words = recipe->for_mkfs.words;
 	u64 seconds;
 
-	for (size_t i = 0; i < recipe->nr_mkfs_options; i++) {
+	for (size_t i = 0; i < recipe->for_mkfs.count; i++) {
 		if (!strcmp(words[i], "-not-reproducible"))
 			refuse_irreproducible(words[i]);
 		/* A date may be "now", and depends on the time zone. */
@@ -41,8 +40,6 @@ static void make_squashfs(struct mkfs *m)
 {
 	if (m->recipe->reproducible)
 		check_reproducible(m->recipe);
-	if (m->recipe->tar)
-		stage(m, NULL);
 	add_words(m, "mksquashfs", m->folder, m->image, "-noappend", "-quiet", "-no-progress",
 		  "-exit-on-error", NULL);
 	/* Without -no-sparse, it records whether a file had holes, which copies do not keep. */
@@ -51,7 +48,7 @@ static void make_squashfs(struct mkfs *m)
 	if (m->recipe->all_root)
 		add_words(m, "-all-root", NULL);
 	add_users_options(m);
-	run_mkfs(m, PACKAGE);
+	run_mkfs(m);
 }
 
 static void expect(struct reader *r, bool understood)
@@ -59,7 +56,7 @@ static void expect(struct reader *r, bool understood)
 	if (understood)
 		return;
 	if (feof(r->in))
-		await_program(r->m, r->child, PACKAGE);
+		await_program(r->m, r->child);
 	refuse_unreadable(r->m, "unsquashfs does not list it as expected");
 }
 
@@ -225,14 +222,14 @@ static struct file *read_squashfs(struct mkfs *m)
 	for (size_t i = 0; i < r.nr_regular; i++)
 		read_contents(&r, r.regular[i]);
 	expect(&r, r.top && getc(r.in) == EOF);
-	await_program(m, r.child, PACKAGE);
+	await_program(m, r.child);
 	fclose(r.in);
 	free(r.regular);
 	return r.top;
 }
 
 const struct fs_type squashfs_type = {
-	"squashfs", make_squashfs, read_squashfs, (const struct allowance[]){
+	"squashfs", "squashfs-tools", make_squashfs, read_squashfs, (const struct allowance[]){
 		{ "-e", MAY_OMIT },
 		{ "-ef", MAY_OMIT },
 		{ "-one-file-system*", MAY_OMIT },

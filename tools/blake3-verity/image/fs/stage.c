@@ -8,19 +8,14 @@
  * lgetxattr() with what each stands for.  Unlike fakeroot, it needs no daemon, takes attributes
  * of any size, and works inside fakeroot.  If a mkfs gets past it, the comparison afterwards fails.
  */
+#include <argz.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fs.h"
 #include "preload/facts.h"
-
-#define OPEN_FOLDERS	16
 
 /* The program carries the library, so that the two always match. */
 asm(".pushsection .rodata\n"
@@ -28,77 +23,31 @@ asm(".pushsection .rodata\n"
 	"preload_start: .incbin \"" PRELOAD_LIBRARY "\"\n"
 	"preload_end: .popsection");
 
-static char *scratch;
-static pid_t remover;
-static int lifeline = -1;
-
-static int remove_one(const char *path, const struct stat *st, int kind, struct FTW *where)
+static void preload(struct mkfs *m)
 {
-	remove(path);
-	return 0;
+	int fd = memfd_create("blake3-verity", 0);
+	int err = fd < 0 ? errno : write_full(fd, preload_start, preload_end - preload_start);
+
+	if (err)
+		die(EXIT_PARAMS, err, "cannot make room for a file in memory");
+	set_variable(m, "LD_PRELOAD",
+		     xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
 }
 
-/* The pipe closes when the program ends, even by SIGKILL. */
-static _Noreturn void remove_when_closed(int pipe)
+static void put_fact(FILE *facts, const struct stat *st, const char *topic, const void *value,
+		     size_t size)
 {
-	sigset_t all;
-	char byte;
+	char key[MAX_FACT_KEY];
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	dup2(pipe, STDIN_FILENO);
-	closefrom(STDERR_FILENO + 1);
-	while (read(STDIN_FILENO, &byte, 1) > 0)
-		;
-	_exit(nftw(scratch, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS));
+	fwrite(key, fact_key(key, st, topic) + 1, 1, facts);
+	fwrite(&size, sizeof(size), 1, facts);
+	fwrite(value ?: "", size, 1, facts);
 }
 
-void scratch_remove(void)
+static void put_facts(FILE *facts, const struct file *file, struct stat st)
 {
-	if (lifeline < 0)
-		return;
-	close(lifeline);
-	lifeline = -1;
-	waitpid(remover, NULL, 0);
-}
-
-/* A folder that only this user can enter, and that goes when the program does. */
-const char *scratch_folder(void)
-{
-	const char *parent = getenv("TMPDIR");
-	int ends[2];
-
-	if (scratch)
-		return scratch;
-	if (!parent || !*parent)
-		parent = access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
-	scratch = xasprintf("%s/blake3-verity.XXXXXX", realpath(parent, NULL) ?: parent);
-	if (pipe2(ends, O_CLOEXEC) || !mkdtemp(scratch))
-		die(EXIT_PARAMS, errno, "cannot make a folder in %s: set TMPDIR", parent);
-	remover = fork();
-	if (!remover)
-		remove_when_closed(ends[0]);
-	if (remover < 0) {
-		rmdir(scratch);
-		die(EXIT_PARAMS, errno, "cannot start a process");
-	}
-	close(ends[0]);
-	lifeline = ends[1];
-	atexit(scratch_remove);
-	return scratch;
-}
-
-struct stage {
-	char *(*rename)(const struct file *dir, const char *name);
-	struct facts *facts;
-	FILE *xattrs;
-	size_t top_len;
-};
-
-static void add_fact(struct stage *s, const struct file *file, struct stat st)
-{
-	struct fact *fact = &s->facts->files[s->facts->count++];
+	char *names = NULL;
+	size_t size = 0;
 
 	st.st_mode = file->mode;
 	st.st_uid = file->uid;
@@ -111,78 +60,46 @@ static void add_fact(struct stage *s, const struct file *file, struct stat st)
 	st.st_mtim = file->mtime;
 	/* mke2fs looks for further names only if there may be some. */
 	st.st_nlink = 2;
-	*fact = (struct fact){ .st = st, .xattrs_start = ftell(s->xattrs) };
+	put_fact(facts, &st, STAT_TOPIC, &st, sizeof(st));
 	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
-		uint32_t size = xattr->size;
-
-		fwrite(xattr->name, strlen(xattr->name) + 1, 1, s->xattrs);
-		fwrite(&size, sizeof(size), 1, s->xattrs);
-		fwrite(xattr->value, size, 1, s->xattrs);
+		put_fact(facts, &st, xattr->name, xattr->value, xattr->size);
+		if (argz_add(&names, &size, xattr->name))
+			die(EXIT_MEMORY, 0, "out of memory");
 	}
-	fact->xattrs_end = ftell(s->xattrs);
+	put_fact(facts, &st, NAMES_TOPIC, names, size);
+	free(names);
 }
 
 /* Each call makes a new name in a directory that we made, so none can lead elsewhere. */
-static void stage_file(struct stage *s, struct file *file, char *path)
+static void stage_file(FILE *facts, struct file *file, char *path)
 {
 	const char *target = file->target ?: S_ISREG(file->mode) ? file->source : "nothing";
 	struct stat st;
 
 	if ((file->staged ? link(file->staged, path) :
 	     S_ISDIR(file->mode) ? mkdir(path, 0700) : symlink(target, path)) || lstat(path, &st))
-		die(EXIT_PARAMS, errno, "cannot unpack %s into %s", path + s->top_len, scratch);
+		die(EXIT_PARAMS, errno, "cannot unpack %s", path);
 	if (file->staged) {
 		free(path);
 		return;
 	}
 	file->staged = path;
-	add_fact(s, file, st);
-	for (struct child *entry = file->entries; entry->name; entry++) {
-		char *other = s->rename ? s->rename(file, entry->name) : NULL;
-
-		stage_file(s, entry->file, xasprintf("%s/%s", path, other ?: entry->name));
-		free(other);
-	}
+	put_facts(facts, file, st);
+	for (struct child *entry = file->entries; entry->name; entry++)
+		stage_file(facts, entry->file, xasprintf("%s/%s", path, entry->name));
 }
 
-static int memory_file(const void *data, size_t len)
+/* This sets @m->folder. */
+void stage(struct mkfs *m)
 {
-	int fd = memfd_create("blake3-verity", MFD_CLOEXEC);
-	int err = fd < 0 ? errno : write_full(fd, data, len);
-
-	if (err)
-		die(EXIT_PARAMS, err, "cannot make room for a file in memory");
-	return fd;
-}
-
-/* Set @m->folder and @m->facts.  @rename may be NULL, and may return NULL to keep a name. */
-void stage(struct mkfs *m, char *(*rename)(const struct file *dir, const char *name))
-{
-	size_t size = sizeof(struct facts) + m->inodes * sizeof(struct fact), xattrs_size;
-	char *xattrs;
-	struct stage s = { rename, xalloc(size), open_memstream(&xattrs, &xattrs_size), 0 };
+	char *path = xasprintf("%s/facts", scratch_folder());
+	FILE *facts = fopen(path, "wxe");
 
 	m->folder = xasprintf("%s/files", scratch_folder());
-	s.top_len = strlen(m->folder);
-	if (s.xattrs)
-		stage_file(&s, m->top, m->folder);
-	if (!s.xattrs || ferror(s.xattrs) || fclose(s.xattrs))
-		die(EXIT_MEMORY, 0, "out of memory");
-	qsort(s.facts->files, s.facts->count, sizeof(struct fact), fact_order);
-	size = sizeof(struct facts) + s.facts->count * sizeof(struct fact);
-	s.facts = xresize(s.facts, 1, size + xattrs_size);
-	memcpy((void *)s.facts + size, xattrs, xattrs_size);
-	m->facts = memory_file(s.facts, size + xattrs_size);
-	free(s.facts);
-	free(xattrs);
-}
-
-/* Call it in the process that is about to become mkfs. */
-void stage_preload(const struct mkfs *m)
-{
-	int library = memory_file(preload_start, preload_end - preload_start);
-
-	setenv("LD_PRELOAD", xasprintf("/proc/self/fd/%d %s", dup(library),
-				       getenv("LD_PRELOAD") ?: ""), 1);
-	setenv(FACTS_VARIABLE, xasprintf("/proc/self/fd/%d", dup(m->facts)), 1);
+	if (facts)
+		stage_file(facts, m->top, m->folder);
+	if (!facts || ferror(facts) || fclose(facts))
+		die(EXIT_PARAMS, errno, "cannot write %s: make room, or set TMPDIR", path);
+	set_variable(m, FACTS_VARIABLE, path);
+	preload(m);
 }

@@ -1,44 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The library that is preloaded into mkfs.  ../stage.c says what it is for. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "facts.h"
 
-static const struct facts *facts;
+struct fact {
+	char *key;
+	size_t size;
+	char value[];
+};
 
-static __attribute__((constructor)) void map_facts(void)
+static void *facts;
+
+static int by_key(const void *a, const void *b)
 {
-	int fd = open(getenv(FACTS_VARIABLE) ?: "", O_RDONLY);
-
-	facts = mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0);
-	if (facts == MAP_FAILED)
-		abort();
-	close(fd);
+	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* Fill in @st, and point *@fact to what the table says, if anything. */
-static int look_up(const char *path, struct stat *st, const struct fact **fact)
+static __attribute__((constructor)) void load_facts(void)
 {
-	if (fstatat(AT_FDCWD, path, st, AT_SYMLINK_NOFOLLOW))
+	FILE *in = fopen(getenv(FACTS_VARIABLE) ?: "", "re");
+	size_t room, size;
+
+	if (!in)
+		return;
+	for (char *key = NULL; getdelim(&key, &room, '\0', in) > 0; key = NULL) {
+		struct fact *fact = fread(&size, sizeof(size), 1, in) ?
+				    malloc(sizeof(*fact) + size) : NULL;
+
+		if (!fact)
+			abort();
+		*fact = (struct fact){ key, size };
+		if (fread(fact->value, 1, size, in) < size || !tsearch(fact, &facts, by_key))
+			abort();
+	}
+	fclose(in);
+}
+
+/* This has the manners of getxattr(). */
+static ssize_t answer(const struct stat *st, const char *topic, void *out, size_t room)
+{
+	char key[MAX_FACT_KEY];
+	struct fact **found;
+
+	fact_key(key, st, topic);
+	found = tfind(&(char *){ key }, &facts, by_key);
+	if (!found || (room && (*found)->size > room)) {
+		errno = found ? ERANGE : ENODATA;
 		return -1;
-	/* The constructors of other libraries may run before ours. */
-	*fact = facts ? bsearch(st, facts->files, facts->count, sizeof(**fact), fact_order) : NULL;
-	if (*fact)
-		*st = (*fact)->st;
-	return 0;
+	}
+	if (room)
+		memcpy(out, (*found)->value, (*found)->size);
+	return (*found)->size;
 }
 
 int lstat(const char *path, struct stat *st)
 {
-	const struct fact *fact;
-
-	return look_up(path, st, &fact);
+	if (fstatat(AT_FDCWD, path, st, AT_SYMLINK_NOFOLLOW))
+		return -1;
+	answer(st, STAT_TOPIC, st, sizeof(*st));
+	return 0;
 }
 
 #if defined(__GLIBC__) && defined(__LP64__)
@@ -51,52 +78,28 @@ int plain_lstat(const char *path, struct stat *st)
 }
 #endif
 
-static ssize_t fail(int err)
+ssize_t lgetxattr(const char *path, const char *name, void *value, size_t room)
 {
-	errno = err;
-	return -1;
-}
-
-/* Copy out the value of @wanted, or all names if that is NULL. */
-static ssize_t read_xattrs(const char *path, const char *wanted, char *out, size_t room)
-{
-	const char *xattrs = (const char *)&facts->files[facts->count];
-	const struct fact *fact;
-	size_t used = 0;
 	struct stat st;
 
-	if (look_up(path, &st, &fact))
-		return -1;
-	for (size_t at = fact ? fact->xattrs_start : 0; fact && at < fact->xattrs_end;) {
-		const char *name = xattrs + at, *part = name;
-		size_t len = strlen(name) + 1;
-		uint32_t size;
-
-		memcpy(&size, name + len, sizeof(size));
-		at += len + sizeof(size) + size;
-		if (wanted && strcmp(name, wanted))
-			continue;
-		if (wanted) {
-			part = xattrs + at - size;
-			len = size;
-		}
-		if (room && used + len > room)
-			return fail(ERANGE);
-		if (room)
-			memcpy(out + used, part, len);
-		used += len;
-		if (wanted)
-			return used;
-	}
-	return wanted ? fail(ENODATA) : (ssize_t)used;
+	return lstat(path, &st) ?: answer(&st, name, value, room);
 }
 
 ssize_t llistxattr(const char *path, char *names, size_t room)
 {
-	return read_xattrs(path, NULL, names, room);
+	return lgetxattr(path, NAMES_TOPIC, names, room);
 }
 
-ssize_t lgetxattr(const char *path, const char *name, void *value, size_t room)
+/*
+ * erofs-utils 1.5 leaves out every name that begins with "lost+found", and has no option for
+ * that.  Its test is the only one that has those letters as a constant of the program.
+ */
+int strncmp(const char *name, const char *other, size_t len)
 {
-	return read_xattrs(path, name, value, room);
+	Dl_info where;
+
+	for (size_t i = 0; i < len; i++)
+		if (name[i] != other[i] || !name[i])
+			return (unsigned char)name[i] - (unsigned char)other[i];
+	return len == strlen("lost+found") && dladdr(other, &where) && !strcmp(other, "lost+found");
 }

@@ -1,33 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The table from which the preloaded library answers.  It is a file that holds a struct facts,
- * followed by the attributes.  Each of those is its name, a NUL, a uint32_t size and its value.
+ * The file from which the preloaded library answers.  Each fact in it is a key, a NUL, a size_t
+ * and a value of that size.  A key names a stand-in and a topic, which is the name of an
+ * attribute or one of the two below, which no attribute can have since they lack a dot.
  */
 #ifndef FACTS_H
 #define FACTS_H
 
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
-/* The environment variable that holds the table's path. */
+/* The environment variable that holds the file's path. */
 #define FACTS_VARIABLE	"BLAKE3_VERITY_FACTS"
+#define STAT_TOPIC	"stat"
+#define NAMES_TOPIC	"names"
+#define MAX_FACT_KEY	320
 
-struct fact {
-	struct stat st;		/* st_dev and st_ino are the stand-in's own */
-	size_t xattrs_start, xattrs_end;	/* counted from the end of struct facts */
-};
-
-struct facts {
-	size_t count;
-	struct fact files[];	/* sorted by fact_order() */
-};
-
-static inline int fact_order(const void *left, const void *right)
+static inline int fact_key(char key[MAX_FACT_KEY], const struct stat *st, const char *topic)
 {
-	const struct stat *a = left, *b = right;
-
-	return (a->st_ino > b->st_ino) - (a->st_ino < b->st_ino) ?:
-	       (a->st_dev > b->st_dev) - (a->st_dev < b->st_dev);
+	return snprintf(key, MAX_FACT_KEY, "%jx %jx %s", (uintmax_t)st->st_ino,
+			(uintmax_t)st->st_dev, topic);
 }
 
 #endif /* FACTS_H */

@@ -24,6 +24,10 @@ ccflags-y := -I$(blake3-top) -I$(blake3-top)/compat/kernel
 ccflags-y += $(if $(KBUILD_EXTMOD),-I$(blake3-top)/include)
 ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-top)/$(blake3-arch-dir))
 
+# Inside a kernel tree there is no changelog, and the kernel's own version serves.
+CFLAGS_module/main.o += $(foreach f,$(wildcard $(blake3-top)/debian/changelog), \
+			-DBLAKE3_KMOD_VERSION='"$(shell sed -E 's/^[^ ]* .([0-9.]*).*/\1/;q' $(f))"')
+
 # The shash goes with the library, unless only the library is built in.
 ifeq ($(call blake3-option,CRYPTO_BLAKE3),$(call blake3-option,CRYPTO_LIB_BLAKE3))
 blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-shash))

@@ -3,7 +3,8 @@
 # The kernel's build system reads Kbuild instead of this file.  The files in mk/
 # add the targets that build, install, test and time the project.
 
-VERSION	:= 0.1.0
+# The first line of debian/changelog is the only place that states the version.
+VERSION	:= $(shell sed -E 's/^[^ ]* .([0-9.]*).*/\1/;q' debian/changelog)
 KDIR	?= /lib/modules/$(shell uname -r)/build
 BUILD	?= build
 PYTHON	?= python3

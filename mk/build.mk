@@ -14,7 +14,7 @@ include sources.mk
 LIB_SRCS	:= $(blake3-core) $(blake3-stream) $(blake3-parallel) $(blake3-arch) $(blake3-user)
 LIB_CPPFLAGS	+= $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-arch-dir))
 LIB_OBJS	:= $(patsubst %,$(BUILD)/obj/lib/%.o,$(LIB_SRCS))
-LIB_SONAME	:= libkblake3.so.0
+LIB_SONAME	:= libkblake3.so.1
 LIB_SO		:= $(BUILD)/lib/libkblake3.so
 LIB_STATIC	:= $(BUILD)/lib/libkblake3.a
 
@@ -78,7 +78,7 @@ LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -la
 
 tool_objs = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tools/$(1)/*.c))
 
-$(BUILD)/obj/tools/%.o: tools/%.c
+$(BUILD)/obj/tools/%.o: tools/%.c debian/changelog
 	@mkdir -p $(@D)
 	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(TOOL_WARNINGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<

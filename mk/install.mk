@@ -26,7 +26,7 @@ INITRAMFS_DIR	:= /usr/share/initramfs-tools
 INIT_CHECK	:= $(INITRAMFS_DIR)/scripts/init-bottom/blake3-init
 DRACUT_DIR	:= /usr/lib/dracut/modules.d/90blake3
 
-DKMS_SOURCES	:= dkms.conf $(blake3-files) $(blake3-headers)
+DKMS_SOURCES	:= dkms.conf debian/changelog $(blake3-files) $(blake3-headers)
 DKMS_SCRIPTS	:= $(addprefix packaging/dkms/,check-kernel keep-api refresh-initramfs)
 
 define newline
@@ -41,6 +41,7 @@ put-data	= install -D -m 644 $(1) $(2)
 put-program	= install -D -m 755 $(1) $(2)
 put-link	= ln -sf $(1) $(2)
 put-template	= $(put-data) && $(fill-in) $(2)
+put-manual	= $(put-data) && sed -i '/^\.TH /s/ blake3-kmod / "blake3-kmod $(VERSION)" /' $(2)
 put-script	= $(put-program) && $(fill-in) $(2)
 fill-in		= sed -i $(foreach v,PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR SYSTEMD_DIR VERSION, \
 			   -e 's|@$(v)@|$(subst &,\&,$($(v)))|g')
@@ -65,7 +66,7 @@ $(call $(1),template,packaging/systemd/manager.conf,$(SYSTEMD_DIR)/system.conf.d
 $(call $(1),script,packaging/systemd/veritysetup,$(LIBDIR)/blake3-kmod/veritysetup)
 $(call $(1),script,packaging/systemd/generator,$(GENERATOR))
 $(foreach f,$(TOOL_MANPAGES), \
-	$(call $(1),data,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
+	$(call $(1),manual,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
 $(foreach f,$(TOOL_COMPLETIONS), \
 	$(call $(1),data,$(f),$(DATADIR)/bash-completion/completions/$(notdir $(f:.bash=))))
 endef

@@ -62,3 +62,6 @@ module_exit(blake3_mod_exit);
 
 MODULE_DESCRIPTION("BLAKE3 hash, keyed hash and key derivation");
 MODULE_LICENSE("Dual MIT/GPL");
+#ifdef BLAKE3_KMOD_VERSION
+MODULE_VERSION(BLAKE3_KMOD_VERSION);
+#endif

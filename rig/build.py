@@ -18,7 +18,7 @@ WARNING = re.compile(r"(warning|error): (?!the compiler differs|pahole version d
 
 
 def sources() -> list[Path]:
-    found = []
+    found = [ROOT / "debian/changelog"]
     for folder, folders, names in os.walk(ROOT):
         folders[:] = [f for f in folders if f[0] != "." and f not in OUTPUT]
         found += [Path(folder, name) for name in names if SOURCE.fullmatch(name)]

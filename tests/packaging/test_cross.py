@@ -73,7 +73,7 @@ def port(tmp_path_factory):
 def test_packages_cross_build_and_run(port, arch, tmp_path):
     program, (triple, _, backend) = port(arch), PORTS[arch]
     built = {deb.name.partition("_")[0] for deb in program.folder.glob(f"*_{arch}.deb")}
-    assert built >= {"blake3-tools", "libkblake3-0", "libkblake3-dev"}
+    assert built >= {"blake3-tools", "libkblake3-1", "libkblake3-dev"}
     link = program.folder / f"files/usr/lib/{triple}/blake3-kmod/fips.so"
     assert "x86_64" not in str(link.readlink())
 

@@ -21,7 +21,7 @@ STEPS = {
     "verity": VERITY_STEP,
     "tampered": VERITY_STEP,
     "purge": f"""{FIRST_USE}
-        dpkg --purge blake3-dkms blake3-tools libkblake3-dev libkblake3-0
+        dpkg --purge blake3-dkms blake3-tools libkblake3-dev libkblake3-1
         echo 'Left:'; {LEFTOVERS}""",
 }
 

@@ -15,7 +15,7 @@ from rig.guest import Guest
 from rig.install import LISTS, read_list
 from rig.shell import JOBS, run
 
-VERSION = re.search(r"^VERSION\s*:= (.*)", (ROOT / "Makefile").read_text(), re.M)[1]
+VERSION = re.search(r"\((.*)\)", (ROOT / "debian/changelog").read_text())[1]
 PREFIX = "/opt/two words"
 
 
@@ -30,9 +30,11 @@ def stage(tmp_path_factory):
     return path
 
 
-def test_versions_agree():
-    assert f'PACKAGE_VERSION="{VERSION}"' in (ROOT / "dkms.conf").read_text()
-    assert (ROOT / "debian/changelog").read_text().startswith(f"blake3-kmod ({VERSION}) ")
+def test_dkms_and_the_man_pages_have_the_version(stage):
+    assert run("bash", "-c", '. "$0"; echo "$PACKAGE_VERSION"',
+               stage / f"usr/src/blake3-{VERSION}/dkms.conf", cwd=stage).strip() == VERSION
+    pages = files(stage / PREFIX[1:] / "share/man")
+    assert pages and all(f'"blake3-kmod {VERSION}"' in page.read_text() for page in pages)
 
 
 def test_debian_build_depends_has_the_libraries_of_the_tools():
@@ -84,7 +86,7 @@ def test_a_program_builds_with_pkg_config(tmp_path, monkeypatch):
     run("cc", "-Wall", "-Werror", "abc.c", f"-Wl,-rpath,{tmp_path}/lib",
         *run("pkg-config", "--cflags", "--libs", "libkblake3").split(), cwd=tmp_path)
     assert run(tmp_path / "a.out") == blake3(b"abc").hexdigest()
-    assert "[libkblake3.so.0]" in run("readelf", "-d", tmp_path / "a.out")
+    assert "[libkblake3.so.1]" in run("readelf", "-d", tmp_path / "a.out")
 
 
 def test_the_example_calls_a_module_built_from_the_installed_source(stage):
@@ -101,8 +103,9 @@ def test_the_example_calls_a_module_built_from_the_installed_source(stage):
                    [kernel.config, *files(source), *files(example)])
     guest = Guest(kernel)
     guest.add_module(*built.glob("*/blake3*.ko"))
-    result = guest.run({"load": "modprobe blake3_example text=hello"})["load"]
-    result.check()
+    result = guest.run({"load": "modprobe blake3_example text=hello\n"
+                                "cat /sys/module/blake3/version"})["load"]
+    assert result.check() == f"{VERSION}\n"
     key = blake3(b"hello", derive_key_context="blake3_example session key")
     assert f"digest {blake3(b'hello').hexdigest()}" in result.log
     assert f"key {key.hexdigest()}" in result.log

@@ -126,7 +126,8 @@ uninstall: uninstall-dkms uninstall-tools ## remove all that install put there
 
 uninstall-tools:
 	$(call tools-files,drop)
-	rm -rf '$(DESTDIR)$(INCLUDEDIR)/kblake3' '$(DESTDIR)$(LIBDIR)/blake3-kmod'
+	rm -rf '$(DESTDIR)$(INCLUDEDIR)/kblake3' '$(DESTDIR)$(LIBDIR)/blake3-kmod' \
+		'$(DESTDIR)$(LIBDIR)'/libkblake3.so.*
 	rmdir $(foreach d,$(DROP_IN_DIRS),'$(DESTDIR)$(SYSTEMD_DIR)/$(d)') 2>/dev/null || :
 	$(run-ldconfig)
 

@@ -64,7 +64,7 @@ class Disk:
         image = self.fetch(f"/boot/vmlinuz-{release}")
         return Kernel(release, "x86_64", release, image, Path(), Path(), ())
 
-    def protect(self):
+    def protect(self, target="verity-blake3"):
         """Make a hash tree, and return the arguments of boot() that use it."""
         tree, digest = self.image.with_suffix(".hash"), self.image.with_suffix(".roothash")
         uuid = "12345678-1234-1234-1234-123456789abc"
@@ -73,7 +73,8 @@ class Disk:
         return {"more": [tree],
                 "append": "root=/dev/mapper/root ro "
                           f"blake3-verity.data=/dev/vda blake3-verity.hash=UUID={uuid} "
-                          f"blake3-verity.roothash={digest.read_text()}"}
+                          f"blake3-verity.roothash={digest.read_text()} "
+                          f"blake3-verity.options=target={target}"}
 
     def tamper(self):
         """Change one bit of a comment, which only verity would mind.  Return its block."""

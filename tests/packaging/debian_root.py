@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from manual import block
+from manual import block, readme
 
-from rig import CACHE, ROOT
+from rig import BUILD, CACHE, ROOT
 from rig.archive import KEYRING, Archive
 from rig.cache import cached
 from rig.install import require
@@ -57,6 +57,18 @@ def bootstrap(name, suite, variant, packages):
 
 def base():
     return bootstrap("debian-root", "bookworm", "apt", PACKAGES)
+
+
+def installed():
+    """A cached root whose user has built and installed the packages, as the README says."""
+    def make(path):
+        root = Root.new(path / "root")
+        root.add_user_with_clone()
+        root.type(commands)
+
+    [commands] = [text for text in readme() if "make deb" in text]
+    inputs = [ROOT / name for name in project_files(":!tests", ":!Documentation")]
+    return cached(BUILD / "debian-installed", make, inputs) / "root"
 
 
 @dataclass(frozen=True)

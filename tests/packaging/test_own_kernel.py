@@ -8,8 +8,8 @@ import own_kernel
 import pytest
 from blake3 import blake3
 from debian_guest import Disk, typed
-from debian_root import Root
-from manual import block, blocks
+from debian_root import Root, installed
+from manual import blocks
 
 from rig.guest import boot
 from rig.machines import Qemu
@@ -39,11 +39,8 @@ STEPS = {
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     packages = own_kernel.packages()
-    root = Root.new(tmp_path_factory.mktemp("own") / "root")
+    root = Root.new(tmp_path_factory.mktemp("own") / "root", installed())
     home = root.path / "home/user"
-    root.add_user_with_clone()
-    root.add_prerequisites()
-    root.type(block("install", "make deb"))
     run("cp", *packages, home)
     for package in ("cryptsetup", "fsverity-utils"):
         run("cp", "-R", upstream(package), home / package)

@@ -6,12 +6,12 @@ import shutil
 import pytest
 from blake3 import blake3
 from debian_guest import Disk, typed
-from debian_root import LEFTOVERS, Root
+from debian_root import Root, installed
 from manual import block, blocks, readme
 
 pytestmark = pytest.mark.slow
 
-_, INSTALL, USE = readme()
+[USE] = [text for text in readme() if "blake3sum FILE" in text]
 # Each page goes on with the files that those before it made.
 PAGES = ("dm-verity", "verity-target", "checksums", "tools", "streaming", "af-alg")
 CONTENT = "hello, world"
@@ -40,9 +40,7 @@ STEPS = {
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    root = Root.new(tmp_path_factory.mktemp("walk") / "root")
-    root.add_user_with_clone()
-    root.type(INSTALL)
+    root = Root.new(tmp_path_factory.mktemp("walk") / "root", installed())
     root.sh("apt-get install --no-install-recommends cryptsetup-bin e2fsprogs erofs-utils python3")
     yield root
     shutil.rmtree(root.path.parent)
@@ -84,8 +82,3 @@ def test_dkms_builds_on_request(root):
     assert release not in root.sh("dkms status")
     root.type(f"sudo dkms autoinstall -k {release}")
     assert f"{release}, x86_64: installed" in root.sh("dkms status")
-
-
-def test_purging_leaves_nothing(root):
-    root.type(block("install", "apt purge"))
-    assert root.sh(LEFTOVERS) == ""

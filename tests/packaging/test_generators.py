@@ -128,6 +128,11 @@ def test_a_tampered_root_reboots(start, damage, built):
     assert "is corrupted" in console and generators.fails_closed(console)
 
 
+def test_a_panic_on_corruption_reboots(start):
+    console = start(damage="superblock", append="blake3-verity.options=panic-on-corruption")
+    assert "Kernel panic" in console and generators.fails_closed(console)
+
+
 def test_the_line_can_ask_to_halt(start):
     console = start(append=f"blake3-verity.roothash={64 * '0'} rd.emergency=halt panic=0")
     assert "Verification of root hash failed" in console and "System halted" in console

@@ -1,9 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""What all tests share: how a skip counts, and the line that ends a run."""
+"""What all tests share: their order, how a skip counts, and the line that ends a run."""
 
 import os
 
 import pytest
+
+# The longest jobs start first, so that no CPU idles at the end.  The first two build kernels.
+FIRST = ("tests/packaging/test_own_kernel.py", "tests/kunit/", "tests/dm/", "tests/patches/",
+         "tests/packaging/", "tests/registers/", "tests/guest/", "tests/tools/test_tools_guest.py",
+         "tests/tools/test_install_guest.py", "tests/tools/test_verity_build_guest.py")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [*map(item.nodeid.startswith, FIRST), True].index(True))
 
 
 def refuse_skip(report):

@@ -5,11 +5,12 @@ import os
 
 import pytest
 
+from rig import kernels
 from rig.machines import Qemu
 from tests.dm.cases import CASES, add_disks, script
 from tests.dm.planting import plant
 from tests.dm.scenarios import FAULTS, Scenario, add_scenarios, sides
-from tests.guest.matrix import KERNELS, new_guest
+from tests.guest.matrix import ONE_QUICK_KERNEL, new_guest
 
 SCENARIOS = [Scenario(number) for number in range(int(os.environ.get("VERITY_SCENARIOS", "29")))]
 # The file, what it says, and what it would say with the bug.
@@ -32,12 +33,12 @@ def scripts(guest, folder, scenarios, cases):
             | add_scenarios(guest, folder, scenarios))
 
 
-@pytest.fixture(scope="module", params=KERNELS)
+@pytest.fixture(scope="module", params=ONE_QUICK_KERNEL)
 def results(request, tmp_path_factory):
+    narrow = kernels.get(request.param).arch in ("i386", "arm")
     # With this much memory, a 32-bit kernel gives programs and the page cache high memory.
-    guest = new_guest(request.param, Qemu(cpus=2, memory=2048))
+    guest = new_guest(request.param, Qemu(cpus=2, memory=2048 if narrow else 512))
     cases = scripts(guest, tmp_path_factory.mktemp("disks"), SCENARIOS, CASES)
-    narrow = guest.kernel.arch in ("i386", "arm")
     if narrow:
         cases = {"high memory": "grep -E 'HighFree: +[0-9]{6}' /proc/meminfo", **cases}
     # For format 0, the target of Linux 6.12 makes a scatterlist from the address of a kmap, and
@@ -68,6 +69,13 @@ def test_both_targets_agree(results, scenario):
 def test_the_scenarios_meet_every_outcome(results):
     reads = "".join(line for scenario in SCENARIOS for line in sides(results[scenario])[1][:4])
     assert min(map(reads.count, ".EX")) > len(SCENARIOS)
+
+
+def test_each_fault_on_the_oldest_kernel(tmp_path):
+    guest = new_guest("6.1")
+    for result in guest.run(scripts(guest, tmp_path, SCENARIOS[:len(FAULTS)], [])).values():
+        theirs, ours = sides(result)
+        assert ours == theirs
 
 
 @pytest.mark.slow

@@ -18,6 +18,8 @@ def slow(*names):
 
 KERNELS = ["6.1", "6.12", *slow("7.3", "arm64-6.12", "arm64-7.3", "i386-6.1", "debug",
                                 "arm-6.12", "riscv-6.12")]
+# For the long tests, of which make test runs only one kernel.
+ONE_QUICK_KERNEL = [*slow(KERNELS[0]), *KERNELS[1:]]
 # What QEMU's CPUs can run, with the best last.
 BACKENDS = {"x86_64": ("generic", "sse2", "sse41", "avx2"), "arm64": ("generic", "neon"),
             "i386": ("generic",), "arm": ("generic", "arm", "neon"), "riscv": ("generic", "rvv")}

@@ -5,7 +5,7 @@ from itertools import cycle, product
 
 import pytest
 
-from tests.guest.matrix import KERNELS, new_guest
+from tests.guest.matrix import ONE_QUICK_KERNEL, new_guest
 from tests.guest.verity import BAD_PAGE, DATA, PAGE, Disks, Volume
 
 SALTS = (0, 1, 32, 63, 64, 65, 256)
@@ -35,7 +35,7 @@ def script(disks, volume):
     """
 
 
-@pytest.fixture(scope="module", params=KERNELS)
+@pytest.fixture(scope="module", params=ONE_QUICK_KERNEL)
 def results(request, tmp_path_factory):
     guest = new_guest(request.param)
     disks = Disks(guest, tmp_path_factory.mktemp("verity"), VOLUMES)

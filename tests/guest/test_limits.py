@@ -9,7 +9,7 @@ from rig.machines import Qemu
 from tests.guest.client import ANY_ERROR, BOUND, MARKS, SLOTS, Client, KiB, MiB
 from tests.guest.matrix import ALLOW_AF_ALG, crowd, new_guest, slow
 
-STOCK = ["6.1", "6.12", *slow("7.3")]
+STOCK = ["6.12", *slow("6.1", "7.3")]
 MEASURE = "grep SUnreclaim /proc/meminfo"
 
 

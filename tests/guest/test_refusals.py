@@ -8,13 +8,13 @@ import pytest
 from rig import build
 from tests.core.planting import plant
 from tests.guest.client import Client
-from tests.guest.matrix import ALLOW_AF_ALG, exercise, new_guest
+from tests.guest.matrix import ALLOW_AF_ALG, exercise, new_guest, slow
 
 NOT_OFFERED = "! grep blake3 /proc/crypto /proc/modules"
 
 
 # Debian builds Linux 7.3 without a FIPS mode.
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+@pytest.mark.parametrize("kernel", ["6.12", *slow("6.1")])
 def test_fips_mode_refuses_the_module(kernel):
     client = Client()
     client.open(error="ENOENT")

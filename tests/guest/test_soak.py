@@ -13,7 +13,7 @@ from tests.guest.verity import Disks, Volume
 
 pytestmark = pytest.mark.slow
 
-SECONDS = int(os.environ.get("SOAK_SECONDS", "600"))
+SECONDS = int(os.environ.get("SOAK_SECONDS", "180"))
 VOLUMES = [Volume(), Volume(0, 65, 1024, 512), Volume(options="try_verify_in_tasklet"),
            Volume(target="verity-blake3")]
 

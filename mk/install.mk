@@ -87,7 +87,7 @@ $(foreach stage,local-bottom init-bottom, \
 	$(call $(1),script,packaging/initramfs-tools/check,$(INITRAMFS_DIR)/scripts/$(stage)/blake3))
 $(call $(1),script,packaging/initramfs-tools/check-init,$(INIT_CHECK))
 $(foreach f,$(wildcard packaging/dracut/*.sh),$(call $(1),script,$(f),$(DRACUT_DIR)/$(notdir $(f))))
-$(foreach f,$(wildcard packaging/dracut/*.service packaging/dracut/*.conf), \
+$(foreach f,$(wildcard packaging/dracut/*.service), \
 	$(call $(1),data,$(f),$(DRACUT_DIR)/$(notdir $(f))))
 endef
 

@@ -8,25 +8,22 @@ TEST_JOBS	?= $$(($$(nproc) + 1))
 CHECK_TESTS	:= tests/core/test_layout.py tests/core/test_core_library.py \
 		   tests/core/test_core_answers.py tests/core/test_core_checks.py \
 		   tests/released/test_released_files.py tests/tools/test_tools_manners.py \
-		   -k 'not (asan or tsan or aarch64 or powerpc or arm or thumb or riscv64 or \
-		   in_the_module)'
+		   -k 'not (asan or tsan or aarch64 or powerpc or arm or thumb or riscv64)'
 
-# The two kinds of run differ only in which tests they choose.
+# The first argument names the lists of packages to install, if not all.  The second chooses tests.
 define run-tests
-	@$(RIG) require
+	@$(RIG) require $(1)
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" tools
-	@venv=$(VENV) && BUILD='$(BUILD)' "$$venv/bin/pytest" -n $(TEST_JOBS) $(1) $(PYTEST_FLAGS)
+	@venv=$(VENV) && BUILD='$(BUILD)' "$$venv/bin/pytest" -n $(TEST_JOBS) $(2) $(PYTEST_FLAGS)
 endef
 
 .PHONY: check test test-all
 
-check: | need-check need-tools ## run the quick tests, which need no kernel
-	@$(MAKE) --no-print-directory -s -j"$$(nproc)" tools
-	@venv=$(VENV) && BUILD='$(BUILD)' "$$venv/bin/pytest" -n $(TEST_JOBS) -m 'not slow' \
-		$(CHECK_TESTS) $(PYTEST_FLAGS)
+check: ## run the quick tests, which need no kernel
+	$(call run-tests,check tools,-m 'not slow' $(CHECK_TESTS))
 
 test: ## run the tests on this machine and in guests
-	$(call run-tests,-m 'not slow')
+	$(call run-tests,,-m 'not slow')
 
 test-all: ## run the slow tests too: every kernel, architecture and soak
 	$(call run-tests)

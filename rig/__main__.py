@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from . import RigError, build, install, kbuild, kernels
-from .archive import Archive
 from .guest import Guest
 from .kernel import SUITES
 from .machines import Bochs
@@ -34,17 +33,6 @@ def parser() -> argparse.ArgumentParser:
 
     sub = commands.add_parser("venv", help="make the Python environment of the tests")
     sub.set_defaults(act=lambda a: print(install.venv()))
-
-    sub = commands.add_parser("unpack", help="unpack Debian packages into the cache")
-    sub.add_argument("--arch", default="amd64")
-    sub.add_argument("suite")
-    sub.add_argument("package", nargs="+")
-    sub.set_defaults(act=lambda a: print(Archive(a.suite, a.arch).unpack(*a.package)))
-
-    sub = commands.add_parser("source", help="unpack a Debian source package into the cache")
-    sub.add_argument("suite")
-    sub.add_argument("package")
-    sub.set_defaults(act=lambda a: print(Archive(a.suite).source(a.package)))
 
     sub = commands.add_parser("linux-source", help="unpack a kernel's source into the cache")
     sub.add_argument("version", choices=SUITES)

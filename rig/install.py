@@ -2,6 +2,7 @@
 """Installs what a job needs: rig/packages/JOB.txt from apt, and *.pip from PyPI."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,13 +17,16 @@ LISTS = ROOT / "rig/packages"
 
 
 def read_list(path: Path) -> list[str]:
-    """One name a line.  A line "@job" brings in that job's list."""
+    """One name a line.  A line "@job" brings in that job's list, and "@debian/control" the
+    libraries that the Debian packages are built with."""
     if not path.exists():
         raise RigError(f"there is no package list {path}")
     names = []
     for line in path.read_text().splitlines():
         name = line.partition("#")[0].strip()
-        if name.startswith("@"):
+        if name == "@debian/control":
+            names += re.findall(r"^ (\S+-dev),$", (ROOT / name[1:]).read_text(), re.M)
+        elif name.startswith("@"):
             names += read_list(path.with_stem(name[1:]))
         elif name:
             names.append(name)

@@ -50,19 +50,26 @@ install_for_systemd_veritysetup() {
 		[[ ! -e $table ]] || sed -i '/x-initrd\.attach/!d' "$table"
 }
 
+# skip_unit UNIT SETTING: systemd does not read dracut's settings, so tell it of our default.
+skip_unit() {
+	local folder=${initdir:?}${systemdsystemunitdir:?}/$1.service.d
+
+	mkdir -p "$folder"
+	printf '%s\n' '[Unit]' After=dracut-cmdline.service \
+		"ConditionPathExists=!/etc/cmdline.d/00-blake3-$2.conf" >"$folder/50-blake3.conf"
+}
+
 install_units() {
-	local unit=blake3-verity-check.service fsck
+	local unit=blake3-verity-check.service
 
 	inst_script "${moddir:?}/blake3-verity-check.sh" /usr/bin/blake3-verity-check
 	inst_simple "$moddir/$unit" "${systemdsystemunitdir:?}/$unit"
 	"${SYSTEMCTL:-systemctl}" -q --root "${initdir:?}" enable "$unit"
 
-	inst_simple "$moddir/noresume.conf" \
-		"$systemdsystemunitdir/systemd-hibernate-resume.service.d/50-blake3.conf"
-	for fsck in systemd-fsck-root systemd-fsck@dev-mapper-root; do
-		inst_simple "$moddir/skipfsck.conf" \
-			"$systemdsystemunitdir/$fsck.service.d/50-blake3.conf"
-	done
+	# An EFI variable is enough to make systemd resume.
+	skip_unit systemd-hibernate-resume noresume
+	skip_unit systemd-fsck-root rd.skipfsck
+	skip_unit systemd-fsck@dev-mapper-root rd.skipfsck
 }
 
 install() {

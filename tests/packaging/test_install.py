@@ -12,7 +12,6 @@ from blake3 import blake3
 from rig import BUILD, ROOT, build, kernels
 from rig.cache import cached
 from rig.guest import Guest
-from rig.install import LISTS, read_list
 from rig.shell import JOBS, run
 
 VERSION = re.search(r"\((.*)\)", (ROOT / "debian/changelog").read_text())[1]
@@ -35,12 +34,6 @@ def test_dkms_and_the_man_pages_have_the_version(stage):
                stage / f"usr/src/blake3-{VERSION}/dkms.conf", cwd=stage).strip() == VERSION
     pages = files(stage / PREFIX[1:] / "share/man")
     assert pages and all(f'"blake3-kmod {VERSION}"' in page.read_text() for page in pages)
-
-
-def test_debian_build_depends_has_the_libraries_of_the_tools():
-    control = (ROOT / "debian/control").read_text()
-    libraries = [name for name in read_list(LISTS / "tools.txt") if name.endswith("-dev")]
-    assert libraries and [name for name in libraries if f" {name},\n" not in control] == []
 
 
 def test_programs_run_with_the_installed_library(stage):

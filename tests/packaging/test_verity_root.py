@@ -5,7 +5,6 @@ import pytest
 
 from rig import BUILD, ROOT, build, kernels
 from rig.guest import Guest
-from rig.install import require
 from rig.shell import run, which
 from tests.guest.matrix import slow
 
@@ -140,7 +139,6 @@ def add_signature(guest, folder):
 
 
 def new_guest(name, folder, append=""):
-    require("boot")
     kernel = kernels.get(name)
     guest = Guest(kernel, append=append)
     guest.add_module(build.module(kernel), build.verity_target(kernel), "dm-verity", "loop")

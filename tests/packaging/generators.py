@@ -49,7 +49,7 @@ FILES = {
 INIT = """#!/bin/busybox sh
 exec >/dev/console
 echo '@@ booted {}'
-/bin/busybox grep -s . /sys/power/resume /sys/module/dm_verity_blake3/refcnt /sys/module/blake3/version
+/bin/busybox grep -s . /sys/power/resume /sys/module/*blake3/refcnt /sys/module/blake3/version
 /bin/busybox stty -F /dev/console onlcr
 /bin/busybox reboot -f
 """

@@ -196,8 +196,8 @@ def test_an_image_without_partitions_needs_its_manifest():
     refused(call(VERITY, "verify", "image", CERT), 1, "--manifest")
 
 
-def test_verify_covers_the_partition_table_and_the_signature_partition():
-    build("--gpt", *SIGNED)
+def test_verify_and_repair_cover_the_partition_table_and_the_signature_partition():
+    build("--gpt", "--fec", *SIGNED)
     shutil.copy("image", "good")
     sfdisk, signature = which("sfdisk"), Path("image").read_bytes().index(b'"signature": "')
 
@@ -211,4 +211,5 @@ def test_verify_covers_the_partition_table_and_the_signature_partition():
             lambda: poke("image", signature + 40), add_partition):
         shutil.copy("good", "image")
         change()
-        refused(call(VERITY, "verify", MANIFEST, CERT), 2, "partition table")
+        for action in ("verify", "repair"):
+            refused(call(VERITY, action, MANIFEST, CERT), 2, "partition table")

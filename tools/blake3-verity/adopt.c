@@ -175,18 +175,16 @@ bool adopt_partitions(struct verity *v, const char *path)
 	const char *problem;
 	struct partition_table table;
 
-	device_open(&disk, O_RDONLY);
-	if (!table_read(&table, &disk) || !table.part[HASH_PARTITION].size) {
-		close(disk.fd);
+	if (!table_read(&table, path) || !table.part[HASH_PARTITION].size)
 		return false;
-	}
 	m->data = table.part[DATA_PARTITION];
 	m->hash = table.part[HASH_PARTITION];
 	memcpy(m->root, table.uuid, DIGEST_SIZE);
+	m->signature = table.signature;
+	device_open(&disk, O_RDONLY);
 	device_read(&disk, raw, sizeof(raw), m->hash.offset);
-	problem = m->data.size ? superblock_parse(&m->params, raw) : "there is no first partition";
-	if (!problem && table_is_signed(&table, m->root))
-		problem = table_read_signature(&m->signature, &table, &disk, m->root);
+	problem = !m->data.size ? "there is no first partition" :
+		  superblock_parse(&m->params, raw) ?: table.problem;
 	if (problem)
 		die(EXIT_PARAMS, 0,
 		    "the partitions of %s are damaged, or not as 'blake3-verity build' makes them: %s",

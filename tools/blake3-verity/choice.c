@@ -6,13 +6,12 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "choice.h"
 #include "verity.h"
 
 #define SECURITYFS	"/sys/kernel/security"
 
-/* The minor versions of our target.  One that was built without parity stays at the first. */
-enum { HAS_TASKLETS_AND_KEYRING = 1, HAS_PARITY };
+/* The minor version of our target.  It is one less if the kernel has no Reed-Solomon library. */
+#define WITH_PARITY	2
 
 /* LoadPin's list of trusted root hashes applies to the stock target alone. */
 static bool loadpin_may_need_device(void)
@@ -27,25 +26,24 @@ static bool loadpin_may_need_device(void)
 }
 
 /* For format 0, some kernels hash the wrong page if the reader's buffer is in high memory. */
-bool stock_is_unsafe(const struct needs *needs)
+bool stock_is_unsafe(bool format_0)
 {
 	struct sysinfo info;
 
-	return needs->format_0 && (sysinfo(&info) || info.totalhigh);
+	return format_0 && (sysinfo(&info) || info.totalhigh);
 }
 
-const char *why_stock(const struct needs *needs)
+/* Return why only the stock target can serve such a volume, or NULL if ours should. */
+const char *why_stock(bool format_0, bool parity)
 {
 	int minor;
 
-	if (loadpin_may_need_device() && !stock_is_unsafe(needs))
+	if (loadpin_may_need_device() && !stock_is_unsafe(format_0))
 		return "LoadPin trusts no other target";
 	minor = batching_minor_version();
 	if (minor < 0)
 		return "the module dm-" BATCHING_TARGET " cannot be loaded";
-	if (needs->parity && minor < HAS_PARITY)
-		return "the loaded dm-" BATCHING_TARGET " has no error correction";
-	if ((needs->tasklets || needs->signature) && minor < HAS_TASKLETS_AND_KEYRING)
-		return "the loaded dm-" BATCHING_TARGET " is too old for this volume";
+	if (minor < WITH_PARITY - !parity)
+		return "the loaded dm-" BATCHING_TARGET " is too old, or has no error correction";
 	return NULL;
 }

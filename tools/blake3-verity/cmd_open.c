@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "choice.h"
 #include "verity.h"
 
 #define SIGNATURE_KEY	"blake3-verity:signature"
@@ -20,19 +19,13 @@ static void add_signature(const struct signature *signature)
 		die(EXIT_PARAMS, errno, "cannot pass the signature to the kernel's keyring");
 }
 
-static const char *choose_target(const struct verity *v, bool signed_table)
+static const char *choose_target(const struct verity *v)
 {
-	const struct needs needs = {
-		.format_0 = !v->params.hash_type,
-		.parity = v->fec.path,
-		.tasklets = v->flags & 1 << USE_TASKLETS,
-		.signature = signed_table,
-	};
-	const char *reason = why_stock(&needs);
+	const char *reason = why_stock(!v->params.hash_type, v->fec.path);
 
 	if (!reason)
 		return BATCHING_TARGET;
-	if (stock_is_unsafe(&needs))
+	if (stock_is_unsafe(!v->params.hash_type))
 		die(EXIT_PARAMS, 0,
 		    "%s, and with high memory the target verity can accept changed blocks of format 0: install the current module, or use --format=1",
 		    reason);
@@ -118,7 +111,7 @@ void cmd_open(struct verity *v)
 		die(EXIT_BUSY, 0, "Device %s already exists.", v->name);
 	if (!v->shared)
 		device_require_unused(&v->data);
-	v->target = v->target ?: choose_target(v, signed_table);
+	v->target = v->target ?: choose_target(v);
 	if (signed_table)
 		add_signature(&v->signature);
 

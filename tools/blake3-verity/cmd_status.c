@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "choice.h"
 #include "verity.h"
 
 /* The fixed words of a verity table. */
@@ -76,18 +75,13 @@ static void print_flags(const struct table *t)
 /* A mapping does not record why it has the stock target, so we ask what open would do now. */
 static void print_target(const struct table *t, bool batching)
 {
-	const struct needs needs = {
-		.format_0 = !strcmp(t->word[TYPE], "0"),
-		.parity = find(t, "use_fec_from_device"),
-		.tasklets = find(t, flag_names[USE_TASKLETS]),
-		.signature = find(t, "root_hash_sig_key_desc"),
-	};
+	bool format_0 = !strcmp(t->word[TYPE], "0"), parity = find(t, "use_fec_from_device");
 
 	if (batching)
 		printf("  target:      %s\n", BATCHING_TARGET);
 	else if (!strcmp(t->word[ALGORITHM], "blake3"))
 		printf("  target:      %s (%s)\n", STOCK_TARGET,
-		       why_stock(&needs) ?: "the faster " BATCHING_TARGET " is available");
+		       why_stock(format_0, parity) ?: "the faster " BATCHING_TARGET " is available");
 }
 
 void cmd_status(struct verity *v)

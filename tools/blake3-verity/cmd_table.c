@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "choice.h"
 #include "verity.h"
 
 /* Areas that share a device here share it in the table. */
@@ -30,9 +29,7 @@ static void choose_names(struct verity *v)
 /* The table may be for a machine that lacks our target, but it may also be for this one. */
 static const char *default_target(const struct verity *v)
 {
-	const struct needs needs = { .format_0 = !v->params.hash_type };
-
-	if (!stock_is_unsafe(&needs))
+	if (!stock_is_unsafe(!v->params.hash_type))
 		return STOCK_TARGET;
 	if (v->boot_name)
 		die(EXIT_PARAMS, 0,

@@ -64,9 +64,8 @@ static void add_substitute(struct check *c, u64 number, const u8 *block, size_t 
 		die(EXIT_MEMORY, 0, "out of memory");
 }
 
-static const u8 *find_substitute(void *arg, u64 number)
+static const u8 *find_substitute(const struct check *c, u64 number)
 {
-	const struct check *c = arg;
 	struct substitute **found = tfind(&number, &c->substitutes, compare_numbers);
 
 	return found ? (*found)->block : NULL;
@@ -195,37 +194,48 @@ static void check_top(struct check *c)
 	free(block);
 }
 
-/* Before parity is made from a block, the block is hashed again. */
-static enum belief ask_to_be_sure(void *arg, int level, u64 index, u8 *digest)
+static void find_clue(struct check *c, u64 number, bool hash_again, struct clue *clue)
 {
-	struct check *c = arg;
-	const u8 *want = trusted_digest(c, level, index);
+	u8 state = state_of(c, number);
+	const u8 *want;
+	u64 index;
+	int level;
 
-	if (!want)
-		return IS_UNKNOWN;
-	memcpy(digest, want, DIGEST_SIZE);
-	return state_of(c, block_number(c->v, level, index)) == DAMAGED ? IS_DAMAGED : HAS_DIGEST;
-}
-
-static enum belief ask(void *arg, int level, u64 index, u8 *digest)
-{
-	struct check *c = arg;
-
-	if (state_of(c, block_number(c->v, level, index)) == SOUND)
-		return IS_SOUND;
-	return ask_to_be_sure(c, level, index, digest);
-}
-
-/* Since verify writes nothing, it may be given the same block again. */
-static void take_mended(void *arg, int level, u64 index, const u8 *block)
-{
-	struct check *c = arg;
-
-	if (state_of(c, block_number(c->v, level, index)) == MENDED)
+	clue->known = find_substitute(c, number);
+	if (state == SOUND && !hash_again) {
+		clue->belief = IS_SOUND;
 		return;
-	store_block(c, level, index, block);
-	if (level != DATA_LEVEL)
-		check_below(c, level, index);
+	}
+	want = block_place(c->v, number, &level, &index) ? trusted_digest(c, level, index) : NULL;
+	if (!want)
+		return;
+	memcpy(clue->digest, want, DIGEST_SIZE);
+	clue->belief = state == DAMAGED ? IS_DAMAGED : HAS_DIGEST;
+}
+
+/* Like mend_column().  Before parity is made from a block, the block is hashed again. */
+static bool mend_and_store(struct check *c, struct column *column)
+{
+	u64 columns = fec_columns(c->v), number = column->number, index;
+	bool all_known;
+	int level;
+
+	for (struct clue *clue = column->clue; number < c->v->fec_covered; number += columns)
+		find_clue(c, number, column->parity, clue++);
+	all_known = mend_column(c->v, column);
+
+	number = column->number;
+	for (struct clue *clue = column->clue; number < c->v->fec_covered; number += columns) {
+		/* Since verify writes nothing, it may mend the same block again. */
+		if (clue->mended && state_of(c, number) != MENDED) {
+			block_place(c->v, number, &level, &index);
+			store_block(c, level, index, clue->mended);
+			if (level != DATA_LEVEL)
+				check_below(c, level, index);
+		}
+		free(clue++->mended);
+	}
+	return all_known;
 }
 
 static bool column_has_damage(const struct check *c, u64 column)
@@ -238,40 +248,38 @@ static bool column_has_damage(const struct check *c, u64 column)
 
 static void mend_columns(struct check *c)
 {
-	struct column column = {
-		.known = find_substitute, .ask = ask, .mended = take_mended, .arg = c,
-	};
 	u64 columns = fec_columns(c->v);
 
 	progress_start("mend", 0);
 	/* Go round until a whole turn has found nothing to do. */
-	for (u64 idle = 0; idle < columns; column.number = (column.number + 1) % columns) {
+	for (u64 idle = 0, number = 0; idle < columns; number = (number + 1) % columns) {
 		idle++;
-		if (isclr(c->pending, column.number))
+		if (isclr(c->pending, number))
 			continue;
-		clrbit(c->pending, column.number);
-		if (!column_has_damage(c, column.number))
+		clrbit(c->pending, number);
+		if (!column_has_damage(c, number))
 			continue;
-		mend_column(c->v, &column);
+		mend_and_store(c, &(struct column){ .number = number });
 		progress_add(RS_LENGTH * c->v->params.data_block_size);
 		idle = 0;
 	}
 	progress_stop();
 }
 
-static void mend_parity(struct check *c, struct column *column)
+static void mend_parity(struct check *c, u64 number)
 {
 	struct verity *v = c->v;
 	size_t size = v->params.data_block_size;
-	bool known = mend_column(v, column);
+	struct column column = { .number = number, .parity = xalloc(v->fec_roots * size) };
+	bool known = mend_and_store(c, &column);
 
 	for (size_t r = 0; r < v->fec_roots; r++) {
-		u64 block = column->number * v->fec_roots + r;
-		bool lost = column->lost_parity >> r & 1;
+		u64 block = number * v->fec_roots + r;
+		bool lost = column.lost_parity >> r & 1;
 
 		if (lost)
 			damage_set(&c->damage, v->fec_covered + block, DAMAGED | UNREADABLE);
-		if (!known || !(lost || column->bad_parity >> r & 1))
+		if (!known || !(lost || column.bad_parity >> r & 1))
 			continue;
 		set_mended(c, v->fec_covered + block);
 		if (!v->writable)
@@ -282,33 +290,29 @@ static void mend_parity(struct check *c, struct column *column)
 			device_open(&v->fec, O_RDWR);
 			c->parity_written = true;
 		}
-		device_rewrite(&v->fec, column->parity + r * size, size,
+		device_rewrite(&v->fec, column.parity + r * size, size,
 			       v->fec_offset + block * size);
 	}
+	free(column.parity);
 }
 
 static void check_parity(struct check *c)
 {
 	const struct verity *v = c->v;
-	struct column column = {
-		.known = find_substitute, .ask = ask_to_be_sure, .mended = take_mended, .arg = c,
-	};
 	struct parity_survey survey;
 	bool judged = false;
 
 	fec_compare(v, &survey);
-	column.parity = xalloc(v->fec_roots * v->params.data_block_size);
 	/* A mistyped option must not make us write over another file. */
 	c->foreign_parity = !v->manifest && survey.foreign && !survey.fits && !c->parity_served;
-	for (; column.number < fec_columns(v); column.number++) {
-		if (isclr(survey.differs, column.number) || column_has_damage(c, column.number))
+	for (u64 number = 0; number < fec_columns(v); number++) {
+		if (isclr(survey.differs, number) || column_has_damage(c, number))
 			continue;
 		judged = true;
 		if (!c->foreign_parity)
-			mend_parity(c, &column);
+			mend_parity(c, number);
 	}
 	c->foreign_parity &= judged;
-	free(column.parity);
 	free(survey.differs);
 }
 
@@ -429,4 +433,5 @@ void cmd_repair(struct verity *v)
 		die(EXIT_PARAMS, 0, "repair needs error correction data: %s", v->manifest ?
 		    "this image was built without --fec" : "give --fec-device");
 	volume_check(v);
+	table_require(v);
 }

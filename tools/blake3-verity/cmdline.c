@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The kernel command lines that boot an image which build has made. */
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "verity.h"
@@ -8,21 +7,6 @@
 #define DATA_PARAMETER	"blake3-verity.data="
 /* With these, initramfs-tools and dracut reboot rather than offer a shell, and never resume. */
 #define SAFEGUARDS	"panic=10 rd.shell=0 rd.emergency=reboot noresume"
-
-/* Add to *@text, which may be NULL.  @separator goes between the old and the new. */
-static __printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...)
-{
-	char *old = *text, *more;
-	va_list args;
-
-	va_start(args, fmt);
-	if (vasprintf(&more, fmt, args) < 0)
-		die(EXIT_MEMORY, 0, "out of memory");
-	va_end(args);
-	*text = xasprintf("%s%s%s", old ?: "", old ? separator : "", more);
-	free(old);
-	free(more);
-}
 
 /* The options that set @flags, as we and systemd spell them.  Return NULL if there are none. */
 char *flag_options(unsigned int flags, const char *separator)

@@ -172,23 +172,17 @@ static const struct action {
 /* Each option's last value: "" if it takes none, and NULL if it was not given. */
 static const char *given[NR_KEYS];
 
-static void append(const char ***words, size_t *count, const char *word)
-{
-	*words = xresize(*words, *count + 1, sizeof(word));
-	(*words)[(*count)++] = word;
-}
-
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	if (key == ARGP_KEY_ARG || key >= NR_KEYS)
 		return ARGP_ERR_UNKNOWN;
 
 	if (key == OPT_MKFS_OPTION)
-		append(&v.recipe.mkfs_options, &v.recipe.nr_mkfs_options, arg);
+		words_add(&v.recipe.for_mkfs, arg);
 	else if (key == OPT_CERT)
-		append(&v.certs.words, &v.certs.count, arg);
+		words_add(&v.certs, arg);
 	else if (key == OPT_SEED)
-		append(&v.seeds.words, &v.seeds.count, arg);
+		words_add(&v.seeds, arg);
 	else if (given[key] && key >= FIRST_LONG_KEY && KEY_BIT(key) & ONLY_ONCE)
 		die_usage(EXIT_PARAMS, "--%s is given twice, and can have only one value",
 			  option_name(options, key));

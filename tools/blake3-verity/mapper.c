@@ -6,7 +6,6 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "choice.h"
 #include "verity.h"
 
 static bool debug, expect_errors;
@@ -40,7 +39,7 @@ struct dm_task *mapper_task(const struct verity *v, int type)
 	return task;
 }
 
-/* The request makes the kernel load the target's module. */
+/* This makes the kernel load our target's module.  Return -1 if it cannot. */
 int batching_minor_version(void)
 {
 	const struct verity target = { .name = BATCHING_TARGET, .debug = debug };

@@ -36,7 +36,7 @@ struct mending {
 		bool in_tree, unreadable;
 		int level;
 		u64 index;
-		u8 digest[DIGEST_SIZE];
+		struct clue *clue;
 		u8 *block;	/* as it was read, if it is wanted */
 	} row[RS_LENGTH];
 };
@@ -53,7 +53,7 @@ static struct rows select_rows(const struct mending *m, enum row_state from, enu
 
 static bool matches(const struct mending *m, const struct row *row, const u8 *block)
 {
-	return block_matches(&m->v->params, block, m->size, row->digest);
+	return block_matches(&m->v->params, block, m->size, row->clue->digest);
 }
 
 static enum row_state judge(const struct mending *m, struct row *row, const u8 *block)
@@ -63,7 +63,7 @@ static enum row_state judge(const struct mending *m, struct row *row, const u8 *
 	if (!row->in_tree)
 		return row->unreadable ? LOST : LIKELY;
 
-	switch (m->column->ask(m->column->arg, row->level, row->index, row->digest)) {
+	switch (row->clue->belief) {
 	case IS_DAMAGED:
 		return WANTED;
 	case HAS_DIGEST:
@@ -77,7 +77,7 @@ static enum row_state judge(const struct mending *m, struct row *row, const u8 *
 		return LOST;
 	if (row->level == v->tree.levels - 1)
 		return DOUBTFUL;
-	if (pread_full(v->hash.fd, row->digest, DIGEST_SIZE, v->hash.part.offset +
+	if (pread_full(v->hash.fd, row->clue->digest, DIGEST_SIZE, v->hash.part.offset +
 		       level_extent(v, row->level + 1).offset + row->index * DIGEST_SIZE) < 0)
 		return DOUBTFUL;
 	return matches(m, row, block) ? LIKELY : DOUBTFUL;
@@ -93,8 +93,9 @@ static void read_column(struct mending *m, u8 *parity)
 
 	for (size_t i = 0; number < v->fec_covered; i++, number += fec_columns(v)) {
 		struct row *row = &m->row[i];
-		const u8 *known = column->known ? column->known(column->arg, number) : NULL;
+		const u8 *known = column->clue[i].known;
 
+		row->clue = &column->clue[i];
 		if (known)
 			memcpy(m->scratch, known, size);
 		else
@@ -126,7 +127,7 @@ static bool try_errors(struct mending *m, size_t i, const u8 *errors)
 		return false;
 	rs_add_row(m->code, m->remainders, i, errors, m->size);
 	row->state = PROVEN;
-	m->column->mended(m->column->arg, row->level, row->index, m->scratch);
+	row->clue->mended = memcpy(xalloc(m->size), m->scratch, m->size);
 	return true;
 }
 
@@ -342,8 +343,6 @@ bool mend_column(const struct verity *v, struct column *column)
 	m->remainders = xalloc(size * m->code->words * sizeof(u64));
 	m->errors = xalloc(2 * size);
 	m->scratch = m->errors + size;
-	column->bad_parity = 0;
-	column->lost_parity = 0;
 
 	read_column(m, parity);
 	while (mend_some(m))
@@ -362,44 +361,20 @@ bool mend_column(const struct verity *v, struct column *column)
 	return all_known;
 }
 
-struct one_block {
-	int level;
-	u64 index;
-	const u8 *want;
-	u8 *block;
-	size_t size;
-	bool mended;
-};
-
-static enum belief ask_one(void *arg, int level, u64 index, u8 *digest)
-{
-	const struct one_block *one = arg;
-
-	if (level != one->level || index != one->index)
-		return IS_UNKNOWN;
-	memcpy(digest, one->want, DIGEST_SIZE);
-	return IS_DAMAGED;
-}
-
-static void take_one(void *arg, int level, u64 index, const u8 *block)
-{
-	struct one_block *one = arg;
-
-	memcpy(one->block, block, one->size);
-	one->mended = true;
-}
-
 /* Return true if @block then has the digest @want, and otherwise leave it as it is. */
 bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block)
 {
-	struct one_block one = { level, index, want, block, v->params.data_block_size, false };
-	struct column column = {
-		.number = block_number(v, level, index) % fec_columns(v),
-		.ask = ask_one,
-		.mended = take_one,
-		.arg = &one,
-	};
+	u64 number = block_number(v, level, index);
+	struct column column = { .number = number % fec_columns(v) };
+	struct clue *clue = &column.clue[number / fec_columns(v)];
+	bool mended;
 
+	clue->belief = IS_DAMAGED;
+	memcpy(clue->digest, want, DIGEST_SIZE);
 	mend_column(v, &column);
-	return one.mended;
+	mended = clue->mended;
+	if (mended)
+		memcpy(block, clue->mended, v->params.data_block_size);
+	free(clue->mended);
+	return mended;
 }

@@ -56,6 +56,7 @@ static bool probe_table(struct partition_table *table, const struct device *disk
 	*table = (struct partition_table){
 		.sector_size = sector_size,
 		.count = blkid_partlist_numof_partitions(list),
+		.in_file = S_ISREG(disk->st.st_mode),
 	};
 	for (enum role role = DATA_PARTITION; role < NR_ROLES; role++) {
 		blkid_partition entry = blkid_partlist_get_partition_by_partno(list, role + 1);
@@ -66,6 +67,9 @@ static bool probe_table(struct partition_table *table, const struct device *disk
 		table->part[role].offset = blkid_partition_get_start(entry) * SECTOR_SIZE;
 		table->part[role].size = blkid_partition_get_size(entry) * SECTOR_SIZE;
 		uuid_parse(blkid_partition_get_uuid(entry) ?: "", table->uuid[role]);
+		if (role == DATA_PARTITION)
+			snprintf(table->data_type, sizeof(table->data_type), "%s",
+				 blkid_partition_get_type_string(entry) ?: "");
 		if (role != HASH_PARTITION)
 			continue;
 		name = blkid_partition_get_name(entry) ?: "";
@@ -76,34 +80,35 @@ static bool probe_table(struct partition_table *table, const struct device *disk
 	return true;
 }
 
-/* Return false unless @disk, which is open and whole, has a sound GPT. */
-bool table_read(struct partition_table *table, const struct device *disk)
-{
-	return probe_table(table, disk, SECTOR_SIZE) || probe_table(table, disk, LARGE_SECTOR);
-}
-
-/* Whether the table has a partition for the signature of @root. */
-bool table_is_signed(const struct partition_table *table, const u8 root[DIGEST_SIZE])
-{
-	uuid_t uuid;
-
-	partition_id(uuid, root, SIGNATURE_PARTITION);
-	return !uuid_compare(uuid, table->uuid[SIGNATURE_PARTITION]);
-}
-
-/* Return NULL, or what is wrong with the signature partition. */
-const char *table_read_signature(struct signature *signature, const struct partition_table *table,
-				 const struct device *disk, const u8 root[DIGEST_SIZE])
+static void read_signature(struct partition_table *table, const struct device *disk)
 {
 	struct partition part = table->part[SIGNATURE_PARTITION];
 	size_t size = MIN(part.size, MAX_MANIFEST);
+	const u8 *root = (const u8 *)table->uuid;
 	char *text = xalloc(size + 1);
-	const char *problem;
+	uuid_t uuid;
 
-	device_read(disk, text, size, part.offset);
-	problem = signature_partition_parse(signature, text, root);
+	partition_id(uuid, root, SIGNATURE_PARTITION);
+	table->is_signed = !uuid_compare(uuid, table->uuid[SIGNATURE_PARTITION]);
+	if (table->is_signed) {
+		device_read(disk, text, size, part.offset);
+		table->problem = signature_partition_parse(&table->signature, text, root);
+	}
 	free(text);
-	return problem;
+}
+
+/* Return false unless @path has a sound GPT. */
+bool table_read(struct partition_table *table, const char *path)
+{
+	struct device disk = { .path = path };
+	bool sound;
+
+	device_open(&disk, O_RDONLY);
+	sound = probe_table(table, &disk, SECTOR_SIZE) || probe_table(table, &disk, LARGE_SECTOR);
+	if (sound)
+		read_signature(table, &disk);
+	close(disk.fd);
+	return sound;
 }
 
 /*
@@ -112,33 +117,23 @@ const char *table_read_signature(struct signature *signature, const struct parti
  */
 const char *table_compare(const struct manifest *m, const char *path)
 {
-	struct device disk = { .path = path };
-	static struct signature signature;
-	const char *problem = NULL;
 	struct partition_table table;
-	bool is_signed;
 
-	device_open(&disk, O_RDONLY);
-	if (!table_read(&table, &disk)) {
-		close(disk.fd);
+	if (!table_read(&table, path))
 		return "it is missing or damaged";
-	}
-	is_signed = table_is_signed(&table, m->root);
 	if (memcmp(&table.part[DATA_PARTITION], &m->data, sizeof(m->data)) ||
 	    memcmp(&table.part[HASH_PARTITION], &m->hash, sizeof(m->hash)))
-		problem = "the data or the tree is in another place";
-	else if (memcmp(table.uuid, m->root, DIGEST_SIZE))
-		problem = "the partitions have other UUIDs";
-	else if (S_ISREG(disk.st.st_mode) && table.count != SIGNATURE_PARTITION + is_signed)
-		problem = "it has a partition that the root hash does not cover";
-	else if (S_ISREG(disk.st.st_mode) && is_signed != !!m->signature.size)
-		problem = "only one of the two is signed";
-	else if (is_signed && (table_read_signature(&signature, &table, &disk, m->root) ||
-			       signature.size != m->signature.size ||
-			       memcmp(signature.der, m->signature.der, signature.size)))
-		problem = "the signature partition is damaged, or holds another signature";
-	close(disk.fd);
-	return problem;
+		return "the data or the tree is in another place";
+	if (memcmp(table.uuid, m->root, DIGEST_SIZE))
+		return "the partitions have other UUIDs";
+	if (table.in_file && table.count != SIGNATURE_PARTITION + table.is_signed)
+		return "it has a partition that the root hash does not cover";
+	if (table.in_file && table.is_signed != !!m->signature.size)
+		return "only one of the two is signed";
+	if (table.is_signed && (table.problem || table.signature.size != m->signature.size ||
+				memcmp(table.signature.der, m->signature.der, m->signature.size)))
+		return "the signature partition is damaged, or holds another signature";
+	return NULL;
 }
 
 /* For a volume that is loaded.  If it is not one whole image, it has no table to check. */
@@ -148,6 +143,6 @@ void table_require(const struct verity *v)
 
 	if (problem)
 		die(EXIT_CORRUPT, 0,
-		    "the partition table of %s does not agree with the manifest: %s", v->data.path,
-		    problem);
+		    "the partition table of %s does not agree with the manifest: %s. Copy or install the image again.",
+		    v->data.path, problem);
 }

@@ -27,13 +27,6 @@ static inline int compare_numbers(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static inline bool is_zero(const void *buf, size_t len)
-{
-	const u8 *bytes = buf;
-
-	return !len || (!bytes[0] && !memcmp(bytes, bytes + 1, len - 1));
-}
-
 /* device.c: for disks with bad sectors */
 
 /* Read in pieces of @unit bytes, with zeros for those that fail.  @lost may be NULL. */
@@ -65,29 +58,32 @@ bool fec_salvage(const struct verity *v, u8 *buf, size_t len, u64 at);
 
 /* What is known of a block before its column is read. */
 enum belief {
-	IS_SOUND,
-	IS_DAMAGED,	/* and here is the digest that it must have */
-	HAS_DIGEST,
 	IS_UNKNOWN,	/* the way to its digest is damaged */
+	IS_SOUND,
+	HAS_DIGEST,
+	IS_DAMAGED,	/* and it has a digest too */
 };
 
 /**
  * struct column - the mending of one column
  * @number: which one
- * @known: NULL, or a call that may return the contents to use for a block
- * @ask: tell what is known of a block, and its @digest if that is called for
- * @mended: take the true contents of a damaged block, which have that digest
- * @arg: for those three
+ * @clue: for each row
+ * @clue.belief: what is known of its block
+ * @clue.digest: the digest that the block must have
+ * @clue.known: if not NULL, the contents to use for it
+ * @clue.mended: set to its true contents, for free(), if it was damaged and has been mended
  * @parity: NULL, or room for the column's parity
  * @bad_parity: set to a bit for each block of that parity which is wrong
  * @lost_parity: set to a bit for each one that cannot be read
  */
 struct column {
 	u64 number;
-	const u8 *(*known)(void *arg, u64 number);
-	enum belief (*ask)(void *arg, int level, u64 index, u8 *digest);
-	void (*mended)(void *arg, int level, u64 index, const u8 *block);
-	void *arg;
+	struct clue {
+		enum belief belief;
+		u8 digest[DIGEST_SIZE];
+		const u8 *known;
+		u8 *mended;
+	} clue[RS_LENGTH];
 	u8 *parity;
 	u32 bad_parity, lost_parity;
 };

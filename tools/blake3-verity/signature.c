@@ -78,48 +78,25 @@ void signature_read(struct signature *signature, const char *source)
 	signature->size = len;
 }
 
-/* Return the digests of what is signed: the root hash in lower-case hex, with no newline. */
-static BIO *digest_root(CMS_ContentInfo *cms, const u8 root[DIGEST_SIZE])
-{
-	BIO *digests = CMS_dataInit(cms, NULL);
-	char hex[2 * DIGEST_SIZE + 1];
-
-	if (digests && BIO_write(digests, hex_encode(hex, root, DIGEST_SIZE), 2 * DIGEST_SIZE) > 0)
-		return digests;
-	BIO_free_all(digests);
-	return NULL;
-}
-
-static bool signed_by(CMS_SignerInfo *signer, X509 *cert, BIO *digests)
-{
-	if (CMS_SignerInfo_cert_cmp(signer, cert))
-		return false;
-	CMS_SignerInfo_set1_signer_cert(signer, cert);
-	/* A signer with attributes signs those, and one of them holds the digest. */
-	if (CMS_signed_get_attr_count(signer) >= 0 && CMS_SignerInfo_verify(signer) != 1)
-		return false;
-	return CMS_SignerInfo_verify_content(signer, digests) == 1;
-}
-
 /*
- * Return the one of @certs whose own key has signed @root, or NULL.  As in the kernel,
- * its dates do not count, and one good signer is enough.
+ * Return the one of @certs whose own key has signed @root, or NULL.  What is signed is the
+ * root hash in lower-case hex.  As in the kernel, a certificate's dates do not count.
  */
 X509 *signature_signer(const struct signature *signature, const u8 root[DIGEST_SIZE],
 		       struct stack_st_X509 *certs)
 {
 	CMS_ContentInfo *cms = d2i_CMS_ContentInfo(NULL, &(const u8 *){ signature->der },
 						   signature->size);
-	struct stack_st_CMS_SignerInfo *signers = cms ? CMS_get0_SignerInfos(cms) : NULL;
-	BIO *digests = signers && CMS_is_detached(cms) == 1 ? digest_root(cms, root) : NULL;
+	char hex[2 * DIGEST_SIZE + 1];
+	BIO *text = BIO_new_mem_buf(hex_encode(hex, root, DIGEST_SIZE), -1);
 	X509 *found = NULL;
 
-	for (int i = 0; digests && i < sk_CMS_SignerInfo_num(signers); i++)
-		for (int j = 0; !found && j < sk_X509_num(certs); j++)
-			if (signed_by(sk_CMS_SignerInfo_value(signers, i), sk_X509_value(certs, j),
-				      digests))
-				found = sk_X509_value(certs, j);
-	BIO_free_all(digests);
+	if (cms && text && CMS_is_detached(cms) == 1 &&
+	    CMS_verify(cms, certs, NULL, text, NULL,
+		       CMS_BINARY | CMS_NOINTERN | CMS_NO_SIGNER_CERT_VERIFY) == 1)
+		CMS_SignerInfo_get0_algs(sk_CMS_SignerInfo_value(CMS_get0_SignerInfos(cms), 0),
+					 NULL, &found, NULL, NULL);
+	BIO_free(text);
 	CMS_ContentInfo_free(cms);
 	return found;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A volume as the kernel's verity target wants it described. */
 #include <ctype.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,39 +20,48 @@ const char *const flag_names[NR_FLAGS] = {
 	[PANIC_ON_ERROR]	= "panic_on_error",
 };
 
+/* Add to *@text, which may be NULL.  @separator goes between the old and the new. */
+void append(char **text, const char *separator, const char *fmt, ...)
+{
+	char *old = *text, *more;
+	va_list args;
+
+	va_start(args, fmt);
+	if (vasprintf(&more, fmt, args) < 0)
+		die(EXIT_MEMORY, 0, "out of memory");
+	va_end(args);
+	*text = xasprintf("%s%s%s", old ?: "", old ? separator : "", more);
+	free(old);
+	free(more);
+}
+
 /* @fec and @signature_key may be NULL. */
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key)
 {
 	int optional = __builtin_popcount(v->flags) + (fec ? 8 : 0) + (signature_key ? 2 : 0);
 	const struct params *p = &v->params;
-	char hex[2 * MAX_SALT_SIZE + 1], *text;
-	size_t len;
-	FILE *out = open_memstream(&text, &len);
+	char hex[2 * MAX_SALT_SIZE + 1], *text = NULL;
 
-	if (!out)
-		die(EXIT_MEMORY, 0, "out of memory");
-	fprintf(out, "%" PRIu64 " %s %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
-		p->hash_type, data, hash, p->data_block_size, p->hash_block_size,
-		p->data_blocks, v->tree.start);
-	fprintf(out, " blake3 %s", hex_encode(hex, v->root, DIGEST_SIZE));
-	fprintf(out, " %s", p->salt_size ? hex_encode(hex, p->salt, p->salt_size) : "-");
+	append(&text, " ", "%" PRIu64 " %s %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+	       p->hash_type, data, hash, p->data_block_size, p->hash_block_size, p->data_blocks,
+	       v->tree.start);
+	append(&text, " ", "blake3 %s", hex_encode(hex, v->root, DIGEST_SIZE));
+	append(&text, " ", "%s", p->salt_size ? hex_encode(hex, p->salt, p->salt_size) : "-");
 
 	if (optional)
-		fprintf(out, " %d", optional);
+		append(&text, " ", "%d", optional);
 	for (int i = 0; i < NR_FLAGS; i++)
 		if (v->flags & 1 << i)
-			fprintf(out, " %s", flag_names[i]);
+			append(&text, " ", "%s", flag_names[i]);
 	if (fec) {
-		fprintf(out, " use_fec_from_device %s fec_start %" PRIu64, fec,
-			v->fec_offset / p->data_block_size);
-		fprintf(out, " fec_blocks %" PRIu64 " fec_roots %" PRIu64, v->fec_covered,
-			v->fec_roots);
+		append(&text, " ", "use_fec_from_device %s fec_start %" PRIu64, fec,
+		       v->fec_offset / p->data_block_size);
+		append(&text, " ", "fec_blocks %" PRIu64 " fec_roots %" PRIu64, v->fec_covered,
+		       v->fec_roots);
 	}
 	if (signature_key)
-		fprintf(out, " root_hash_sig_key_desc %s", signature_key);
-	if (fclose(out))
-		die(EXIT_MEMORY, 0, "out of memory");
+		append(&text, " ", "root_hash_sig_key_desc %s", signature_key);
 	return text;
 }
 

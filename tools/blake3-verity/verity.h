@@ -103,13 +103,7 @@ struct boot {
 /* The options of build. */
 struct recipe {
 	const char *source, *image, *fs, *arch;
-	union {
-		struct words for_mkfs;
-		struct {
-			const char **mkfs_options;
-			size_t nr_mkfs_options;
-		};
-	};
+	struct words for_mkfs;
 	bool fec, gpt, usr, all_root;
 	bool no_file_system;
 	bool have_data_block_size, have_hash_block_size;
@@ -213,6 +207,11 @@ static inline void derive_uuid(uuid_t uuid, const char *purpose, const u8 seed[D
 	blake3_xof(&ctx, 0, uuid, sizeof(uuid_t));
 	uuid[6] = (uuid[6] & 0x0f) | 0x40;
 	uuid[8] = (uuid[8] & 0x3f) | 0x80;
+}
+
+static inline bool is_zero(const void *buf, size_t len)
+{
+	return !len || (!*(const u8 *)buf && !memcmp(buf, buf + 1, len - 1));
 }
 
 static inline u64 data_end(const struct verity *v)
@@ -337,26 +336,33 @@ struct partition_table {
 	int count;
 	struct partition part[NR_ROLES];
 	uuid_t uuid[NR_ROLES];
+	char data_type[UUID_STR_LEN];
 	bool is_image, usr;	/* the second partition has a name that build gives; for /usr */
+	bool in_file;
+	bool is_signed;		/* the third has the UUID of a signature for the first two */
+	struct signature signature;
+	const char *problem;	/* NULL, or what is wrong with that signature's partition */
 };
 
 void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role);
 char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
 char *partition_name(const struct verity *v, const char *prefix, enum role role);
-bool table_read(struct partition_table *table, const struct device *disk);
-bool table_is_signed(const struct partition_table *table, const u8 root[DIGEST_SIZE]);
-const char *table_read_signature(struct signature *signature, const struct partition_table *table,
-				 const struct device *disk, const u8 root[DIGEST_SIZE]);
+bool table_read(struct partition_table *table, const char *path);
 const char *table_compare(const struct manifest *m, const char *path);
 void table_require(const struct verity *v);
 
 /* target.c */
 extern const char *const flag_names[NR_FLAGS];
 
+__printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...);
 char *target_params(const struct verity *v, const char *data, const char *hash,
 		    const char *fec, const char *signature_key);
 const char *table_field(const char *name, const char *option);
 char *target_uuid(const struct verity *v, const char *name);
+
+/* choice.c */
+const char *why_stock(bool format_0, bool parity);
+bool stock_is_unsafe(bool format_0);
 
 /* mapper.c */
 struct dm_task;
@@ -368,6 +374,7 @@ struct mapping {
 };
 
 struct dm_task *mapper_task(const struct verity *v, int type);
+int batching_minor_version(void);
 int mapper_change(struct dm_task *task);
 char *mapper_query(const struct verity *v, int type, struct dm_info *info, struct mapping *map);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The partition table of an image, as the Discoverable Partitions Specification lays it out. */
 #include <errno.h>
-#include <fcntl.h>
 #include <libfdisk/libfdisk.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -61,7 +60,7 @@ static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct
 	return type;
 }
 
-static struct fdisk_context *new_disk(void)
+struct fdisk_context *gpt_context(void)
 {
 	struct fdisk_context *disk = fdisk_new_context();
 
@@ -73,7 +72,7 @@ static struct fdisk_context *new_disk(void)
 
 void gpt_check(const struct recipe *recipe)
 {
-	struct fdisk_context *disk = new_disk();
+	struct fdisk_context *disk = gpt_context();
 
 	find_type(disk, recipe, HASH_PARTITION);
 	fdisk_unref_context(disk);
@@ -144,7 +143,7 @@ void gpt_write(const struct verity *v, const struct output *out)
 	struct partition parts[] = { v->data.part, v->hash.part, {} };
 	enum role last = v->signature.size ? SIGNATURE_PARTITION : HASH_PARTITION;
 	unsigned int sector = v->recipe.sector_size ?: SECTOR_SIZE;
-	struct fdisk_context *disk = new_disk();
+	struct fdisk_context *disk = gpt_context();
 	char disk_uuid[UUID_STR_LEN];
 	u64 size = 0;
 	uuid_t uuid;
@@ -172,25 +171,18 @@ void gpt_write(const struct verity *v, const struct output *out)
 /* Find in an image's table what build was told, so that gpt_write() can make it again. */
 void gpt_recall(struct recipe *recipe, const char *path)
 {
-	struct device image = { .path = path };
-	struct fdisk_context *disk = new_disk();
-	struct fdisk_partition *data = NULL;
+	struct fdisk_context *disk = gpt_context();
 	struct partition_table table = {};
-	const char *type = NULL;
+	struct fdisk_parttype *type;
 	char *arch;
 
-	device_open(&image, O_RDONLY);
-	if (table_read(&table, &image) &&
-	    !fdisk_save_user_sector_size(disk, table.sector_size, table.sector_size) &&
-	    !fdisk_assign_device_by_fd(disk, image.fd, path, 1) &&
-	    !fdisk_get_partition(disk, DATA_PARTITION, &data))
-		type = fdisk_parttype_get_name(fdisk_partition_get_type(data));
-	if (!recipe->arch && (!type || sscanf(type, "Linux %*s (%m[^)]", &arch) != 1))
+	table_read(&table, path);
+	type = fdisk_label_get_parttype_from_string(fdisk_get_label(disk, "gpt"), table.data_type);
+	if (!recipe->arch &&
+	    (!type || sscanf(fdisk_parttype_get_name(type), "Linux %*s (%m[^)]", &arch) != 1))
 		die(EXIT_PARAMS, 0, "the partitions of %s name no CPU: give --arch", path);
 	recipe->arch = recipe->arch ?: arch;
 	recipe->sector_size = table.sector_size;
 	recipe->gpt = true;
-	fdisk_unref_partition(data);
 	fdisk_unref_context(disk);
-	close(image.fd);
 }

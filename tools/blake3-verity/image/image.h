@@ -19,6 +19,7 @@ struct probe {
 void probe_filesystem(struct probe *fs, int fd, const char *name);
 
 /* gpt.c */
+struct fdisk_context *gpt_context(void);
 void gpt_check(const struct recipe *recipe);
 const char *gpt_arch(const struct recipe *recipe);
 u64 gpt_image_size(const struct verity *v);

@@ -23,11 +23,8 @@
 
 static struct fdisk_context *read_label(const char *path, int fd, unsigned long sector_size)
 {
-	struct fdisk_context *label = fdisk_new_context();
+	struct fdisk_context *label = gpt_context();
 
-	if (!label)
-		die(EXIT_MEMORY, 0, "out of memory");
-	fdisk_disable_dialogs(label, 1);
 	/* A disk may be larger than its table says.  Leave the backup where it is. */
 	fdisk_gpt_disable_relocation(fdisk_get_label(label, "gpt"), 1);
 	if (sector_size)
@@ -95,29 +92,21 @@ static int set_uuid(struct fdisk_context *label, size_t number, const uuid_t uui
 	return err;
 }
 
-static bool has_uuid(struct fdisk_context *label, size_t number, const uuid_t uuid)
-{
-	struct fdisk_partition *entry = NULL;
-	uuid_t found = {};
-
-	if (!fdisk_get_partition(label, number - 1, &entry))
-		uuid_parse(fdisk_partition_get_uuid(entry) ?: "", found);
-	fdisk_unref_partition(entry);
-	return !uuid_compare(found, uuid);
-}
-
 bool partition_has_uuid(const char *path, size_t number, const uuid_t uuid)
 {
 	struct device disk = { .path = path };
+	struct fdisk_partition *entry = NULL;
 	struct fdisk_context *label;
-	bool same;
+	uuid_t found = {};
 
 	device_open(&disk, O_RDONLY);
 	label = read_label(path, disk.fd, 0);
-	same = has_uuid(label, number, uuid);
+	if (!fdisk_get_partition(label, number - 1, &entry))
+		uuid_parse(fdisk_partition_get_uuid(entry) ?: "", found);
+	fdisk_unref_partition(entry);
 	fdisk_unref_context(label);
 	close(disk.fd);
-	return same;
+	return !uuid_compare(found, uuid);
 }
 
 /* This also mends a table that has only one sound copy. */

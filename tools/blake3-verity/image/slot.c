@@ -92,7 +92,7 @@ static void check_whole(struct slot *slot)
 	if (takes_table(v) && partition_find(&slot->whole, &number))
 		die_usage(EXIT_PARAMS,
 			  "this image has partitions, so name one for its data and one for its tree");
-	if (table_read(&table, &slot->whole) && table.count &&
+	if (table_read(&table, path) && table.count &&
 	    !(takes_table(v) && table.is_image && table.count <= NR_ROLES))
 		die(EXIT_PARAMS, 0,
 		    "%s has partitions, which would be lost: name the slot's own, or first run 'wipefs --all' on it",
@@ -227,6 +227,17 @@ static void write_table(struct slot *slot)
 	ioctl(out.fd, BLKRRPART);
 }
 
+static bool parity_is_sound(const struct verity *v)
+{
+	struct parity_survey survey;
+	bool sound;
+
+	fec_compare(v, &survey);
+	sound = is_zero(survey.differs, howmany(fec_columns(v), NBBY));
+	free(survey.differs);
+	return sound;
+}
+
 void slot_finish(struct slot *slot)
 {
 	struct verity *v = slot->v;
@@ -238,7 +249,7 @@ void slot_finish(struct slot *slot)
 		clear(&slot->whole, v->data.part.offset + data_end(v),
 		      v->hash.part.offset + v->hash_offset);
 	/* The parity follows from the rest, so it is never fetched. */
-	if (v->fec.path)
+	if (v->fec.path && !(slot->mending && parity_is_sound(v)))
 		fec_encode(v);
 	sync_slot(v);
 	posix_fadvise(v->data.fd, 0, 0, POSIX_FADV_DONTNEED);

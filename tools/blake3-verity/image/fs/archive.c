@@ -132,7 +132,7 @@ static void save_contents(struct tar *tar, struct file *file)
 	fd = open(file->source, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	err = fd < 0 || ftruncate(fd, file->size) ? errno : 0;
 	while (!err && !(result = archive_read_data_block(tar->members, &data, &len, &offset)))
-		if (!is_zeros(data, len))
+		if (!is_zero(data, len))
 			err = pwrite_full(fd, data, len, offset);
 	if (err || close(fd))
 		die(EXIT_PARAMS, err ?: errno, "cannot unpack %s into %s: make room, or set TMPDIR",
@@ -251,7 +251,7 @@ static void check_end(struct tar *tar)
 	if (end < (u64)archive_read_header_position(tar->members) + TAR_BLOCK)
 		refuse_damaged(tar, "it has no end mark");
 	do {
-		if (!is_zeros(piece, unread))
+		if (!is_zero(piece, unread))
 			die(EXIT_PARAMS, 0,
 			    "%s goes on after its end mark: join archives with tar -A", tar->path);
 	} while ((unread = read_piece(tar->members, tar, &piece)));

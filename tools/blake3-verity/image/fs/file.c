@@ -143,11 +143,6 @@ void file_set_xattr(struct file *file, const char *name, const void *value, size
 		memcpy(xattr->value, value, size);
 }
 
-bool is_zeros(const void *buf, size_t len)
-{
-	return !len || (!*(const u8 *)buf && !memcmp(buf, buf + 1, len - 1));
-}
-
 /*
  * A digest covers the blocks that hold more than zeros, and their places.  So it is the same
  * wherever a copy has its holes, and a reader may skip those by adding to @sum->offset.
@@ -169,7 +164,7 @@ void sum_add(struct sum *sum, const u8 *piece, size_t len)
 		size_t size = MIN(len - at, FS_BLOCK);
 		u64 place = htole64(sum->offset + at);
 
-		if (is_zeros(piece + at, size)) {
+		if (is_zero(piece + at, size)) {
 			blake3_update(&sum->data, piece + run, at - run);
 			run = at + size;
 		} else {

@@ -144,7 +144,6 @@ void sum_start(struct sum *sum);
 void sum_add(struct sum *sum, const u8 *piece, size_t len);
 void sum_finish(struct sum *sum, struct file *file);
 void file_sum_source(struct file *file);
-bool is_zeros(const void *buf, size_t len);
 
 /* acl.c */
 struct archive_entry;

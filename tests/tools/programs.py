@@ -54,10 +54,17 @@ def meddling(**commands):
     return {"LD_PRELOAD": str(library), **commands}
 
 
+@cache
+def new_key_pair(name, algorithm):
+    return ok("openssl", "req", "-x509", "-newkey", *algorithm.split(), "-nodes", "-subj",
+              f"/CN={name}", "-keyout", "-").decode()
+
+
 def key_pair(name, algorithm="rsa:2048"):
-    """Make NAME.key and its certificate NAME.pem."""
-    ok("openssl", "req", "-x509", "-newkey", *algorithm.split(), "-nodes", "-subj",
-       f"/CN={Path(name).name}", "-keyout", f"{name}.key", "-out", f"{name}.pem")
+    """Write NAME.key and its certificate NAME.pem.  A name keeps its key, since RSA's take long."""
+    key, end, certificate = new_key_pair(Path(name).name, algorithm).partition("-----BEGIN CERT")
+    Path(f"{name}.key").write_text(key)
+    Path(f"{name}.pem").write_text(end + certificate)
 
 
 def soft_token(name, pin, monkeypatch):

@@ -75,7 +75,9 @@ def test_only_the_tree_and_the_new_blocks_are_fetched(options):
         os.path.getsize("image.json") + len(FRESH) * BLOCK +
         manifest["hash_blocks"] * manifest["hash_block_size"])
 
+    os.utime("slot", (0, 0))
     again = install("slot")
+    assert os.path.getmtime("slot") == 0
     assert again["fetched_bytes"] == os.path.getsize("image.json")
     assert again["kept_blocks"] == manifest["data_blocks"] and is_the_image()
 
@@ -136,13 +138,17 @@ def test_a_kill_at_any_write_leaves_no_superblock_before_its_time(options):
     shutil.copy("slot", "before")
     shutil.copy("image.json", "before.json")
     build(*options)
-    for when in range(1, 1000, 3):
+
+    def traced(*more):
         shutil.copy("before", "slot")
-        done = subprocess.run(["strace", "-o", "/dev/null", "-e", "trace=pwrite64", "-e",
-                               f"inject=pwrite64:signal=KILL:when={when}", *argv("slot")],
-                              capture_output=True)
-        if done.returncode == 0:
-            break
+        return subprocess.run(["strace", "-o", "log", "-e", "trace=pwrite64", *more,
+                               *argv("slot", "--num-threads=1")], capture_output=True).returncode
+
+    assert traced() == 0
+    writes = Path("log").read_text().count("pwrite64(")
+    # The superblock and the partition table change in the first and the last writes.
+    for when in {*range(1, 7), writes // 2, *range(writes - 7, writes + 1)}:
+        assert traced("-e", f"inject=pwrite64:signal=KILL:when={when}") == -9
         # Either version may open only if it is whole.
         for name in ("before.json", "image.json"):
             check = [f"--manifest={name}", CERT, "slot"]
@@ -151,7 +157,6 @@ def test_a_kill_at_any_write_leaves_no_superblock_before_its_time(options):
                 assert b"bytes of" not in errors, (when, name)
         install("slot")
         ok(VERITY, "verify", "--manifest=image.json", CERT, "slot")
-    assert 20 < when < 990
 
 
 def test_refusals_change_nothing():

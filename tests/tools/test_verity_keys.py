@@ -116,7 +116,7 @@ def test_a_key_in_a_token(algorithm, monkeypatch):
 
 
 def test_a_boot_line_fits_the_kernel_of_its_cpu():
-    key_pair("a", "rsa:4096")
+    key_pair("a", "rsa:4096 -pkeyopt rsa_keygen_primes:4")
     for options in (["--gpt", "--arch=arm"], ["--gpt", "--arch=riscv64"], ["--arch=armhf"]):
         refused(build(*SIGNED, *options), 1, "only 1024")
     refused(build(*SIGNED), 1, "--arch=x86-64")

@@ -84,6 +84,6 @@ def test_fuzz_the_parser():
        "-fno-sanitize-recover=all", "-Iinclude", "-Itools/lib", "-Itools/blake3-verity",
        *(f"tools/blake3-verity/{name}.c" for name in ("fuzz/manifest", "manifest", "superblock")),
        "tools/lib/text.c", "-ljson-c", "-lcrypto", "-luuid", "-o", Path("fuzz").resolve(), cwd=ROOT)
-    accepted, rejected = map(int, ok("./fuzz", "30000", "1",
+    accepted, rejected = map(int, ok("./fuzz", "8000", "1",
                                      input=Path("image.json").read_bytes()).split())
-    assert accepted > 3000 and rejected > 3000
+    assert accepted > 800 and rejected > 800

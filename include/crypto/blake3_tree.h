@@ -310,11 +310,14 @@ int blake3_diff(struct blake3_prover *a, struct blake3_prover *b,
  * @work: a work buffer
  * @encode: if not NULL, it encodes the subtrees that changed, perhaps on several threads.
  *	    Its first argument is that of @content.
+ * @before: if it has a read(), the content with the edits undone: the old bytes inside the
+ *	    edits and past a cut, and the present bytes everywhere else
+ * @whole_groups: accept all of each group that was touched or cut, as it now stands
  * @nsaved: after a check, the number of values that were saved
  * @fault: after -EBADMSG or -EDOM, the offset of the parent or the group at fault
  * @fault_in_content: whether that is a group
  *
- * The caller zeroes it and sets the members up to @encode, once for each check.
+ * The caller zeroes it and sets the members up to @whole_groups, once for each check.
  */
 struct blake3_updater {
 	const struct blake3_stored_tree *tree;
@@ -325,6 +328,8 @@ struct blake3_updater {
 	void *work;
 	int (*encode)(void *arg, const struct blake3_stored_tree *tree, struct blake3_range range,
 		      struct blake3_piece *result);
+	struct blake3_storage before;
+	bool whole_groups;
 
 	size_t nsaved;
 	uint64_t fault;
@@ -345,7 +350,9 @@ struct blake3_updater {
  *	   survive an interruption, store them before you write.
  *
  * The tree cannot show which bytes of a group have changed.  So the edits must cover all of
- * each group that they touch, and all that is left of a group that was cut.
+ * each group that they touch, and all that is left of a group that was cut.  With
+ * @updater->before they need not, because the rest of those groups is checked.  The call then
+ * saves nothing, and also accepts a tree that the same update has partly or wholly written.
  *
  * Return: 0, -EBADMSG, -EINVAL, or another error.  -ERANGE means that the content has
  * grown, and that there are edits but they do not cover all the growth.  -EDOM means that
@@ -353,23 +360,6 @@ struct blake3_updater {
  */
 int blake3_updater_check(struct blake3_updater *updater, const uint8_t *hash,
 			 uint8_t saved[][BLAKE3_HASH_SIZE]);
-
-/**
- * blake3_updater_check_before() - check an update whose edits need not be whole groups
- * @updater: the update
- * @hash: the hash from before the edits
- * @before: the content with the edits undone.  It must give the old bytes inside the edits and
- *	    past a cut, and the present bytes everywhere else.
- *
- * If that leads to @hash, then nothing else has changed in the groups that the edits touch.
- * This call needs no saved values, and also checks a tree that the same update has partly or
- * wholly written.
- *
- * Return: As blake3_updater_check(), but never -EDOM.
- */
-int blake3_updater_check_before(struct blake3_updater *updater,
-				const uint8_t hash[BLAKE3_HASH_SIZE],
-				const struct blake3_storage *before);
 
 /**
  * blake3_updater_resume() - check a tree that the same update has partly or wholly written

@@ -40,22 +40,22 @@ static bool blake3_both_have_value(const struct blake3_comparison *cmp, struct b
 	return same_len || (range.count >= tree->group_size && is_power_of_2(range.count));
 }
 
-static int blake3_compare(struct blake3_comparison *cmp, struct blake3_place place)
+static int blake3_compare(struct blake3_comparison *cmp, struct blake3_stored_node node)
 {
 	const struct blake3_stored_tree *tree = cmp->shorter->tree;
 
-	if (blake3_both_have_value(cmp, place.range)) {
+	if (blake3_both_have_value(cmp, node.range)) {
 		u8 a[BLAKE3_HASH_SIZE], b[BLAKE3_HASH_SIZE];
-		int err = blake3_prove(cmp->shorter, place.range, a) ?:
-			  blake3_prove(cmp->longer, place.range, b);
+		int err = blake3_prove(cmp->shorter, node.range, a) ?:
+			  blake3_prove(cmp->longer, node.range, b);
 
 		if (err || !memcmp(a, b, sizeof(a)))
 			return err;
 	}
-	if (blake3_is_leaf(tree, place.range))
-		return blake3_differs(cmp, place.range);
-	return blake3_compare(cmp, blake3_child(tree, place, false)) ?:
-	       blake3_compare(cmp, blake3_child(tree, place, true));
+	if (blake3_is_leaf(tree, node.range))
+		return blake3_differs(cmp, node.range);
+	return blake3_compare(cmp, blake3_child(tree, node, false)) ?:
+	       blake3_compare(cmp, blake3_child(tree, node, true));
 }
 
 int blake3_diff(struct blake3_prover *a, struct blake3_prover *b,

@@ -24,17 +24,17 @@ static void blake3_hash_both_ways(struct blake3_piece *piece, const void *parent
 static int blake3_join(const struct blake3_stored_tree *tree, const struct blake3_piece *left,
 		       struct blake3_piece *right)
 {
+	struct blake3_stored_node node;
 	u8 parent[BLAKE3_PARENT_SIZE];
-	u64 pos, unused;
 
 	memcpy(parent, left->cv, BLAKE3_HASH_SIZE);
 	memcpy(parent + BLAKE3_HASH_SIZE, right->cv, BLAKE3_HASH_SIZE);
 	blake3_hash_both_ways(right, parent);
 	right->range.start = left->range.start;
 	right->range.count += left->range.count;
-	if (!blake3_locate(tree, right->range, &pos, &unused))
+	if (!blake3_locate(tree, right->range, &node))
 		return -EINVAL;
-	return blake3_write(&tree->storage, parent, sizeof(parent), pos);
+	return blake3_write(&tree->storage, parent, sizeof(parent), node.pos);
 }
 
 int blake3_encoder_add(struct blake3_encoder *encoder, const struct blake3_piece *piece)
@@ -99,52 +99,46 @@ int blake3_encode(const struct blake3_stored_tree *tree, const struct blake3_sto
 	return err;
 }
 
-/* Every piece moves up, so the last goes first. */
-static int blake3_move_pieces(const struct blake3_stored_tree *tree, struct blake3_range range,
-			      void *work)
+/* Move the pieces under @node, and join them.  Every piece moves up, so the last goes first. */
+static int blake3_arrange(const struct blake3_stored_tree *tree, struct blake3_stored_node node,
+			  const struct blake3_piece *last, void *work, struct blake3_piece *result)
 {
-	size_t size = blake3_piece_size(tree);
+	u64 size = blake3_subtree_size(tree, node.range.count);
+	struct blake3_piece left;
+	int err;
 
-	for (;; range.start -= size, range.count = size) {
-		u64 from = blake3_unarranged_pos(tree, range.start);
-		size_t len = blake3_subtree_size(tree, range.count);
-		u64 to, unused;
-		int err;
+	if (node.range.count > blake3_piece_size(tree))
+		return blake3_arrange(tree, blake3_child(tree, node, true), last, work, result) ?:
+		       blake3_arrange(tree, blake3_child(tree, node, false), last, work, &left) ?:
+		       blake3_join(tree, &left, result);
 
-		if (!blake3_locate(tree, range, &to, &unused))
-			return -EINVAL;
-		err = blake3_read(&tree->storage, work, len, from) ?:
-		      blake3_write(&tree->storage, work, len, to);
-		if (err || !range.start)
-			return err;
+	err = blake3_read(&tree->storage, work, size,
+			  blake3_unarranged_pos(tree, node.range.start));
+	if (err)
+		return err;
+	if (node.range.start == last->range.start) {
+		*result = *last;
+	} else {
+		/* A whole piece has at least two groups, so it begins with its top parent. */
+		result->range = node.range;
+		blake3_hash_both_ways(result, work);
 	}
+	return blake3_write(&tree->storage, work, size, node.pos);
 }
 
 int blake3_encode_arrange(const struct blake3_stored_tree *tree, const struct blake3_piece *last,
 			  void *work, uint8_t hash[BLAKE3_HASH_SIZE])
 {
-	struct blake3_piece piece = { .range.count = blake3_piece_size(tree) };
-	struct blake3_encoder encoder;
+	u64 last_start = (tree->len - !!tree->len) & -(u64)blake3_piece_size(tree);
+	struct blake3_piece all;
 	int err;
 
-	if (!blake3_shape_valid(tree) || blake3_end(last->range) != tree->len ||
-	    last->range.start % piece.range.count || last->range.count > piece.range.count)
+	if (!blake3_shape_valid(tree) || last->range.start != last_start ||
+	    blake3_end(last->range) != tree->len)
 		return -EINVAL;
-
-	err = blake3_move_pieces(tree, last->range, work);
-	blake3_encoder_init(&encoder, tree, blake3_root(tree).range);
-	/* A whole piece has at least two groups, so it begins with its own top parent. */
-	while (!err && piece.range.start < last->range.start) {
-		u64 pos, unused;
-
-		blake3_locate(tree, piece.range, &pos, &unused);
-		err = blake3_read(&tree->storage, work, BLAKE3_PARENT_SIZE, pos);
-		blake3_hash_both_ways(&piece, work);
-		err = err ?: blake3_encoder_add(&encoder, &piece);
-		piece.range.start += piece.range.count;
-	}
-	err = err ?: blake3_encoder_add(&encoder, last);
+	err = blake3_arrange(tree, blake3_root(tree), last, work, &all) ?:
+	      blake3_write_header(tree);
 	if (!err)
-		memcpy(hash, encoder.result.hash, BLAKE3_HASH_SIZE);
+		memcpy(hash, all.hash, BLAKE3_HASH_SIZE);
 	return err;
 }

@@ -102,28 +102,27 @@ static u8 *blake3_lay_out(const struct blake3_stored_tree *tree, const struct bl
 	return blake3_lay_out(tree, levels, level, 2 * index + 1, out);
 }
 
-static bool blake3_place_piece(const struct blake3_stored_tree *tree, struct blake3_range range,
-			       u64 *pos)
+static bool blake3_locate_piece(const struct blake3_stored_tree *tree, struct blake3_range range,
+				struct blake3_stored_node *node)
 {
 	size_t size = blake3_piece_size(tree);
-	u64 unused;
 
 	if (!blake3_groups_valid(tree) || range.count > size)
 		return false;
 	if (tree->len != BLAKE3_UNKNOWN_LENGTH)
-		return blake3_shape_valid(tree) && blake3_locate(tree, range, pos, &unused);
-	*pos = blake3_unarranged_pos(tree, range.start);
+		return blake3_shape_valid(tree) && blake3_locate(tree, range, node);
+	node->pos = blake3_unarranged_pos(tree, range.start);
 	return !(range.start % size);
 }
 
 int blake3_encode_piece(const struct blake3_stored_tree *tree, struct blake3_range range,
 			const void *in, void *work, struct blake3_piece *piece)
 {
+	u8 *encoded = (u8 *)work + blake3_piece_size(tree), *end;
+	struct blake3_stored_node node;
 	struct blake3_levels levels;
-	u8 *encoded;
-	u64 pos;
 
-	if (!blake3_place_piece(tree, range, &pos))
+	if (!blake3_locate_piece(tree, range, &node))
 		return -EINVAL;
 	blake3_hash_levels(&levels, tree, range, in, work, BLAKE3_PIECE_LEVELS - 1);
 	piece->range = range;
@@ -132,9 +131,8 @@ int blake3_encode_piece(const struct blake3_stored_tree *tree, struct blake3_ran
 	if (!tree->storage.write)
 		return 0;
 
-	encoded = (u8 *)work + blake3_piece_size(tree);
-	return blake3_write(&tree->storage, encoded,
-			    blake3_lay_out(tree, &levels, levels.top, 0, encoded) - encoded, pos);
+	end = blake3_lay_out(tree, &levels, levels.top, 0, encoded);
+	return blake3_write(&tree->storage, encoded, end - encoded, node.pos);
 }
 
 int blake3_hash_groups(const struct blake3_stored_tree *tree, struct blake3_range range,

@@ -17,23 +17,23 @@ void blake3_prover_init(struct blake3_prover *prover, const struct blake3_stored
 		memcpy(prover->hash, hash, BLAKE3_HASH_SIZE);
 }
 
-/* Add the parent at @place to the path.  @want may be NULL for the root. */
-static int blake3_push_parent(struct blake3_prover *prover, struct blake3_place place,
+/* Add the parent at @node to the path.  @want may be NULL for the root. */
+static int blake3_push_parent(struct blake3_prover *prover, struct blake3_stored_node node,
 			      const u8 *want)
 {
 	typeof(*prover->path) *step = &prover->path[prover->depth];
 	u8 cv[BLAKE3_HASH_SIZE];
 	int err;
 
-	err = blake3_read(&prover->tree->storage, step->halves, BLAKE3_PARENT_SIZE, place.pos);
+	err = blake3_read(&prover->tree->storage, step->halves, BLAKE3_PARENT_SIZE, node.pos);
 	if (err)
 		return err;
 	if (prover->depth++)
 		blake3_hash_parents(step->halves, 1, &cv);
 	else
 		blake3_hash_root(step->halves, cv);
-	step->range = place.range;
-	step->pos = place.pos;
+	step->range = node.range;
+	step->pos = node.pos;
 	step->matches = !want || !memcmp(cv, want, sizeof(cv));
 	return 0;
 }
@@ -48,7 +48,7 @@ int blake3_prove(struct blake3_prover *prover, struct blake3_range range,
 {
 	const struct blake3_stored_tree *tree = prover->tree;
 	const u8 *want = prover->have_hash ? prover->hash : NULL;
-	struct blake3_place place = blake3_root(tree);
+	struct blake3_stored_node node = blake3_root(tree);
 
 	if (!blake3_shape_valid(tree))
 		return -EINVAL;
@@ -66,17 +66,18 @@ int blake3_prove(struct blake3_prover *prover, struct blake3_range range,
 				prover->fault = step->pos;
 				return -EBADMSG;
 			}
-			place = blake3_child(tree, (struct blake3_place){ step->range, step->pos },
-					     right);
+			node.range = step->range;
+			node.pos = step->pos;
+			node = blake3_child(tree, node, right);
 			want = step->halves[right];
 		}
-		if (!blake3_is_above(place.range, range) || blake3_is_leaf(tree, place.range))
+		if (!blake3_is_above(node.range, range) || blake3_is_leaf(tree, node.range))
 			break;
-		err = blake3_push_parent(prover, place, want);
+		err = blake3_push_parent(prover, node, want);
 		if (err)
 			return err;
 	}
-	if (!want || place.range.start != range.start || place.range.count != range.count)
+	if (!want || node.range.start != range.start || node.range.count != range.count)
 		return -EINVAL;
 	memcpy(cv, want, BLAKE3_HASH_SIZE);
 	return 0;

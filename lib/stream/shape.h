@@ -8,10 +8,15 @@
 #include <blake3_compat.h>
 #include <crypto/blake3_tree.h>
 
-/* A node: the content below it, and its position in the stored tree. */
-struct blake3_place {
+/**
+ * struct blake3_stored_node - where a parent or a group is stored
+ * @range: the content below it
+ * @pos: its position in the stored tree
+ * @cv_pos: the position of its chaining value, in its parent.  The root has none.
+ */
+struct blake3_stored_node {
 	struct blake3_range range;
-	u64 pos;
+	u64 pos, cv_pos;
 };
 
 static inline u64 blake3_end(struct blake3_range range)
@@ -45,9 +50,9 @@ static inline u64 blake3_subtree_size(const struct blake3_stored_tree *tree, u64
 	return parents * BLAKE3_PARENT_SIZE + (tree->format == BLAKE3_TREE_COMBINED ? len : 0);
 }
 
-static inline struct blake3_place blake3_root(const struct blake3_stored_tree *tree)
+static inline struct blake3_stored_node blake3_root(const struct blake3_stored_tree *tree)
 {
-	return (struct blake3_place){
+	return (struct blake3_stored_node){
 		.range.count	= tree->len,
 		.pos		= tree->format == BLAKE3_TREE_IROH ? 0 : BLAKE3_HEADER_SIZE,
 	};
@@ -64,43 +69,36 @@ static inline u64 blake3_left_len(u64 len)
 	return 1ULL << (fls64(len - 1) - 1);
 }
 
-static inline struct blake3_place blake3_child(const struct blake3_stored_tree *tree,
-					       struct blake3_place parent, bool right)
+static inline struct blake3_stored_node blake3_child(const struct blake3_stored_tree *tree,
+						     struct blake3_stored_node node, bool right)
 {
-	u64 left = blake3_left_len(parent.range.count);
-	struct blake3_place child = { { parent.range.start, left },
-				      parent.pos + BLAKE3_PARENT_SIZE };
+	u64 left = blake3_left_len(node.range.count);
 
+	node.cv_pos = node.pos + right * BLAKE3_HASH_SIZE;
+	node.pos += BLAKE3_PARENT_SIZE;
 	if (right) {
-		child.range = (struct blake3_range){ parent.range.start + left,
-						     parent.range.count - left };
-		child.pos += blake3_subtree_size(tree, left);
+		node.pos += blake3_subtree_size(tree, left);
+		node.range.start += left;
+		node.range.count -= left;
+	} else {
+		node.range.count = left;
 	}
-	return child;
+	return node;
 }
 
 static inline bool blake3_is_on_the_right(struct blake3_range parent, u64 offset)
 {
-	return offset - parent.start >= blake3_left_len(parent.count);
+	return offset >= parent.start + blake3_left_len(parent.count);
 }
 
-/*
- * Find the position of the node over @range, or return false if there is none.  Unless it is
- * the root, *@cv_pos becomes the position of its chaining value in its parent.
- */
+/* Find the node over @range, or return false if there is none. */
 static inline bool blake3_locate(const struct blake3_stored_tree *tree, struct blake3_range range,
-				 u64 *pos, u64 *cv_pos)
+				 struct blake3_stored_node *node)
 {
-	struct blake3_place place = blake3_root(tree);
-
-	while (place.range.count > range.count && !blake3_is_leaf(tree, place.range)) {
-		bool right = blake3_is_on_the_right(place.range, range.start);
-
-		*cv_pos = place.pos + right * BLAKE3_HASH_SIZE;
-		place = blake3_child(tree, place, right);
-	}
-	*pos = place.pos;
-	return place.range.start == range.start && place.range.count == range.count;
+	*node = blake3_root(tree);
+	while (node->range.count > range.count && !blake3_is_leaf(tree, node->range))
+		*node = blake3_child(tree, *node, blake3_is_on_the_right(node->range, range.start));
+	return node->range.start == range.start && node->range.count == range.count;
 }
 
 /* Where the piece at @offset lies while the length is unknown, and the pieces are end to end. */
@@ -109,12 +107,6 @@ static inline u64 blake3_unarranged_pos(const struct blake3_stored_tree *tree, u
 	size_t size = blake3_piece_size(tree);
 
 	return blake3_root(tree).pos + offset / size * blake3_subtree_size(tree, size);
-}
-
-static inline void blake3_make_header(u8 header[BLAKE3_HEADER_SIZE], u64 len)
-{
-	put_unaligned_le32(lower_32_bits(len), header);
-	put_unaligned_le32(upper_32_bits(len), header + 4);
 }
 
 static inline int blake3_read(const struct blake3_storage *from, void *buf, size_t len, u64 offset)
@@ -130,10 +122,9 @@ static inline int blake3_write(const struct blake3_storage *to, const void *buf,
 
 static inline int blake3_write_header(const struct blake3_stored_tree *tree)
 {
-	u8 header[BLAKE3_HEADER_SIZE];
+	u64 header = htole64(tree->len);
 
-	blake3_make_header(header, tree->len);
-	return blake3_write(&tree->storage, header, blake3_root(tree).pos, 0);
+	return blake3_write(&tree->storage, &header, blake3_root(tree).pos, 0);
 }
 
 /* encoder.c */

@@ -19,33 +19,32 @@ int blake3_slicer_init(struct blake3_slicer *slicer, const struct blake3_stored_
 		.node	= blake3_root(tree).range,
 		.pos	= blake3_root(tree).pos,
 	};
-	blake3_make_header(header, tree->len);
+	memcpy(header, &(u64){ htole64(tree->len) }, BLAKE3_HEADER_SIZE);
 	return 0;
 }
 
 bool blake3_slicer_next(struct blake3_slicer *slicer, struct blake3_range *span, bool *in_content)
 {
 	const struct blake3_stored_tree *tree = &slicer->tree;
-	struct blake3_place place = { slicer->node, slicer->pos };
-	u64 end = blake3_end(place.range);
+	struct blake3_stored_node node = { .range = slicer->node, .pos = slicer->pos };
+	u64 end = blake3_end(node.range);
 
 	if (slicer->done)
 		return false;
-	if (blake3_is_leaf(tree, place.range)) {
+	if (blake3_is_leaf(tree, node.range)) {
 		*in_content = tree->format != BLAKE3_TREE_COMBINED;
-		*span = (struct blake3_range){ *in_content ? place.range.start : place.pos,
-					       place.range.count };
+		*span = (struct blake3_range){ *in_content ? node.range.start : node.pos,
+					       node.range.count };
 		slicer->done = end > slicer->last || !end;
 		/* The next node is the largest that starts where this one ends. */
-		place.pos += blake3_subtree_size(tree, place.range.count);
-		place.range = (struct blake3_range){ end, min(end & -end, tree->len - end) };
+		node.pos += blake3_subtree_size(tree, node.range.count);
+		node.range = (struct blake3_range){ end, min(end & -end, tree->len - end) };
 	} else {
 		*in_content = false;
-		*span = (struct blake3_range){ place.pos, BLAKE3_PARENT_SIZE };
-		place = blake3_child(tree, place, slicer->first > place.range.start &&
-				     blake3_is_on_the_right(place.range, slicer->first));
+		*span = (struct blake3_range){ node.pos, BLAKE3_PARENT_SIZE };
+		node = blake3_child(tree, node, blake3_is_on_the_right(node.range, slicer->first));
 	}
-	slicer->node = place.range;
-	slicer->pos = place.pos;
+	slicer->node = node.range;
+	slicer->pos = node.pos;
 	return true;
 }

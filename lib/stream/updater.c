@@ -22,16 +22,23 @@
 
 enum blake3_role { BLAKE3_KEPT, BLAKE3_PART, BLAKE3_ABOVE };
 
-/* One walk over the old tree or the new one. */
+/**
+ * struct blake3_pass - one walk over the old tree or the new one
+ * @up: the update
+ * @tree: the tree.  The old one has no storage here, so that nothing is written to it.
+ * @value: get the value of a part or of a kept subtree
+ * @kept: the digest of the kept values
+ * @prover: for the old tree, unless that may have been overwritten
+ * @saved: for the old tree, the values of its parts
+ * @in_place: whether the new tree overwrites the old one
+ */
 struct blake3_pass {
 	struct blake3_updater *up;
 	struct blake3_stored_tree tree;
+	int (*value)(struct blake3_pass *pass, struct blake3_stored_node node, bool kept, u8 *cv);
 	struct blake3_ctx kept;
-	/* For the old tree.  The parts' values come from the first of these that is set. */
 	struct blake3_prover *prover;
-	const struct blake3_storage *before;
 	u8 (*saved)[BLAKE3_HASH_SIZE];
-	/* For the new tree. */
 	bool in_place;
 };
 
@@ -46,56 +53,15 @@ static void blake3_sort_edits(struct blake3_range *edits, size_t n)
 	}
 }
 
-/*
- * If the old content's last group was edited, nothing proves the old length.  A false
- * one would pass old bytes off as appended, and the new hash would vouch for them.
- */
-static bool blake3_growth_is_known(const struct blake3_updater *up)
+/* Cut the edits off at @limit, widen them to multiples of @unit, and merge those that touch. */
+static void blake3_merge_edits(struct blake3_updater *up, u64 limit, u64 unit)
 {
-	u64 known = up->old_len;
-
-	for (size_t i = 0; i < up->nedits && up->edits[i].start <= known; i++)
-		if (up->edits[i].count > known - up->edits[i].start)
-			known = up->edits[i].start + min(up->edits[i].count, ~up->edits[i].start);
-	return !up->nedits || known >= up->new_len;
-}
-
-/* Whether the edits cover each group that they touch or that was cut.  If not, set the fault. */
-static bool blake3_groups_are_covered(struct blake3_updater *up)
-{
-	u64 common = min(up->old_len, up->new_len), group = up->tree->group_size, end = 0;
-
-	for (size_t i = 0; i < up->nedits && up->edits[i].start < common; i++) {
-		struct blake3_range edit = up->edits[i];
-
-		if (!edit.count)
-			continue;
-		if (edit.start > end && (end | edit.start) & (group - 1)) {
-			up->fault = (end & (group - 1) ? end : edit.start) & -group;
-			return false;
-		}
-		edit.count = min(edit.count, common - edit.start);
-		if (blake3_end(edit) > end)
-			end = blake3_end(edit);
-	}
-	if (end == common)
-		return true;
-	if (!(end & (group - 1)) && up->new_len < up->old_len)
-		end = common;
-	up->fault = end & -group;
-	return up->fault == end;
-}
-
-/* Cut the edits off at @limit, widen them to whole groups, and merge those that touch. */
-static void blake3_merge_edits(struct blake3_updater *up, u64 limit)
-{
-	u64 group = up->tree->group_size;
 	size_t n = 0;
 
 	for (size_t i = 0; i < up->nedits && up->edits[i].start < limit; i++) {
 		struct blake3_range edit = up->edits[i];
-		u64 start = edit.start & -group;
-		u64 end = ALIGN(edit.start + min(edit.count, limit - edit.start), group);
+		u64 start = edit.start & -unit;
+		u64 end = ALIGN(edit.start + min(edit.count, limit - edit.start), unit);
 
 		if (!edit.count)
 			continue;
@@ -107,13 +73,48 @@ static void blake3_merge_edits(struct blake3_updater *up, u64 limit)
 	up->nedits = n;
 }
 
+/* Refuse edits that would let the new hash vouch for bytes outside them. */
+static int blake3_check_edits(struct blake3_updater *up, bool need_whole_groups)
+{
+	u64 common = min(up->old_len, up->new_len), group = up->tree->group_size;
+	struct blake3_range final = {};
+	bool edited = up->nedits;
+
+	blake3_sort_edits(up->edits, up->nedits);
+	blake3_merge_edits(up, up->new_len, 1);
+	if (up->nedits)
+		final = up->edits[up->nedits - 1];
+
+	/*
+	 * If the old content's last group was edited, nothing proves the old length.  A false
+	 * one would pass old bytes off as appended.
+	 */
+	if (edited && up->new_len > common &&
+	    (final.start > common || blake3_end(final) < up->new_len))
+		return -ERANGE;
+	if (!need_whole_groups)
+		return 0;
+
+	for (size_t i = 0; i < up->nedits && up->edits[i].start < common; i++) {
+		u64 start = up->edits[i].start, end = blake3_end(up->edits[i]);
+
+		up->fault = (start % group ? start : end) & -group;
+		if (start % group || (end % group && end < common))
+			return -EDOM;
+	}
+	/* What is left of a group that was cut counts as edited too. */
+	up->fault = common & -group;
+	return up->old_len > common && common % group && blake3_end(final) < common ? -EDOM : 0;
+}
+
+/* Widen the edits to whole groups, and find the tail and the witness. */
 static void blake3_plan_update(struct blake3_updater *up)
 {
 	u64 common = min(up->old_len, up->new_len), group = up->tree->group_size;
 	u64 last = (common - !!common) & -group, witness = last;
 	struct blake3_range *final;
 
-	blake3_merge_edits(up, common);
+	blake3_merge_edits(up, common, group);
 	final = up->nedits ? &up->edits[up->nedits - 1] : NULL;
 	up->tail = up->old_len == up->new_len ? UINT64_MAX : last;
 
@@ -171,15 +172,48 @@ static enum blake3_role blake3_role(const struct blake3_updater *up, struct blak
 	return blake3_is_touched(up, range) ? BLAKE3_ABOVE : BLAKE3_KEPT;
 }
 
-/* Read a kept value, unchecked.  *@pos becomes the position of its subtree. */
-static int blake3_peek(const struct blake3_stored_tree *tree, struct blake3_range range, u8 *cv,
-		       u64 *pos)
+static int blake3_write_parent(const struct blake3_pass *pass, struct blake3_stored_node node,
+			       const void *parent)
 {
-	u64 cv_pos = 0;
+	/* Those that lead only to the witness have not changed. */
+	if (pass->in_place && !blake3_is_touched(pass->up, node.range))
+		return 0;
+	return blake3_write(&pass->tree.storage, parent, BLAKE3_PARENT_SIZE, node.pos);
+}
 
-	if (!blake3_locate(tree, range, pos, &cv_pos))
+/* Compute the parent at @node, and write those below it. */
+static int blake3_walk(struct blake3_pass *pass, struct blake3_stored_node node,
+		       u8 halves[2][BLAKE3_HASH_SIZE])
+{
+	for (int right = 0; right < 2; right++) {
+		struct blake3_stored_node child = blake3_child(&pass->tree, node, right);
+		enum blake3_role role = blake3_role(pass->up, child.range);
+		u8 below[2][BLAKE3_HASH_SIZE];
+		int err;
+
+		if (role == BLAKE3_ABOVE)
+			err = blake3_walk(pass, child, below) ?:
+			      blake3_write_parent(pass, child, below);
+		else
+			err = pass->value(pass, child, role == BLAKE3_KEPT, halves[right]);
+		if (err)
+			return err;
+
+		if (role == BLAKE3_ABOVE)
+			blake3_hash_parents(below, 1, &halves[right]);
+		else if (role == BLAKE3_KEPT)
+			blake3_update(&pass->kept, halves[right], BLAKE3_HASH_SIZE);
+	}
+	return 0;
+}
+
+/* Read the value of a kept subtree, unchecked, and say where the stored tree has that subtree. */
+static int blake3_peek(const struct blake3_stored_tree *tree, struct blake3_range range, u8 *cv,
+		       struct blake3_stored_node *stored)
+{
+	if (!blake3_locate(tree, range, stored))
 		return -EINVAL;
-	return blake3_read(&tree->storage, cv, BLAKE3_HASH_SIZE, cv_pos);
+	return blake3_read(&tree->storage, cv, BLAKE3_HASH_SIZE, stored->cv_pos);
 }
 
 static int blake3_check_witness(const struct blake3_pass *pass, const u8 *want)
@@ -197,78 +231,50 @@ static int blake3_check_witness(const struct blake3_pass *pass, const u8 *want)
 	return -EBADMSG;
 }
 
-static int blake3_discard(void *arg, const void *buf, size_t len, u64 offset)
-{
-	return 0;
-}
-
 static int blake3_hash_before(const struct blake3_pass *pass, struct blake3_range range, u8 *cv)
 {
-	struct blake3_stored_tree tree = pass->tree;
-	struct blake3_piece part = {};
-	int err;
+	struct blake3_piece part;
+	int err = blake3_build_subtree(&pass->tree, &pass->up->before, range, pass->up->work,
+				       &part);
 
-	tree.storage = (struct blake3_storage){ .write = blake3_discard };
-	err = blake3_build_subtree(&tree, pass->before, range, pass->up->work, &part);
-	memcpy(cv, range.count == tree.len ? part.hash : part.cv, BLAKE3_HASH_SIZE);
+	memcpy(cv, range.count == pass->tree.len ? part.hash : part.cv, BLAKE3_HASH_SIZE);
 	return err;
 }
 
-static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place, u8 *cv);
-
-static int blake3_old_halves(struct blake3_pass *pass, struct blake3_place place, u8 *parent)
-{
-	return blake3_old_value(pass, blake3_child(&pass->tree, place, false), parent) ?:
-	       blake3_old_value(pass, blake3_child(&pass->tree, place, true),
-				parent + BLAKE3_HASH_SIZE);
-}
-
-static int blake3_old_value(struct blake3_pass *pass, struct blake3_place place, u8 *cv)
+static int blake3_old_value(struct blake3_pass *pass, struct blake3_stored_node node, bool kept,
+			    u8 *cv)
 {
 	struct blake3_updater *up = pass->up;
-	enum blake3_role role = blake3_role(up, place.range);
-	u8 parent[BLAKE3_PARENT_SIZE];
+	struct blake3_stored_node stored;
 	int err = 0;
-	u64 unused;
 
-	if (role == BLAKE3_ABOVE) {
-		err = blake3_old_halves(pass, place, parent);
-		if (!err)
-			blake3_hash_parents(parent, 1, (void *)cv);
-		return err;
+	if (pass->prover) {
+		err = blake3_prove(pass->prover, node.range, cv);
+		if (err)
+			up->fault = pass->prover->fault;
+		else if (!kept)
+			memcpy(pass->saved[up->nsaved++], cv, BLAKE3_HASH_SIZE);
+	} else if (kept) {
+		err = blake3_peek(up->tree, node.range, cv, &stored);
+	} else if (up->before.read) {
+		err = blake3_hash_before(pass, node.range, cv);
+	} else {
+		memcpy(cv, pass->saved[up->nsaved++], BLAKE3_HASH_SIZE);
 	}
-
-	if (pass->prover)
-		err = blake3_prove(pass->prover, place.range, cv);
-	else if (role == BLAKE3_KEPT)
-		err = blake3_peek(up->tree, place.range, cv, &unused);
-	else if (pass->before)
-		err = blake3_hash_before(pass, place.range, cv);
-	else
-		memcpy(cv, pass->saved[up->nsaved], BLAKE3_HASH_SIZE);
-	if (err == -EBADMSG && pass->prover)
-		up->fault = pass->prover->fault;
-	if (err)
-		return err;
-
-	if (role == BLAKE3_KEPT)
-		blake3_update(&pass->kept, cv, BLAKE3_HASH_SIZE);
-	else if (pass->saved)
-		memcpy(pass->saved[up->nsaved++], cv, BLAKE3_HASH_SIZE);
-	return blake3_has_witness(up, place.range) ? blake3_check_witness(pass, cv) : 0;
+	return !err && blake3_has_witness(up, node.range) ? blake3_check_witness(pass, cv) : err;
 }
 
 static int blake3_check_old_tree(struct blake3_pass *pass, const u8 *hash)
 {
-	struct blake3_place root = blake3_root(&pass->tree);
-	u8 parent[BLAKE3_PARENT_SIZE] = {}, found[BLAKE3_HASH_SIZE];
+	struct blake3_stored_node root = blake3_root(&pass->tree);
+	u8 halves[2][BLAKE3_HASH_SIZE] = {}, found[BLAKE3_HASH_SIZE];
 	int err;
 
 	pass->up->fault = root.pos;
 	if (!blake3_is_leaf(&pass->tree, root.range)) {
-		err = blake3_old_halves(pass, root, parent);
-		blake3_hash_root(parent, found);
-	} else if (pass->before) {
+		err = blake3_walk(pass, root, halves);
+		blake3_hash_root(halves, found);
+	} else if (pass->up->before.read) {
 		err = blake3_hash_before(pass, root.range, found);
 	} else {
 		/* One group has no parents: an edit leaves nothing to rely on. */
@@ -279,31 +285,33 @@ static int blake3_check_old_tree(struct blake3_pass *pass, const u8 *hash)
 	return memcmp(found, hash, sizeof(found)) ? -EBADMSG : 0;
 }
 
-static int blake3_check_update(struct blake3_pass *pass, const u8 *hash)
+static int blake3_check_update(struct blake3_updater *up, const u8 *hash,
+			       struct blake3_prover *prover, u8 saved[][BLAKE3_HASH_SIZE])
 {
-	struct blake3_updater *up = pass->up;
+	struct blake3_pass pass = {
+		.up	= up,
+		.tree	= { {}, up->old_len, up->tree->group_size, up->tree->format },
+		.value	= blake3_old_value,
+		.prover	= prover,
+		.saved	= saved,
+	};
 	int err;
 
 	up->checked = false;
-	if (!blake3_shape_valid(up->tree) || up->tree->format == BLAKE3_TREE_COMBINED ||
-	    (up->old_len | up->new_len) > INT64_MAX ||
-	    (up->tree->len != up->old_len && (pass->prover || up->tree->len != up->new_len)))
-		return -EINVAL;
-
-	blake3_sort_edits(up->edits, up->nedits);
-	if (!blake3_growth_is_known(up))
-		return -ERANGE;
-	if (hash && !pass->before && !blake3_groups_are_covered(up))
-		return -EDOM;
-
-	pass->tree = *up->tree;
-	pass->tree.len = up->old_len;
-	blake3_init(&pass->kept);
-	blake3_plan_update(up);
 	up->nsaved = 0;
 	up->fault_in_content = false;
-	err = blake3_check_old_tree(pass, hash);
-	blake3_final(&pass->kept, up->kept);
+	if (!blake3_shape_valid(up->tree) || up->tree->format == BLAKE3_TREE_COMBINED ||
+	    (up->old_len | up->new_len) > INT64_MAX ||
+	    (up->tree->len != up->old_len && (prover || up->tree->len != up->new_len)))
+		return -EINVAL;
+	err = blake3_check_edits(up, hash && !up->before.read && !up->whole_groups);
+	if (err)
+		return err;
+
+	blake3_plan_update(up);
+	blake3_init(&pass.kept);
+	err = blake3_check_old_tree(&pass, hash);
+	blake3_final(&pass.kept, up->kept);
 	up->checked = hash && !err;
 	return err;
 }
@@ -312,90 +320,46 @@ int blake3_updater_check(struct blake3_updater *updater, const uint8_t *hash,
 			 uint8_t saved[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_prover prover;
-	struct blake3_pass pass = { .up = updater, .prover = &prover, .saved = saved };
 
 	blake3_prover_init(&prover, updater->tree, hash);
-	return blake3_check_update(&pass, hash);
-}
-
-int blake3_updater_check_before(struct blake3_updater *updater,
-				const uint8_t hash[BLAKE3_HASH_SIZE],
-				const struct blake3_storage *before)
-{
-	struct blake3_pass pass = { .up = updater, .before = before };
-
-	return blake3_check_update(&pass, hash);
+	return blake3_check_update(updater, hash, updater->before.read ? NULL : &prover, saved);
 }
 
 int blake3_updater_resume(struct blake3_updater *updater, const uint8_t hash[BLAKE3_HASH_SIZE],
 			  uint8_t saved[][BLAKE3_HASH_SIZE])
 {
-	struct blake3_pass pass = { .up = updater, .saved = saved };
-
-	return blake3_check_update(&pass, hash);
+	return blake3_check_update(updater, hash, NULL, saved);
 }
 
-static int blake3_encode_part(const struct blake3_pass *pass, struct blake3_range range,
-			      struct blake3_piece *result)
+static int blake3_keep(const struct blake3_pass *pass, struct blake3_stored_node node, u8 *cv)
 {
+	u64 size = pass->in_place ? 0 : blake3_subtree_size(&pass->tree, node.range.count);
 	const struct blake3_updater *up = pass->up;
+	struct blake3_stored_node stored;
+	int err = blake3_peek(up->tree, node.range, cv, &stored);
 
-	if (up->encode)
-		return up->encode(up->content.arg, &pass->tree, range, result);
-	return blake3_build_subtree(&pass->tree, &up->content, range, up->work, result);
-}
-
-static int blake3_keep(struct blake3_pass *pass, struct blake3_place place, u8 *cv)
-{
-	u64 size = pass->in_place ? 0 : blake3_subtree_size(&pass->tree, place.range.count), from;
-	const struct blake3_updater *up = pass->up;
-	int err = blake3_peek(up->tree, place.range, cv, &from);
-
-	if (!err)
-		blake3_update(&pass->kept, cv, BLAKE3_HASH_SIZE);
 	for (u64 done = 0, len; !err && done < size; done += len) {
 		len = min_t(u64, size - done, blake3_piece_size(up->tree));
-		err = blake3_read(&up->tree->storage, up->work, len, from + done) ?:
-		      blake3_write(&pass->tree.storage, up->work, len, place.pos + done);
+		err = blake3_read(&up->tree->storage, up->work, len, stored.pos + done) ?:
+		      blake3_write(&pass->tree.storage, up->work, len, node.pos + done);
 	}
 	return err;
 }
 
-static int blake3_write_parent(const struct blake3_pass *pass, struct blake3_place place,
-			       const u8 *parent)
+static int blake3_new_value(struct blake3_pass *pass, struct blake3_stored_node node, bool kept,
+			    u8 *cv)
 {
-	/* Those that lead only to the witness have not changed. */
-	if (pass->in_place && !blake3_is_touched(pass->up, place.range))
-		return 0;
-	return blake3_write(&pass->tree.storage, parent, BLAKE3_PARENT_SIZE, place.pos);
-}
+	const struct blake3_updater *up = pass->up;
+	struct blake3_piece part = {};
+	int err;
 
-/* Write all that is below the parent at @place, and compute that parent. */
-static int blake3_new_halves(struct blake3_pass *pass, struct blake3_place place,
-			     u8 halves[2][BLAKE3_HASH_SIZE])
-{
-	int err = 0;
-
-	for (int right = 0; !err && right < 2; right++) {
-		struct blake3_place child = blake3_child(&pass->tree, place, right);
-		u8 below[2][BLAKE3_HASH_SIZE] = {};
-		struct blake3_piece part = {};
-
-		switch (blake3_role(pass->up, child.range)) {
-		case BLAKE3_KEPT:
-			err = blake3_keep(pass, child, halves[right]);
-			break;
-		case BLAKE3_PART:
-			err = blake3_encode_part(pass, child.range, &part);
-			memcpy(halves[right], part.cv, BLAKE3_HASH_SIZE);
-			break;
-		case BLAKE3_ABOVE:
-			err = blake3_new_halves(pass, child, below) ?:
-			      blake3_write_parent(pass, child, (u8 *)below);
-			blake3_hash_parents(below, 1, &halves[right]);
-			break;
-		}
-	}
+	if (kept)
+		return blake3_keep(pass, node, cv);
+	if (up->encode)
+		err = up->encode(up->content.arg, &pass->tree, node.range, &part);
+	else
+		err = blake3_build_subtree(&pass->tree, &up->content, node.range, up->work, &part);
+	memcpy(cv, part.cv, BLAKE3_HASH_SIZE);
 	return err;
 }
 
@@ -407,22 +371,24 @@ static int blake3_sync(const struct blake3_storage *storage)
 int blake3_updater_write(struct blake3_updater *updater, const struct blake3_storage *to,
 			 uint8_t hash[BLAKE3_HASH_SIZE])
 {
-	struct blake3_pass pass = { .up = updater, .tree = *updater->tree, .in_place = !to };
+	struct blake3_pass pass = { .up = updater, .value = blake3_new_value, .in_place = !to };
 	u8 halves[2][BLAKE3_HASH_SIZE], kept[BLAKE3_HASH_SIZE];
-	struct blake3_place root;
+	struct blake3_stored_node root;
 	int err;
 
-	if (!updater->checked || (!to && pass.tree.len != updater->new_len))
+	if (!updater->checked || (!to && updater->tree->len != updater->new_len))
 		return -EINVAL;
+	to = to ?: &updater->tree->storage;
+	pass.tree = *updater->tree;
+	pass.tree.storage = *to;
 	pass.tree.len = updater->new_len;
-	to = memcpy(&pass.tree.storage, to ?: &updater->tree->storage, sizeof(*to));
 	root = blake3_root(&pass.tree);
 	if (blake3_is_leaf(&pass.tree, root.range))
 		return blake3_encode(&pass.tree, &updater->content, updater->work, hash) ?:
 		       blake3_sync(to);
 
 	blake3_init(&pass.kept);
-	err = blake3_new_halves(&pass, root, halves);
+	err = blake3_walk(&pass, root, halves);
 	blake3_final(&pass.kept, kept);
 	if (!err && memcmp(kept, updater->kept, sizeof(kept)))
 		err = -EBADMSG;
@@ -430,7 +396,7 @@ int blake3_updater_write(struct blake3_updater *updater, const struct blake3_sto
 		err = blake3_write_header(&pass.tree);
 
 	/* A root that matches the new hash then vouches for all below it. */
-	err = err ?: blake3_sync(to) ?: blake3_write_parent(&pass, root, (u8 *)halves) ?:
+	err = err ?: blake3_sync(to) ?: blake3_write_parent(&pass, root, halves) ?:
 	      blake3_sync(to);
 	if (!err)
 		blake3_hash_root(halves, hash);

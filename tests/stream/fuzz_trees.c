@@ -183,7 +183,7 @@ static u64 partial_group(const struct blake3_range *edits, size_t n, u64 size)
 static void try_before(const struct blake3_stored_tree *tree, const struct blake3_range *edits,
 		       size_t n, const u8 *old_hash, const u8 *new_hash, bool sound)
 {
-	struct blake3_storage to = storage(&written), undone = storage(&before);
+	struct blake3_storage to = storage(&written);
 	u64 at = n ? edits[roll(n)].start + roll(2048) - 1024 : after.len - 1;
 	bool meddle = roll(2) && at < min(before.len, after.len) && !is_declared(edits, n, at);
 	struct blake3_range copy[ROOM];
@@ -191,6 +191,7 @@ static void try_before(const struct blake3_stored_tree *tree, const struct blake
 		.tree = tree, .content = storage(&after), .work = work,
 		.old_len = tree->len, .new_len = after.len,
 		.edits = memcpy(copy, edits, sizeof(copy)), .nedits = n,
+		.before = storage(&before),
 	};
 	u8 hash[BLAKE3_HASH_SIZE];
 	int err;
@@ -198,8 +199,7 @@ static void try_before(const struct blake3_stored_tree *tree, const struct blake
 	at = meddle ? at : 0;
 	before.bytes[at] ^= meddle;
 	after.bytes[at] ^= meddle;
-	err = blake3_updater_check_before(&up, old_hash, &undone) ?:
-	      blake3_updater_write(&up, &to, hash);
+	err = blake3_updater_check(&up, old_hash, NULL) ?: blake3_updater_write(&up, &to, hash);
 	assert(err ? meddle || !sound : !memcmp(hash, new_hash, sizeof(hash)));
 	before.bytes[at] ^= meddle;
 	after.bytes[at] ^= meddle;

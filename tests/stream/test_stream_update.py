@@ -95,7 +95,7 @@ def test_only_the_nodes_above_the_edit_are_written(tmp_path):
     ok(*edit.args, under=("strace", "-o", tmp_path / "log", "-etrace=pwrite64"))
     # The journal, and one parent on each of ten levels.
     assert [line.split()[-1] for line in (tmp_path / "log").read_text().splitlines()[:-1]] == [
-        "88", *10 * ["64"]]
+        "104", *10 * ["64"]]
 
 
 def test_damage_is_caught_wherever_it_is_relied_on(tmp_path):

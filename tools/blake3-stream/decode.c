@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The decode and decode-slice commands. */
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "stream.h"
@@ -97,7 +94,7 @@ static _Noreturn void die_mismatch(const struct decoding *d, enum blake3_encodin
 /* As with bao, bytes after the end are no error: a device or a frame may be padded. */
 static void note_excess(const struct input *in, const struct blake3_source *src)
 {
-	u64 end = in->pos - src->avail;
+	u64 end = in->at + in->len - src->avail;
 
 	if (in->seekable && in->size > end)
 		complain(0, "warning: %s goes on after offset %" PRIu64 "; the rest was ignored",
@@ -148,7 +145,7 @@ static void start_decoder(struct decoding *d, const struct args *args, enum blak
 static int decode(const struct args *args, enum blake3_encoding kind)
 {
 	const struct blake3_range range = args->ranges[0];
-	struct input in, outboard;
+	static struct input in, outboard;
 	struct decoding d = { .need = BLAKE3_NEED_ROOM, .encoding = &in };
 	struct pipeline pipeline = {
 		.next = verify,
@@ -195,9 +192,6 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 	outputs_commit();
 	if (blake3_decoder_length(&d.dec, &len))
 		note_excess(&in, d.content ? &d.io.content : &d.io.encoding);
-	input_close(&in);
-	if (d.content)
-		input_close(&outboard);
 	return 0;
 }
 

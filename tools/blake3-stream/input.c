@@ -2,16 +2,13 @@
 /* Reading files and pipes, without reading much that is skipped. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "stream.h"
 
-/* Reads start small after each seek, and double from there. */
-#define FIRST_READ	(4 * KiB)
 #define LARGEST_READ	(256 * KiB)
+/* A decoder does not say how much it needs. */
+#define DECODER_READ	(4 * KiB)
 
 int input_try(struct input *in, const char *path)
 {
@@ -47,39 +44,70 @@ void input_open(struct input *in, const char *path)
 		die(1, err, "cannot open %s", in->name);
 }
 
-void input_close(struct input *in)
+/*
+ * Have the byte at @offset in the buffer, or return false at the end.  In a file, reads
+ * start at @least bytes after each seek, and double from there.
+ */
+static bool reach(struct input *in, u64 offset, size_t least)
 {
-	close(in->fd);
-	free(in->buf);
+	if (!in->buf)
+		in->buf = xalloc(LARGEST_READ);
+	while (offset - in->at >= in->len) {
+		size_t ahead = 2 * in->len;
+		ssize_t len;
+
+		in->at += in->len;
+		if (in->seekable && offset != in->at) {
+			in->at = MIN(offset, in->size);
+			in->len = 0;
+			ahead = 0;
+			if (offset > in->size)
+				return false;
+		}
+		ahead = MIN(MAX(ahead, least), LARGEST_READ);
+
+		/* A single read, so that what has arrived on a slow pipe is used at once. */
+		len = TEMP_FAILURE_RETRY(in->seekable ?
+					 pread(in->fd, in->buf, ahead, in->base + in->at) :
+					 read(in->fd, in->buf, LARGEST_READ));
+		if (len < 0)
+			die(1, errno, "cannot read %s at offset %" PRIu64, in->name, in->at);
+		in->len = len;
+		if (!len)
+			return false;
+	}
+	return true;
 }
 
 bool input_fill(struct input *in, struct blake3_source *src)
 {
-	ssize_t len;
+	u64 offset = in->at + in->len + src->skip;
 
-	if (!in->buf)
-		in->buf = xalloc(LARGEST_READ);
-	if (in->seekable && src->skip) {
-		if (in->pos > in->size || src->skip > in->size - in->pos) {
-			in->pos = in->size;
-			return false;
-		}
-		in->pos += src->skip;
-		src->skip = 0;
-		in->ahead = 0;
+	if (!reach(in, offset, DECODER_READ))
+		return false;
+	*src = (struct blake3_source){ in->buf + (offset - in->at), in->at + in->len - offset, 0 };
+	return true;
+}
+
+void input_read(struct input *in, void *buf, size_t len, u64 offset)
+{
+	for (size_t n; len; len -= n, offset += n) {
+		if (!reach(in, offset, len))
+			die_cut_short(in);
+		n = MIN(len, in->at + in->len - offset);
+		buf = mempcpy(buf, in->buf + (offset - in->at), n);
 	}
-	in->ahead = MIN(2 * in->ahead ?: FIRST_READ, LARGEST_READ);
+}
 
-	/* A single read, so that what has arrived on a slow pipe is used at once. */
-	len = TEMP_FAILURE_RETRY(in->seekable ?
-				 pread(in->fd, in->buf, in->ahead, in->base + in->pos) :
-				 read(in->fd, in->buf, LARGEST_READ));
-	if (len < 0)
-		die(1, errno, "cannot read %s at offset %" PRIu64, in->name, in->pos);
-	in->pos += len;
-	src->next = in->buf;
-	src->avail = len;
-	return len;
+static int read_input(void *in, void *buf, size_t len, u64 offset)
+{
+	input_read(in, buf, len, offset);
+	return 0;
+}
+
+struct blake3_storage input_storage(struct input *in)
+{
+	return (struct blake3_storage){ .read = read_input, .arg = in };
 }
 
 void input_pread(const struct input *in, void *buf, size_t len, u64 offset)
@@ -97,5 +125,5 @@ void die_cut_short(const struct input *in)
 {
 	die(1, 0, "%s ends early, at offset %" PRIu64
 	    ": it was cut short or the length header is false; get a whole copy",
-	    in->name, in->pos);
+	    in->name, in->at + in->len);
 }

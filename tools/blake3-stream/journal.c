@@ -2,110 +2,44 @@
 /*
  * An update destroys the values that tie the rest of the tree to the old hash.
  * So that it can be run again, they are first put after the end of the outboard,
- * where decoders do not look.  They need no checksum and no trust: they either
- * lead to the old hash or they do not.
+ * where decoders do not look.  They need no trust: they either lead to the old
+ * hash or they do not.
  *
  * A finished outboard must be just as encode writes it, yet the caller may have
  * died before storing the new hash.  So the journal moves to an extended
  * attribute at the end, and stays there until the next update.
- *
- * A journal is a head, some ranges and the values.  Its numbers are little-endian.
- * For one range and no change of length, the head has that range, and the magic of
- * the first version.  Otherwise it has the old length and the number of ranges.
- * An update with --before has a third magic and no values, as it can compute them.
  */
-#include <endian.h>
-#include <inttypes.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include "stream.h"
 
 #define ATTRIBUTE	"user.blake3-stream.journal"
 #define MAGIC		"b3undo"
-#define ONE_RANGE	MAGIC "1"
-#define ANY_RANGES	MAGIC "2"
-#define WITH_BEFORE	MAGIC "3"
+#define VERSION_3	MAGIC "3"
+/* These have no checksum, and the first has one range in place of all after the hash. */
+#define VERSION_1	MAGIC "1"
+#define VERSION_2	MAGIC "2"
 
-struct head {
-	char magic[8];
-	u8 hash[BLAKE3_HASH_SIZE];
-	union {
-		struct blake3_range range;
-		struct {
-			u64 old_len, nranges;
-		};
-	};
-	struct blake3_range ranges[];
-};
+static size_t size_of(size_t nranges, size_t nvalues)
+{
+	return sizeof(struct journal) + nranges * sizeof(struct blake3_range) +
+	       nvalues * BLAKE3_HASH_SIZE;
+}
 
 static size_t most_size(size_t nranges)
 {
-	return sizeof(struct head) + nranges * sizeof(struct blake3_range) +
-	       BLAKE3_SAVED_VALUES(nranges) * BLAKE3_HASH_SIZE;
+	return size_of(nranges, BLAKE3_SAVED_VALUES(nranges));
 }
 
-static struct blake3_range little_endian(struct blake3_range range)
+static bool is_version(const struct journal *journal, const char *magic)
 {
-	return (struct blake3_range){ htole64(range.start), htole64(range.count) };
+	return !memcmp(journal->magic, magic, sizeof(journal->magic));
 }
 
-/* Return room for the whole journal, with all that comes before the values in *@size bytes. */
-static struct head *make_head(const struct args *args, u64 old_len, u64 new_len, size_t *size)
-{
-	bool simple = args->nranges == 1 && old_len == new_len && !args->before;
-	struct head *head = xalloc(most_size(args->nranges));
-
-	strcpy(head->magic, simple ? ONE_RANGE : args->before ? WITH_BEFORE : ANY_RANGES);
-	memcpy(head->hash, args->hash, BLAKE3_HASH_SIZE);
-	*size = sizeof(*head);
-	if (simple) {
-		head->range = little_endian(args->ranges[0]);
-		return head;
-	}
-	head->old_len = htole64(old_len);
-	head->nranges = htole64(args->nranges);
-	for (size_t i = 0; i < args->nranges; i++)
-		head->ranges[i] = little_endian(args->ranges[i]);
-	*size += args->nranges * sizeof(*head->ranges);
-	return head;
-}
-
-static bool is_version(const struct head *head, const char *magic)
-{
-	return !memcmp(head->magic, magic, sizeof(head->magic));
-}
-
-/* Fill in @journal if @found is that of the same update. */
-static bool take(const struct head *found, struct journal *journal)
-{
-	u64 old_len = is_version(found, ONE_RANGE) ? journal->new_len : le64toh(found->old_len);
-	size_t size;
-	struct head *ours = make_head(journal->args, old_len, journal->new_len, &size);
-	bool same = !memcmp(found, ours, size);
-
-	if (same) {
-		journal->old_len = old_len;
-		memcpy(journal->cvs, (const u8 *)found + size,
-		       BLAKE3_SAVED_VALUES(journal->args->nranges) * BLAKE3_HASH_SIZE);
-	}
-	free(ours);
-	return same;
-}
-
-static _Noreturn void die_busy(const char *name, const struct head *found)
-{
-	bool simple = is_version(found, ONE_RANGE);
-	const struct blake3_range *first = simple ? &found->range : found->ranges;
-
-	die(1, 0, "%s is in the middle of another update: finish that first, with --start=%" PRIu64
-	    " --count=%" PRIu64 "%s%s", name, le64toh(first->start), le64toh(first->count),
-	    is_version(found, WITH_BEFORE) ? ", --before" : "",
-	    simple ? "" : " and its other ranges, or encode the file again");
-}
-
-bool journal_follows(const struct input *outboard, u64 end, u64 content_len)
+bool journal_follows(const struct input *outboard, u64 end, u64 len)
 {
 	u64 excess = outboard->size - end;
 	char start[sizeof(MAGIC) - 1] = {};
@@ -117,70 +51,116 @@ bool journal_follows(const struct input *outboard, u64 end, u64 content_len)
 		if (start[i] && start[i] != MAGIC[i])
 			return false;
 	/* The groups of a combined encoding would be just this long, and may be zeros. */
-	return excess != content_len || !memcmp(start, MAGIC, sizeof(start));
+	return excess != len || !memcmp(start, MAGIC, sizeof(start));
 }
 
-bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len)
+bool journal_may_follow(const struct input *outboard, u64 end, u64 len)
 {
-	return outboard->size == end || outboard->size - end < MIN(most_size(0), content_len);
+	return outboard->size == end || outboard->size - end < MIN(most_size(0), len);
 }
 
-bool journal_find_unfinished(const struct output *outboard, u64 end, struct journal *journal)
+/* It is never 0, which marks an older version. */
+static u32 checksum(const struct journal *journal)
 {
-	const struct args *args = journal->args;
-	struct head *found = xalloc(most_size(args->nranges));
-	ssize_t len = pread_full(outboard->fd, found, most_size(args->nranges), end);
-	bool ours;
+	u8 digest[BLAKE3_HASH_SIZE];
+	u32 sum;
 
-	if (len < 0)
-		die(1, len, "cannot read %s", outboard->name);
-	ours = (size_t)len >= sizeof(*found) &&
-	       (is_version(found, ONE_RANGE) || is_version(found, ANY_RANGES) ||
-		is_version(found, WITH_BEFORE)) &&
-	       !memcmp(found->hash, args->hash, BLAKE3_HASH_SIZE);
+	blake3(journal->ranges, le32toh(journal->nranges) * sizeof(*journal->ranges), digest);
+	memcpy(&sum, digest, sizeof(sum));
+	return sum | htole32(1);
+}
+
+struct journal *journal_make(const struct args *args, u64 old_len)
+{
+	struct journal *journal = xalloc(most_size(args->nranges));
+
+	strcpy(journal->magic, VERSION_3);
+	memcpy(journal->hash, args->hash, BLAKE3_HASH_SIZE);
+	journal->old_len = htole64(old_len);
+	journal->nranges = htole32(args->nranges);
+	for (size_t i = 0; i < args->nranges; i++)
+		journal->ranges[i] = (struct blake3_range){ htole64(args->ranges[i].start),
+							    htole64(args->ranges[i].count) };
+	journal->checksum = checksum(journal);
+	return journal;
+}
+
+/* Whether @found is for the same hash, and not torn.  Version 1 becomes version 2. */
+static bool counts(const struct args *args, struct journal *found, u64 len)
+{
+	if (is_version(found, VERSION_1)) {
+		memmove(found->ranges, (u8 *)found + offsetof(struct journal, old_len),
+			most_size(1));
+		strcpy(found->magic, VERSION_2);
+		found->old_len = htole64(len);
+		found->nranges = htole32(1);
+		found->checksum = 0;
+	}
+	if (memcmp(found->hash, args->hash, BLAKE3_HASH_SIZE) ||
+	    le32toh(found->nranges) > MAX_EDITS)
+		return false;
+	return is_version(found, VERSION_2) ||
+	       (is_version(found, VERSION_3) && found->checksum == checksum(found));
+}
+
+static bool has_our_ranges(const struct args *args, const struct journal *found)
+{
+	for (size_t i = 0; i < args->nranges; i++)
+		if (le64toh(found->ranges[i].start) != args->ranges[i].start ||
+		    le64toh(found->ranges[i].count) != args->ranges[i].count)
+			return false;
+	return le32toh(found->nranges) == args->nranges;
+}
+
+/* Enough for our own journal, and for the ranges of any other. */
+static size_t room(const struct args *args)
+{
+	return size_of(MAX_EDITS, BLAKE3_SAVED_VALUES(args->nranges));
+}
+
+struct journal *journal_unfinished(const struct args *args, const struct output *outboard,
+				   u64 end, u64 len)
+{
+	struct journal *found = xalloc(room(args));
+
+	output_pread(outboard, found, room(args), end);
+	if (!counts(args, found, len)) {
+		free(found);
+		return NULL;
+	}
+	if (has_our_ranges(args, found))
+		return found;
+
 	/* A hash that left that edit out would be the hash of no file. */
-	if (ours && !take(found, journal))
-		die_busy(outboard->name, found);
+	die(1, 0,
+	    "%s is in the middle of another update, %s: finish that first, or encode the file again",
+	    outboard->name, !found->nranges ? "which has no range" :
+	    xasprintf("whose first range is --start=%" PRIu64 " --count=%" PRIu64,
+		      le64toh(found->ranges->start), le64toh(found->ranges->count)));
+}
+
+struct journal *journal_finished(const struct args *args, const struct output *outboard, u64 len)
+{
+	struct journal *found = xalloc(room(args));
+
+	if (fgetxattr(outboard->fd, ATTRIBUTE, found, room(args)) >= 0 &&
+	    counts(args, found, len) && has_our_ranges(args, found))
+		return found;
 	free(found);
-	return ours;
+	return NULL;
 }
 
-bool journal_find_finished(const struct output *outboard, struct journal *journal)
+void journal_begin(const struct output *outboard, u64 end, const struct journal *journal, size_t n)
 {
-	size_t size = most_size(journal->args->nranges);
-	struct head *found = xalloc(size);
-	bool ours = fgetxattr(outboard->fd, ATTRIBUTE, found, size) >= 0 && take(found, journal);
-
-	free(found);
-	return ours;
-}
-
-static void *pack(const struct journal *journal, size_t *size)
-{
-	u8 *bytes = (u8 *)make_head(journal->args, journal->old_len, journal->new_len, size);
-
-	memcpy(bytes + *size, journal->cvs, journal->ncvs * BLAKE3_HASH_SIZE);
-	*size += journal->ncvs * BLAKE3_HASH_SIZE;
-	return bytes;
-}
-
-void journal_begin(const struct output *outboard, u64 end, const struct journal *journal)
-{
-	size_t size;
-	void *bytes = pack(journal, &size);
-
-	output_pwrite(outboard, bytes, size, end);
+	output_pwrite(outboard, journal, size_of(le32toh(journal->nranges), n), end);
 	output_sync(outboard);
-	free(bytes);
 }
 
-void journal_keep(const struct output *outboard, const struct journal *journal)
+void journal_end(const struct output *outboard, u64 end, const struct journal *journal, size_t n)
 {
-	size_t size;
-	void *bytes = pack(journal, &size);
-
 	/* Not every file system has these, or room in them, and the update is good without. */
-	if (!fsetxattr(outboard->fd, ATTRIBUTE, bytes, size, 0))
+	if (!fsetxattr(outboard->fd, ATTRIBUTE, journal, size_of(le32toh(journal->nranges), n), 0))
 		output_sync(outboard);
-	free(bytes);
+	if (ftruncate(outboard->fd, end))
+		die(1, errno, "cannot write to %s", outboard->name);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Printing a list of ranges as they are found, so that a long one takes no memory. */
-#include <inttypes.h>
-
 #include "stream.h"
 
 static struct blake3_range pending;

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Opening the output that a command line names. */
-#include <string.h>
-#include <unistd.h>
-
+/* The output that a command line names. */
 #include "stream.h"
 
 static bool is_input(const struct input *in, const struct stat *st)
@@ -28,4 +25,27 @@ void open_result(struct output *out, const char *path, const struct input *in,
 		die(1, err, "cannot create a file in the folder of %s", out->name);
 	if (err)
 		die(1, err, "cannot write to %s", out->name);
+}
+
+static int read_output(void *out, void *buf, size_t len, u64 offset)
+{
+	output_pread(out, buf, len, offset);
+	return 0;
+}
+
+static int write_output(void *out, const void *buf, size_t len, u64 offset)
+{
+	output_pwrite(out, buf, len, offset);
+	return 0;
+}
+
+static int sync_output(void *out)
+{
+	output_sync(out);
+	return 0;
+}
+
+struct blake3_storage output_storage(struct output *out)
+{
+	return (struct blake3_storage){ read_output, write_output, sync_output, out };
 }

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Trees in files: their shapes, and reading and writing them for the library. */
-#include <endian.h>
-#include <inttypes.h>
-#include <string.h>
-
+/* The shape of a tree in a file. */
 #include "stream.h"
 
 struct blake3_stored_tree tree_shape(const struct args *args, bool combined, u64 len)
@@ -77,75 +73,20 @@ void check_shape(const struct args *args, const struct input *in, bool combined,
 	try_group_sizes(in, bare, wanted);
 }
 
-/* Reads start at one parent after each seek, and double from there. */
-static int read_stored(void *arg, void *buf, size_t len, u64 offset)
+struct blake3_stored_tree stored_tree(const struct args *args, struct input *in, u64 len)
 {
-	struct stored *stored = arg;
-
-	if (len > BLAKE3_PARENT_SIZE || offset > stored->in.size ||
-	    len > stored->in.size - offset) {
-		input_pread(&stored->in, buf, len, offset);
-		return 0;
-	}
-	if (offset < stored->at || offset + len > stored->at + stored->len) {
-		size_t ahead = offset == stored->at + stored->len ? 2 * stored->len : 0;
-
-		stored->len = MIN(MAX(MIN(ahead, sizeof(stored->buf)), len),
-				  stored->in.size - offset);
-		stored->at = offset;
-		input_pread(&stored->in, stored->buf, stored->len, offset);
-	}
-	memcpy(buf, stored->buf + (offset - stored->at), len);
-	return 0;
-}
-
-/* Several threads may write at once, but only while none reads. */
-static int write_stored(void *arg, const void *buf, size_t len, u64 offset)
-{
-	struct stored *stored = arg;
-
-	__atomic_store_n(&stored->len, 0, __ATOMIC_RELAXED);
-	output_pwrite(stored->out, buf, len, offset);
-	return 0;
-}
-
-static int sync_stored(void *arg)
-{
-	output_sync(((struct stored *)arg)->out);
-	return 0;
-}
-
-struct blake3_storage stored_output(struct stored *stored, const struct output *out)
-{
-	stored->out = out;
-	stored->in.name = out->name;
-	stored->in.fd = out->fd;
-	return (struct blake3_storage){ read_stored, write_stored, sync_stored, stored };
-}
-
-void stored_root(const struct stored *stored, u8 hash[BLAKE3_HASH_SIZE])
-{
-	u8 root[BLAKE3_PARENT_SIZE];
-
-	input_pread(&stored->in, root, sizeof(root),
-		    stored->tree.format == BLAKE3_TREE_IROH ? 0 : BLAKE3_HEADER_SIZE);
-	blake3_hash_root(root, hash);
-}
-
-void stored_examine(struct stored *stored, const struct args *args, u64 len)
-{
-	struct input *in = &stored->in;
+	struct blake3_stored_tree tree;
 
 	if (!in->seekable)
 		die(1, 0, "%s is not a file, and this command reads it out of order", in->name);
-	stored->tree = tree_shape(args, false, args->iroh ? len : header_length(in));
-	stored->tree.storage = (struct blake3_storage){ .read = read_stored, .arg = stored };
-	if (in->size >= blake3_stored_size(&stored->tree))
-		return;
+	tree = tree_shape(args, false, args->iroh ? len : header_length(in));
+	tree.storage = input_storage(in);
+	if (in->size >= blake3_stored_size(&tree))
+		return tree;
 	if (args->iroh)
 		die(1, 0, "%s ends early, at offset %" PRIu64
 		    ": if it is for another length than %" PRIu64 ", give that as --size",
 		    in->name, in->size, len);
-	in->pos = in->size;
+	in->at = in->size;
 	die_cut_short(in);
 }

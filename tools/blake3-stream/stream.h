@@ -4,6 +4,9 @@
 #define STREAM_H
 
 #include <crypto/blake3_tree.h>
+#include <endian.h>
+#include <inttypes.h>
+#include <string.h>
 
 #include "output.h"
 
@@ -36,33 +39,35 @@ int cmd_update(const struct args *args);
 /* input.c */
 
 /**
- * struct input - a file or pipe that is read forwards
+ * struct input - a file, or a pipe that is read forwards
  * @name: for messages
  * @fd: the descriptor
  * @seekable: whether it is a regular file or a block device
  * @base: if so, where its position stood when it was opened: our offset 0
  * @size: and how many bytes follow that
- * @pos: offset of the byte after those in @buf
- * @ahead: how much the last read asked for; 0 after a seek
  * @buf: what was read last
+ * @at: its offset
+ * @len: and its length
  */
 struct input {
 	const char *name;
 	int fd;
 	bool seekable;
-	u64 base, size, pos;
-	size_t ahead;
+	u64 base, size;
 	u8 *buf;
+	u64 at;
+	size_t len;
 };
 
 /* NULL and "-" are standard input.  input_try() returns a negative errno value. */
 int input_try(struct input *in, const char *path);
 void input_open(struct input *in, const char *path);
-void input_close(struct input *in);
-/* Refill the empty @src, seeking past its skip if possible.  False at the end. */
+/* Refill the empty @src, and pass over its skip.  False at the end. */
 bool input_fill(struct input *in, struct blake3_source *src);
-/* Read bytes that must be there. */
+/* Read bytes that must be there.  Only the second works on several threads, and not on a pipe. */
+void input_read(struct input *in, void *buf, size_t len, u64 offset);
 void input_pread(const struct input *in, void *buf, size_t len, u64 offset);
+struct blake3_storage input_storage(struct input *in);
 _Noreturn void die_cut_short(const struct input *in);
 
 /* result.c */
@@ -73,46 +78,25 @@ void refuse_input_as_output(const struct output *out, const struct input *in,
 /* NULL and "-" are standard output.  It must be neither input. */
 void open_result(struct output *out, const char *path, const struct input *in,
 		 const struct input *other);
+struct blake3_storage output_storage(struct output *out);
 
 /* stored.c */
 
 /* The shape that the command line gives a tree.  It has no storage. */
 struct blake3_stored_tree tree_shape(const struct args *args, bool combined, u64 len);
-/* The length of the content for a tree with no header.  @content may be NULL. */
+/* The length of the content for a tree with no header. */
 u64 iroh_length(const struct args *args, const struct input *content);
 /* Exit if @in has just the size of another shape of tree.  @content may be NULL. */
 void check_shape(const struct args *args, const struct input *in, bool combined,
 		 const struct input *content);
+/* The tree in the outboard @in.  Its length is @len only if it has no header. */
+struct blake3_stored_tree stored_tree(const struct args *args, struct input *in, u64 len);
 
-/* A seekable outboard or output, as the library reads and writes it. */
-struct stored {
-	struct blake3_stored_tree tree;
-	struct input in;
-	const struct output *out;
-	/* What was read last. */
-	u64 at;
-	size_t len;
-	u8 buf[64 * KiB];
-};
+/* encode.c */
 
-/* Take the length from the header of @stored->in, which is open, or else from @len. */
-void stored_examine(struct stored *stored, const struct args *args, u64 len);
-/* The hash that an outboard claims.  It must have more than one group. */
-void stored_root(const struct stored *stored, u8 hash[BLAKE3_HASH_SIZE]);
-/* Write to @out, and read from there. */
-struct blake3_storage stored_output(struct stored *stored, const struct output *out);
-
-/* tree.c */
-
-/* Whether @in is better read by position than as a stream. */
-bool has_usable_size(const struct input *in);
-/* Encode one subtree of a seekable input, on all CPUs. */
-struct blake3_piece encode_subtree(const struct input *in, const struct blake3_stored_tree *tree,
-				   struct blake3_range range);
-/* The same for all of an input that has a usable size. */
-struct blake3_piece encode_file(const struct input *in, const struct blake3_stored_tree *tree);
-/* Encode any input.  The tree's storage must be readable too. */
-void encode_stream(const struct input *in, struct blake3_stored_tree *tree);
+/* Encode one subtree of the struct input @in, on all CPUs. */
+int encode_subtree(void *in, const struct blake3_stored_tree *tree, struct blake3_range range,
+		   struct blake3_piece *result);
 
 /* ranges.c: the list that verify and diff print */
 
@@ -125,30 +109,39 @@ int ranges_end(void);
 /* journal.c */
 
 /**
- * struct journal - what an update overwrites and cannot compute again
- * @args: the update
+ * struct journal - what an update overwrites and cannot compute again, in little-endian
+ * @magic: names the version
+ * @hash: the hash from before the update
  * @old_len: the length of the content before it
- * @new_len: and after it
- * @cvs: the old values of the largest subtrees inside the edits, from the left
- * @ncvs: how many of those are in use
+ * @nranges: the number of ranges
+ * @checksum: of the ranges, so that a torn journal does not pass for that of another update
+ * @ranges: the edits, as they were given.  The saved values follow, of which --before needs none.
  */
 struct journal {
-	const struct args *args;
-	u64 old_len, new_len;
-	u8 (*cvs)[BLAKE3_HASH_SIZE];
-	size_t ncvs;
+	char magic[8];
+	u8 hash[BLAKE3_HASH_SIZE];
+	u64 old_len;
+	u32 nranges, checksum;
+	struct blake3_range ranges[];
 };
 
-/* In all of these, the outboard proper ends at @end. */
+static inline void *journal_values(struct journal *journal)
+{
+	return journal->ranges + le32toh(journal->nranges);
+}
+
+/* Here the outboard proper ends at @end, the content has @len bytes, and @n values are saved. */
 
 /* Whether a journal follows, or what a power cut has left of one. */
-bool journal_follows(const struct input *outboard, u64 end, u64 content_len);
+bool journal_follows(const struct input *outboard, u64 end, u64 len);
 /* Whether what follows is short enough to be a journal whose blocks were never written. */
-bool journal_may_follow(const struct input *outboard, u64 end, u64 content_len);
-/* These two fill in @journal->old_len and @journal->cvs if this same update has run before. */
-bool journal_find_unfinished(const struct output *outboard, u64 end, struct journal *journal);
-bool journal_find_finished(const struct output *outboard, struct journal *journal);
-void journal_begin(const struct output *outboard, u64 end, const struct journal *journal);
-void journal_keep(const struct output *outboard, const struct journal *journal);
+bool journal_may_follow(const struct input *outboard, u64 end, u64 len);
+struct journal *journal_make(const struct args *args, u64 old_len);
+/* These two return the journal of an earlier run of the same update, or NULL. */
+struct journal *journal_unfinished(const struct args *args, const struct output *outboard,
+				   u64 end, u64 len);
+struct journal *journal_finished(const struct args *args, const struct output *outboard, u64 len);
+void journal_begin(const struct output *outboard, u64 end, const struct journal *journal, size_t n);
+void journal_end(const struct output *outboard, u64 end, const struct journal *journal, size_t n);
 
 #endif /* STREAM_H */

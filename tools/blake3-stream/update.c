@@ -5,18 +5,17 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include "stream.h"
 
-static struct input file, before;
+static struct input file, before, stored;
+/* This is the same file as @stored. */
 static struct output outboard;
-static struct stored stored;
-static struct journal journal;
+static struct blake3_stored_tree tree;
 static struct blake3_updater updater;
+static struct journal *journal;
 
 static void open_files(const struct args *args)
 {
@@ -40,7 +39,7 @@ static void open_files(const struct args *args)
 		die(1, 0, "%s is locked by another update: wait for that to end", outboard.name);
 	if (!S_ISREG(st.st_mode) || is_open_on(file.fd, &st))
 		die(1, 0, "%s must be a regular file, from encode --outboard", outboard.name);
-	stored.in = (struct input){ outboard.name, outboard.fd, true, .size = st.st_size };
+	stored = (struct input){ outboard.name, outboard.fd, true, .size = st.st_size };
 }
 
 /* Return where the outboard proper ends. */
@@ -50,15 +49,15 @@ static u64 examine_outboard(const struct args *args, bool ran_before)
 
 	/* --size gives the length before this update, which may have run already. */
 	if (!ran_before)
-		check_shape(args, &stored.in, false, &file);
-	stored_examine(&stored, args, ran_before ? file.size : iroh_length(args, &file));
-	stored.tree.storage = stored_output(&stored, &outboard);
-	end = blake3_stored_size(&stored.tree);
-	if (journal_follows(&stored.in, end, stored.tree.len))
+		check_shape(args, &stored, false, &file);
+	tree = stored_tree(args, &stored, ran_before ? file.size : iroh_length(args, &file));
+	tree.storage = output_storage(&outboard);
+	end = blake3_stored_size(&tree);
+	if (journal_follows(&stored, end, tree.len))
 		return end;
-	if (args->iroh && stored.in.size > end && !(stored.in.size % BLAKE3_PARENT_SIZE))
+	if (args->iroh && stored.size > end && !(stored.size % BLAKE3_PARENT_SIZE))
 		die(1, 0, "%s is for a longer file: give the old length as --size", outboard.name);
-	if (!journal_may_follow(&stored.in, end, stored.tree.len))
+	if (!journal_may_follow(&stored, end, tree.len))
 		die(1, 0, "%s goes on after offset %" PRIu64
 		    ", where an outboard would end: make one with encode --outboard",
 		    outboard.name, end);
@@ -90,12 +89,6 @@ static void check_ranges(const struct args *args, u64 old_len)
 		die_resized(old_len);
 }
 
-static int read_content(void *arg, void *buf, size_t len, u64 offset)
-{
-	input_pread(&file, buf, len, offset);
-	return 0;
-}
-
 static void read_old_bytes(u8 *buf, u64 from, u64 to)
 {
 	if (from >= to)
@@ -123,109 +116,75 @@ static int read_before(void *arg, void *buf, size_t len, u64 offset)
 	return 0;
 }
 
-static int encode_content(void *arg, const struct blake3_stored_tree *tree,
-			  struct blake3_range range, struct blake3_piece *result)
-{
-	*result = encode_subtree(&file, tree, range);
-	return 0;
-}
-
 static struct blake3_updater *fresh_updater(const struct args *args, u64 old_len)
 {
-	/* resume_in_whole_groups() adds a group at each end of a range, and one for a cut. */
-	static struct blake3_range edits[3 * MAX_EDITS + 1];
+	static struct blake3_range edits[MAX_EDITS];
 
 	updater = (struct blake3_updater){
-		.tree = &stored.tree,
-		.content.read = read_content,
+		.tree = &tree,
+		.content = input_storage(&file),
 		.old_len = old_len,
 		.new_len = file.size,
 		.edits = memcpy(edits, args->ranges, args->nranges * sizeof(*edits)),
 		.nedits = args->nranges,
-		.work = updater.work ?: xalloc(blake3_work_size(&stored.tree)),
-		.encode = encode_content,
+		.work = updater.work ?: xalloc(blake3_work_size(&tree)),
+		.encode = encode_subtree,
+		.before = { .read = args->before ? read_before : NULL, .arg = (void *)args },
 	};
 	return &updater;
 }
 
-static _Noreturn void die_mismatch(const struct blake3_updater *failed)
+static _Noreturn void die_refused(const struct blake3_updater *failed, int err)
 {
+	u64 at = failed->fault, size = tree.group_size;
+
+	if (err == -ERANGE)
+		die_resized(failed->old_len);
+	if (err == -EDOM)
+		die(1, 0, "cannot tell whether the rest of the %s at offset %" PRIu64
+		    " has changed: give the old bytes with --before, or vouch for all of it by adding --start=%"
+		    PRIu64 " --count=%" PRIu64, size == BLAKE3_CHUNK_SIZE ? "chunk" : "group",
+		    at, at, MIN(size, file.size - at));
 	if (failed->fault_in_content)
 		die(1, 0, "%s does not match the hash in the chunk at offset %" PRIu64
 		    ", outside the edit: check --start and --count, or encode it again",
-		    file.name, failed->fault);
-	die(1, 0, "%s does not match the hash at offset %" PRIu64 ": %s", outboard.name,
-	    failed->fault, failed->fault <= BLAKE3_HEADER_SIZE ?
+		    file.name, at);
+	if (failed->before.read)
+		die(1, 0,
+		    "with the ranges taken from %s, %s does not match the hash: it has changed outside them, or else that file, the hash or %s is wrong",
+		    before.name, file.name, outboard.name);
+	die(1, 0, "%s does not match the hash at offset %" PRIu64 ": %s", outboard.name, at,
+	    at <= BLAKE3_HEADER_SIZE ?
 	    "give the hash from before the edit, or encode the file again" :
 	    "it was changed, so encode the file again");
 }
 
-/* The new hash would vouch for all of the group at @start. */
-static _Noreturn void die_partial(u64 start)
+/* Tie the tree to the old hash.  Return true if that took the values of the @earlier run. */
+static bool check_tree(const struct args *args, u64 old_len, struct journal *earlier)
 {
-	u64 size = stored.tree.group_size;
-
-	die(1, 0, "cannot tell whether the rest of the %s at offset %" PRIu64
-	    " has changed: give the old bytes with --before, or vouch for all of it by adding --start=%"
-	    PRIu64 " --count=%" PRIu64, size == BLAKE3_CHUNK_SIZE ? "chunk" : "group", start, start,
-	    MIN(size, file.size - start));
-}
-
-static void check_with_before(const struct args *args)
-{
-	const struct blake3_storage undone = { .read = read_before, .arg = (void *)args };
-	int err = blake3_updater_check_before(fresh_updater(args, journal.old_len), args->hash,
-					      &undone);
-
-	if (err == -ERANGE)
-		die_resized(journal.old_len);
-	if (err && updater.fault_in_content)
-		die_mismatch(&updater);
-	if (err)
-		die(1, 0,
-		    "with the ranges taken from %s, %s does not match the hash: it has changed outside them, or else that file, the hash or %s is wrong",
-		    before.name, file.name, outboard.name);
-}
-
-/* Earlier releases took whole groups for any ranges, and their journals hold values for those. */
-static int resume_in_whole_groups(const struct args *args, bool *widened)
-{
-	struct blake3_updater *up = fresh_updater(args, journal.old_len);
+	struct blake3_updater failed;
 	int err;
 
-	while ((err = blake3_updater_resume(up, args->hash, journal.cvs)) == -EDOM) {
-		up->edits[up->nedits++] = (struct blake3_range){ up->fault, args->group_size };
-		*widened = true;
-	}
-	return err;
-}
-
-/*
- * Tie the tree to the old hash, as it is stored or through the journal of an earlier run.
- * Return true if that run has accepted more than the ranges.
- */
-static bool check_tree(const struct args *args, bool unfinished, bool finished)
-{
-	void *saved = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE);
-	int err = blake3_updater_check(fresh_updater(args, stored.tree.len), args->hash, saved);
-	struct blake3_updater failed = updater;
-	bool widened = false;
-
-	if (err == -ERANGE)
-		die_resized(stored.tree.len);
-	if (!err) {
-		journal.cvs = saved;
+	journal = journal_make(args, old_len);
+	err = blake3_updater_check(fresh_updater(args, args->before ? old_len : tree.len),
+				   args->hash, journal_values(journal));
+	if (!err)
 		return false;
-	}
-	/* A finished update left a tree that agrees with itself; any other is damaged. */
-	if (finished && !unfinished)
-		finished = !blake3_updater_check(fresh_updater(args, stored.tree.len), NULL, saved);
-	if ((unfinished || finished) && !resume_in_whole_groups(args, &widened) &&
-	    (!widened || file.size > stored.tree.group_size))
-		return widened;
-	if (err == -EDOM)
-		die_partial(failed.fault);
-	die_mismatch(&failed);
+	if (!earlier)
+		die_refused(&updater, err);
+
+	/*
+	 * Older journals are from runs that accepted parts of groups, and are finished in the
+	 * same way.  But those cannot have overwritten a tree that has no parents.
+	 */
+	failed = updater;
+	fresh_updater(args, old_len);
+	updater.whole_groups = !earlier->checksum && file.size > tree.group_size;
+	if (blake3_updater_resume(&updater, args->hash, journal_values(earlier)))
+		die_refused(&failed, err);
+	free(journal);
+	journal = earlier;
+	return true;
 }
 
 static void write_tree(const struct blake3_storage *to, u8 hash[BLAKE3_HASH_SIZE])
@@ -245,93 +204,87 @@ static void print_hash(const u8 *hash)
 	check_stdout();
 }
 
-/* Once the caller has the hash, the journal leaves the end of the outboard. */
-static void conclude(const struct output *out, u64 end, const u8 *hash)
-{
-	print_hash(hash);
-	journal_keep(out, &journal);
-	if (ftruncate(out->fd, end))
-		die(1, errno, "cannot write to %s", out->name);
-}
-
-static void update_in_place(u64 end)
+static void update_in_place(u64 end, bool resumed)
 {
 	u8 hash[BLAKE3_HASH_SIZE];
 
-	/* One group has no parents to overwrite. */
-	if (file.size > stored.tree.group_size)
-		journal_begin(&outboard, end, &journal);
+	/* One group has no parents to overwrite.  A resumed run must not risk its only journal. */
+	if (file.size > tree.group_size && !resumed)
+		journal_begin(&outboard, end, journal, updater.nsaved);
 	write_tree(NULL, hash);
-	conclude(&outboard, end, hash);
+	print_hash(hash);
+	journal_end(&outboard, end, journal, updater.nsaved);
 }
 
 static void replace_outboard(u64 end)
 {
-	static struct stored next;
-	static struct output draft;
-	struct blake3_storage to;
+	static struct output next;
+	struct blake3_storage to = output_storage(&next);
 	u8 hash[BLAKE3_HASH_SIZE];
 
-	open_result(&draft, outboard.name, &file, NULL);
-	if (!draft.renames)
+	open_result(&next, outboard.name, &file, NULL);
+	if (!next.renames)
 		die(1, 0,
 		    "a change of length must replace %s: put it in a folder that you can write",
 		    outboard.name);
-	to = stored_output(&next, &draft);
 	write_tree(&to, hash);
-	journal_begin(&draft, end, &journal);
+	journal_begin(&next, end, journal, updater.nsaved);
 	outputs_commit();
 	/* On NFS this fails, because the lock that the commit holds already keeps others out. */
-	flock(draft.fd, LOCK_EX | LOCK_NB);
-	conclude(draft.renames ? &draft : &outboard, end, hash);
+	flock(next.fd, LOCK_EX | LOCK_NB);
+	print_hash(hash);
+	journal_end(next.renames ? &next : &outboard, end, journal, updater.nsaved);
 }
 
-/* To hash the groups again would accept whatever has changed in them since. */
-static void print_stored_hash(const struct args *args)
+static int compare_tree(void *arg, const void *buf, size_t len, u64 offset)
+{
+	void *found = xalloc(len);
+
+	output_pread(&outboard, found, len, offset);
+	if (memcmp(found, buf, len))
+		die(1, 0,
+		    "this update has run before, but %s does not match %s since then: give the hash that it printed, or encode the file again",
+		    outboard.name, file.name);
+	free(found);
+	return 0;
+}
+
+/* Go through a finished update again, and compare in place of writing. */
+static void repeat_update(void)
 {
 	u8 hash[BLAKE3_HASH_SIZE];
 
-	stored_root(&stored, hash);
-	if (!memcmp(hash, args->hash, sizeof(hash)))
-		die(1, 0, "%s still has the old hash: give --before, or whole groups as the ranges",
-		    outboard.name);
+	tree.storage.write = compare_tree;
+	write_tree(NULL, hash);
 	print_hash(hash);
 }
 
 int cmd_update(const struct args *args)
 {
-	struct blake3_stored_tree new_shape;
-	bool finished, unfinished, widened = false;
-	u64 end, new_end;
+	static struct journal *unfinished, *earlier;
+	u64 old_len, end, new_end;
+	bool resumed;
 
 	open_files(args);
-	journal = (struct journal){
-		.args = args,
-		.new_len = file.size,
-		.cvs = xalloc(BLAKE3_SAVED_VALUES(args->nranges) * BLAKE3_HASH_SIZE),
-	};
-	new_shape = tree_shape(args, false, file.size);
-	new_end = blake3_stored_size(&new_shape);
-	finished = journal_find_finished(&outboard, &journal);
-	unfinished = journal_find_unfinished(&outboard, new_end, &journal);
-	end = examine_outboard(args, finished || unfinished);
-	/* This stops at the journal of another update, after which the length has changed. */
-	if (end != new_end)
-		journal_find_unfinished(&outboard, end, &journal);
-	if (stored.tree.len != file.size || (!finished && !unfinished))
-		journal.old_len = stored.tree.len;
-	check_ranges(args, journal.old_len);
+	tree = tree_shape(args, false, file.size);
+	new_end = blake3_stored_size(&tree);
+	unfinished = journal_unfinished(args, &outboard, new_end, file.size);
+	earlier = unfinished ?: journal_finished(args, &outboard, file.size);
+	end = examine_outboard(args, earlier);
+	if (tree.len != file.size) {
+		/* This stops at another update's journal.  Ours would have left the new length. */
+		free(journal_unfinished(args, &outboard, end, tree.len));
+		earlier = NULL;
+	}
+	old_len = earlier ? le64toh(earlier->old_len) : tree.len;
+	check_ranges(args, old_len);
+	resumed = check_tree(args, old_len, earlier);
 
-	if (args->before)
-		check_with_before(args);
-	else
-		widened = check_tree(args, unfinished, finished);
-	journal.ncvs = updater.nsaved;
-	if (widened && !unfinished)
-		print_stored_hash(args);
-	else if (stored.tree.len == file.size)
-		update_in_place(end);
-	else
+	if (tree.len != file.size)
 		replace_outboard(new_end);
+	else if (resumed && !unfinished)
+		repeat_update();
+	else
+		update_in_place(end, resumed);
 	return finish(0);
 }

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The verify command.  Threads hash the groups, which are then compared with the tree in order. */
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "stream.h"
 
 static const char damaged[] = "damaged", unproven[] = "unproven";
 
 struct check {
-	struct input file;
-	struct stored outboard;
+	struct input file, outboard;
+	struct blake3_stored_tree tree;
 	struct blake3_prover prover;
 	u64 next, present;	/* the file has all the groups before @present */
 	u64 last_fault;
@@ -27,7 +23,7 @@ static bool next_piece(void *arg, void *slot, void *work)
 	struct job *job = slot;
 
 	job->range.start = c->next;
-	job->range.count = MIN(c->present - c->next, blake3_piece_size(&c->outboard.tree));
+	job->range.count = MIN(c->present - c->next, blake3_piece_size(&c->tree));
 	c->next += job->range.count;
 	return job->range.count;
 }
@@ -38,14 +34,14 @@ static void hash_piece(void *arg, void *slot, void *work)
 	struct job *job = slot;
 
 	input_pread(&c->file, work, job->range.count, job->range.start);
-	blake3_hash_groups(&c->outboard.tree, job->range, work, work, job->cvs);
+	blake3_hash_groups(&c->tree, job->range, work, work, job->cvs);
 }
 
 static int compare_piece(void *arg, void *slot, void *work)
 {
 	const struct job *job = slot;
 	struct check *c = arg;
-	u64 size = c->outboard.tree.group_size;
+	u64 size = c->tree.group_size;
 
 	for (u64 i = 0; i * size < job->range.count; i++) {
 		struct blake3_range group = { job->range.start + i * size,
@@ -59,7 +55,7 @@ static int compare_piece(void *arg, void *slot, void *work)
 		}
 		if (c->prover.fault != c->last_fault)
 			complain(0, "%s does not match the hash at offset %" PRIu64
-				 ": get a good copy", c->outboard.in.name, c->prover.fault);
+				 ": get a good copy", c->outboard.name, c->prover.fault);
 		c->last_fault = c->prover.fault;
 		ranges_add(group, unproven);
 	}
@@ -67,38 +63,21 @@ static int compare_piece(void *arg, void *slot, void *work)
 	return 0;
 }
 
-/* With a wrong hash, a list of all the file as damaged would only mislead. */
-static void check_root(struct check *c, const u8 *hash)
+static bool root_is_wrong(struct check *c, const u8 *hash)
 {
-	const struct blake3_stored_tree *tree = &c->outboard.tree;
-	u8 found[BLAKE3_HASH_SIZE];
+	struct blake3_range first = { 0, MIN(c->tree.len, c->tree.group_size) };
+	u8 cv[BLAKE3_HASH_SIZE];
 
-	if (!tree->len)
-		blake3(NULL, 0, found);
-	else if (tree->len > tree->group_size)
-		stored_root(&c->outboard, found);
-	else
-		return;
-	if (memcmp(found, hash, sizeof(found)))
-		die(1, 0,
-		    "%s does not match the hash at its root: check the hash, or get a good copy",
-		    c->outboard.in.name);
-}
-
-/* Here the file's own length stands in for a header, and would hide that it was cut short. */
-static void require_whole_tree(const struct check *c)
-{
-	u64 end = blake3_stored_size(&c->outboard.tree);
-
-	if (c->outboard.in.size > end && !journal_follows(&c->outboard.in, end, c->file.size))
-		die(1, 0, "%s is for a longer file than %s: give the true length as --size",
-		    c->outboard.in.name, c->file.name);
+	if (first.count)
+		return blake3_prove(&c->prover, first, cv) && c->prover.fault <= BLAKE3_HEADER_SIZE;
+	blake3(NULL, 0, cv);
+	return memcmp(cv, hash, sizeof(cv));
 }
 
 int cmd_verify(const struct args *args)
 {
 	static struct check c = { .last_fault = UINT64_MAX };
-	const struct blake3_stored_tree *tree = &c.outboard.tree;
+	const struct blake3_stored_tree *tree = &c.tree;
 	struct pipeline pipeline = {
 		.next = next_piece,
 		.work = hash_piece,
@@ -106,20 +85,29 @@ int cmd_verify(const struct args *args)
 		.job_size = sizeof(struct job),
 	};
 	struct stat st;
+	u64 end;
 
 	input_open(&c.file, args->input);
 	if (!c.file.seekable || fstat(c.file.fd, &st))
 		die(1, 0, "%s is not a file or a block device: use decode for a pipe", c.file.name);
-	input_open(&c.outboard.in, args->outboard);
-	check_shape(args, &c.outboard.in, false, &c.file);
-	stored_examine(&c.outboard, args, iroh_length(args, &c.file));
-	if (args->iroh && args->size == BLAKE3_UNKNOWN_LENGTH)
-		require_whole_tree(&c);
-	check_root(&c, args->hash);
+	input_open(&c.outboard, args->outboard);
+	check_shape(args, &c.outboard, false, &c.file);
+	c.tree = stored_tree(args, &c.outboard, iroh_length(args, &c.file));
+	end = blake3_stored_size(&c.tree);
+	/* If the file's own length stands in for a header, it would hide that it was cut short. */
+	if (args->iroh && args->size == BLAKE3_UNKNOWN_LENGTH && c.outboard.size > end &&
+	    !journal_follows(&c.outboard, end, c.file.size))
+		die(1, 0, "%s is for a longer file than %s: give the true length as --size",
+		    c.outboard.name, c.file.name);
+	blake3_prover_init(&c.prover, &c.tree, args->hash);
+	/* With a wrong hash, a list of all the file as damaged would only mislead. */
+	if (root_is_wrong(&c, args->hash))
+		die(1, 0,
+		    "%s does not match the hash at its root: check the hash, or get a good copy",
+		    c.outboard.name);
 
 	c.present = c.file.size < tree->len ? c.file.size & -args->group_size : tree->len;
 	pipeline.buf_size = blake3_work_size(tree);
-	blake3_prover_init(&c.prover, tree, args->hash);
 	ranges_begin(args->json);
 	progress_start("verifying", c.present);
 	pipeline_run(&pipeline, &c);

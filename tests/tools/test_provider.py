@@ -51,24 +51,20 @@ def test_only_the_wrapped_process_gains_blake3():
 
 
 @pytest.mark.parametrize("wrappers", [1, 2])
-def test_the_users_other_providers_stay_visible(wrappers):
-    Path("my modules").mkdir()
-    shutil.copy(system_modules() / "legacy.so", "my modules/other.so")
-    shutil.copy(BUILD / "lib/ossl-modules/blake3.so", "my modules")
-    run, env = wrappers * [RUN], {"OPENSSL_MODULES": "my modules"}
-    md4 = ok("openssl", "dgst", "-provider", "legacy", "-md4", "-binary")
-    for provider, name, digest in (("other", "-md4", md4), ("legacy", "-md4", md4),
-                                   ("blake3", "-blake3", blake3().digest()),
-                                   ("legacy", "-blake3", blake3().digest())):
-        assert ok(*run, "env", "-C", "/", "openssl", "dgst", "-provider", provider, name,
-                  "-binary", env=env) == digest
+def test_another_provider_loads_by_its_full_path(wrappers):
+    other = shutil.copy(system_modules() / "legacy.so", Path("other.so").resolve())
+    Path("cnf").write_text("openssl_conf = init\n[init]\nproviders = all\n[all]\nother = other\n"
+                           f"[other]\nmodule = {other}\nactivate = 1\n")
+    dgst = [*wrappers * [RUN], "openssl", "dgst", "-binary"]
+    md4 = bytes.fromhex("31d6cfe0d16ae931b73c59d7e0c089c0")
+    assert call(*dgst, "-md4").returncode == 1
+    assert ok(*dgst, "-provider", other, "-md4") == md4
+    assert ok(*dgst, "-md4", env={"OPENSSL_CONF": "cnf"}) == md4
+    assert ok(*dgst, "-provider", "legacy", "-blake3") == blake3().digest()
 
 
-def test_the_users_own_legacy_provider_is_the_one_extended():
-    Path("modules").mkdir()
-    shutil.copy(BUILD / "lib/ossl-modules/blake3.so", "modules/legacy.so")
-    assert b"blake3-kmod provider" in ok(RUN, "openssl", "list", "-provider", "legacy",
-                                         "-providers", env={"OPENSSL_MODULES": "modules"})
+def test_options_after_the_command_are_its_own():
+    assert ok(RUN, "printf", "%s", "--env", "--help") == b"--env--help"
 
 
 def test_exit_statuses():

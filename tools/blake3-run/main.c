@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-run: run one program that uses libcryptsetup, with BLAKE3 added to its OpenSSL. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "options.h"
-#include "run.h"
+
+/* As env(1) has them. */
+enum { EXIT_OWN_FAULT = 125, EXIT_CANNOT_RUN, EXIT_NOT_FOUND };
 
 static const char doc[] =
 "Let one run of veritysetup, systemd-dissect or another user of libcryptsetup\n"
@@ -36,6 +40,22 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+/* The folder with our legacy.so.  It is beside libkblake3, wherever that was built or installed. */
+static char *provider_folder(void)
+{
+	Dl_info info;
+	char *library = dladdr(blake3_backend, &info) ? realpath(info.dli_fname, NULL) : NULL;
+	char *provider;
+
+	if (!library)
+		die(EXIT_OWN_FAULT, errno, "cannot find where libkblake3 is");
+	provider = xasprintf("%s/blake3-kmod/legacy.so", dirname(library));
+	free(library);
+	if (access(provider, R_OK))
+		die(EXIT_OWN_FAULT, errno, "the installation is incomplete: %s", provider);
+	return dirname(provider);
+}
+
 int main(int argc, char **argv)
 {
 	const struct argp argp = { options, parse_option, "COMMAND [ARGUMENT]...", .doc = doc };
@@ -49,13 +69,13 @@ int main(int argc, char **argv)
 	if (print_env) {
 		if (*command)
 			die_usage(EXIT_OWN_FAULT, "--env takes no command");
-		printf("OPENSSL_MODULES=%s\n", shim_folder());
+		printf("OPENSSL_MODULES=%s\n", provider_folder());
 		return finish(0);
 	}
 	if (!*command)
 		die_usage(EXIT_OWN_FAULT, "no command given");
 
-	if (setenv("OPENSSL_MODULES", merged_folder(), 1))
+	if (setenv("OPENSSL_MODULES", provider_folder(), 1))
 		die(EXIT_OWN_FAULT, errno, "cannot set OPENSSL_MODULES");
 	execvp(*command, command);
 	die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, errno, "%s", *command);

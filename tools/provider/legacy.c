@@ -2,14 +2,13 @@
 /*
  * legacy.so, for blake3-run.  libcryptsetup reads no OpenSSL configuration and
  * loads just two providers, "default" and "legacy".  This stands in for the
- * second: it is the one that it hides, if there is one, with BLAKE3 added.
+ * second: it is the system's own, if there is one, with BLAKE3 added.
  */
 #include <dlfcn.h>
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "provider.h"
 
@@ -28,27 +27,15 @@ static const OSSL_ALGORITHM *query(void *provider, int operation, int *no_cache)
 	return real_query ? real_query(provider, operation, no_cache) : NULL;
 }
 
-static void load_from(const char *folder, int len, const char *name)
+static void load_real(void)
 {
 	char path[PATH_MAX];
 	void *module;
 
-	snprintf(path, sizeof(path), "%.*s/%s", len, folder, name);
+	snprintf(path, sizeof(path), "%s/legacy.so", OPENSSL_info(OPENSSL_INFO_MODULES_DIR));
 	module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (module)
 		real_init = dlsym(module, "OSSL_provider_init");
-}
-
-static void load_real(void)
-{
-	const char *slash;
-	Dl_info self;
-
-	slash = dladdr(load_real, &self) ? strrchr(self.dli_fname, '/') : NULL;
-	if (slash)
-		load_from(self.dli_fname, slash - self.dli_fname, HIDDEN_LEGACY);
-	if (!real_init || real_init == OSSL_provider_init)
-		load_from(OPENSSL_info(OPENSSL_INFO_MODULES_DIR), PATH_MAX, "legacy.so");
 }
 
 /* The real provider's tables are constants, so one merge serves every library context. */

@@ -6,9 +6,6 @@
 
 #define DISPATCH(id, function)	{ (id), (void (*)(void))(function) }
 
-/* Beside our legacy.so, the name that blake3-run gives to the one which ours hides. */
-#define HIDDEN_LEGACY	"hidden-legacy.so"
-
 /* BLAKE3, and the entry that ends a list. */
 extern const OSSL_ALGORITHM blake3_digests[2] __attribute__((visibility("hidden")));
 

@@ -60,9 +60,25 @@ def test_a_name_that_looks_right_gets_its_cause(name, cause):
     refused(call(SUM, "--audit", "folder/list"), 1, cause)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
-def test_utf16_is_named(encoding):
-    refused(call(SUM, "-c", input=LIST.encode(encoding)), 1, "UTF-16")
+SIGNED = (f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{LIST}"
+          "-----BEGIN PGP SIGNATURE-----\n\niQEz\n=mB4x\n-----END PGP SIGNATURE-----\n")
+
+
+@pytest.mark.parametrize("flag", ["--check", "--audit"])
+@pytest.mark.parametrize("text,encoding,cure", [
+    (LIST, "utf-16", "iconv -f UTF-16"), (LIST, "utf-16-le", "iconv -f UTF-16"),
+    (LIST, "utf-16-be", "iconv -f UTF-16"), (SIGNED, "utf-8", "gpg --decrypt"),
+    (SIGNED.replace("\n", "\r\n"), "utf-8-sig", "gpg --decrypt")], ids=lambda word: word[:10])
+def test_a_list_that_cannot_be_read_gets_one_message(flag, text, encoding, cure):
+    done = call(SUM, flag, "-", input=text.encode(encoding))
+    refused(done, 1, cure)
+    assert (done.stdout, done.stderr.count(b"\n")) == (b"", 1)
+
+
+def test_a_list_that_turns_to_zeros_fails_after_its_good_lines():
+    done = call(SUM, "-c", input=LIST.encode() + bytes(512))
+    refused(done, 1, "line 3", "NUL")
+    assert done.stdout == b"a: OK\nb c: OK\n"
 
 
 @pytest.mark.parametrize("text", ["", "\n", "# nothing\n", "\ufeff"])
@@ -94,8 +110,11 @@ def test_a_slow_reader_does_not_use_up_the_descriptors(check, threads, limit):
 
 
 def test_faults_are_located():
-    refused(call(SUM, "-c", input=f"{LIST}junk\n".encode()), 1, "line 3", "1 line is improperly")
-    refused(call(SUM, "-c", "/dev/zero"), 1, "128 KiB")
+    for ending in ("\n", "\r\n", "\r"):
+        refused(call(SUM, "-c", input=f"{LIST}junk\n".replace("\n", ending).encode()), 1,
+                "line 3", "1 line is improperly")
+    refused(call(SUM, "-c", "/dev/zero"), 1, "NUL")
+    refused(call(SUM, "-c", input=MiB * b"a"), 1, "128 KiB")
     refused(call(SUM, "-c", "."), 1, "Is a directory")
     assert b"holds the list" in call(SUM, "-c", input=f"{A}  -\n".encode()).stdout
 
@@ -123,7 +142,8 @@ def test_mangled_lines_never_pass_a_changed_file():
         line = bytearray(rng.choice([f"{B}  a", f"\\{B} *a", f"\\BLAKE3 (a) = {B}"]).encode())
         for _ in range(rng.randrange(4)):
             at = rng.randrange(len(line) + 1)
-            line[at:at + rng.choice([0, 1, 40])] = rng.choices(b"\\ ()=*\0\r\xff0a", k=at % 3)
+            line[at:at + rng.choice([0, 1, 40])] = rng.choices(b"\\ ()=*\r\xff0a", k=at % 3)
         lines.append(bytes(line))
-    done = call(SUM, "-c", input=b"\n".join([b"#", *lines]))
-    assert done.returncode == 1 and b"a: FAILED\n" in done.stdout and b": OK" not in done.stdout
+    done = call(SUM, "-c", input=b"\n".join(lines))
+    assert done.returncode == 1 and done.stdout.count(b"a: FAILED\n") > 1000
+    assert b": OK" not in done.stdout

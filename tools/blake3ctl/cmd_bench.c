@@ -99,7 +99,7 @@ static struct json_object *run_row(struct kcapi_handle **hashes, const u8 *in, s
 	if (label)
 		printf("%-12s %13.0f %13.0f %8.2f\n", label, best[BLAKE3], best[SHA256],
 		       best[BLAKE3] / best[SHA256]);
-	json_object_object_add(row, "bytes", json_object_new_int64(size));
+	json_add_number(row, "bytes", size);
 	add_number(row, "blake3_mb_per_s", best[BLAKE3]);
 	add_number(row, "sha256_mb_per_s", best[SHA256]);
 	add_number(row, "ratio", best[BLAKE3] / best[SHA256]);

@@ -85,7 +85,7 @@ static void load_list(void)
 {
 	struct item *item;
 
-	names_leave_out(fileno(list_open(opt.audit)));
+	names_leave_out(lines_open(opt.audit));
 	while ((item = list_next())) {
 		if (item->name) {
 			list_has_records |= item->kind;
@@ -97,7 +97,7 @@ static void load_list(void)
 		}
 		item_free(item);
 	}
-	if (!list_close())
+	if (!list_close(opt.audit))
 		exit(EXIT_FAILED);
 	sort(&listed, by_key);
 }

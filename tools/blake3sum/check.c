@@ -52,9 +52,9 @@ static bool check_list(const char *name)
 	u64 before = verified;
 
 	list_name = name;
-	list_open(name);
+	lines_open(name);
 	hash_items(list_next, report_entry);
-	if (!list_close())
+	if (!list_close(name))
 		return false;
 	if (!opt.ignore_missing || verified > before)
 		return true;

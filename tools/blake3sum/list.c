@@ -1,112 +1,137 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reading a list of sums, one at a time. */
-#include <errno.h>
-#include <inttypes.h>
+/*
+ * Reading a list of checksums.  A line is "HEX  NAME", "HEX *NAME", "BLAKE3 (NAME) = HEX",
+ * or OpenSSL's "BLAKE3(NAME)= HEX".
+ */
 #include <stdlib.h>
 #include <string.h>
 
 #include "sum.h"
 
-#define MAX_LINE	(128 * KiB)
+#define TAG		"BLAKE3"
+#define HEX_DIGITS	"0123456789abcdefABCDEF"
+#define PGP_HEADER	"-----BEGIN PGP SIGNED MESSAGE-----"
 
-static struct list {
-	const char *name;
-	FILE *file;
-	u64 line, sums;
-	bool ends_in_cr;	/* its lines end in a carriage return alone */
-	int err;
-	const char *fault;	/* why the rest of it cannot be read */
-} list;
+static bool has_sums;
 
-/* The first line decides whether a carriage return can end one, or is part of a name. */
-static int read_char(void)
+static bool unescape(char *name)
 {
-	int c = getc_unlocked(list.file), next;
+	char *out = name;
 
-	if (c != '\r' || (list.line && !list.ends_in_cr))
-		return c;
-	next = ungetc(getc_unlocked(list.file), list.file);
-	if (next == '\n' || (next == '\r' && !list.line))
-		return c;
-	list.ends_in_cr = true;
-	return '\n';
+	for (; *name; name++) {
+		if (*name != '\\')
+			*out++ = *name;
+		else if (*++name == '\\')
+			*out++ = '\\';
+		else if (*name == 'n' || *name == 'r')
+			*out++ = *name == 'n' ? '\n' : '\r';
+		else
+			return false;
+	}
+	*out = '\0';
+	return true;
 }
 
-/* Return the line's length without its ending, or -1 if there are no more. */
-static ssize_t read_line(char line[MAX_LINE + 1])
+/* These two return the name, or NULL, and find the digits. */
+static char *split_tagged(char *line, char **hex, size_t *digits)
 {
-	size_t len = 0;
-	int c;
+	char *name = line + strspn(line, " "), *end = strrchr(name, ')');
 
-	while ((c = read_char()) != EOF && c != '\n' && len < MAX_LINE)
-		line[len++] = c;
+	if (*name++ != '(' || !end)
+		return NULL;
+	*end++ = '\0';
+	end += strspn(end, " ");
+	if (*end++ != '=')
+		return NULL;
+	*hex = end + strspn(end, " ");
+	*digits = strspn(*hex, HEX_DIGITS);
+	end = *hex + *digits;
+	return end[strspn(end, " \t")] ? NULL : name;
+}
 
-	if (ferror(list.file)) {
-		list.err = errno;
-		list.fault = "cannot read it";
-	} else if (!list.line && is_utf16(line, len)) {
-		list.fault = "it is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'";
-	} else if (c != EOF && c != '\n') {
-		list.fault = "it has a line of over 128 KiB; is it a list of checksums?";
-	}
-	if (list.fault || (c == EOF && !len))
-		return -1;
+static char *split_plain(char *line, char **hex, size_t *digits)
+{
+	*hex = line;
+	*digits = strspn(line, HEX_DIGITS);
+	line += *digits;
+	if (*line != ' ' && *line != '\t')
+		return NULL;
+	return line + 1 + (line[1] == ' ' || line[1] == '*');
+}
 
-	while (len && line[len - 1] == '\r')
-		len--;
-	line[len] = '\0';
-	list.line++;
-	return len;
+/* Fill in @item's name, label and expected digest; or return what is wrong. */
+static const char *parse_line(char *line, struct item *item)
+{
+	bool escaped = *line == '\\';
+	char *name, *hex;
+	size_t digits;
+
+	line += escaped;
+	if (strncmp(line, TAG, strlen(TAG)))
+		name = split_plain(line, &hex, &digits);
+	else
+		name = split_tagged(line + strlen(TAG), &hex, &digits);
+	if (!name || !*name || !digits)
+		return "expected 'HASH  NAME' or 'BLAKE3 (NAME) = HASH'";
+	if (digits % 2)
+		return "the hash has an odd number of digits";
+	/* A list must not be able to make the check weaker by itself. */
+	if (digits / 2 < opt.length)
+		return "the hash is too short; if that is meant, give --check-custom and --length";
+	if (opt.kernel && digits / 2 > BLAKE3_HASH_SIZE - opt.seek)
+		return "the hash is longer than the kernel's; leave out --kernel";
+
+	item->label = xasprintf("%s%s", escaped ? "\\" : "", name);
+	if (escaped && !unescape(name))
+		return "a backslash in the name must be followed by n, r or a backslash";
+	item->name = xasprintf("%s", name);
+	item->expected_len = digits / 2;
+	item->expected = xalloc(item->expected_len);
+	hex_decode(item->expected, hex, item->expected_len);
+	return NULL;
 }
 
 struct item *list_next(void)
 {
-	static char buf[MAX_LINE + 1];
-	ssize_t len;
+	char *line;
 
-	while ((len = read_line(buf)) >= 0) {
-		bool binary = memchr(buf, '\0', len);
-		char *line = skip_bom(buf);
+	while ((line = lines_next())) {
 		const char *fault;
 		struct item *item;
 
 		line += strspn(line, " \t");
-		if (!binary && (!*line || *line == '#' || *line == ';'))
+		if (!*line || *line == '#' || *line == ';')
 			continue;
+		if (!strcmp(line, PGP_HEADER)) {
+			lines_give_up("the list is signed; verify and unwrap it with 'gpg --decrypt'");
+			break;
+		}
 
 		item = xalloc(sizeof(*item));
-		fault = binary ? "it holds a NUL byte" : parse_line(line, item);
+		fault = parse_line(line, item);
 		if (fault) {
 			free(item->label);
-			item->label = xasprintf("%s: line %" PRIu64 ": %s", list.name, list.line,
-						fault);
+			item->label = lines_locate(fault);
 			return item;
 		}
-
 		record_decode(item);
 		/* Only an audit has a use for records. */
-		if (item->kind && !opt.audit) {
-			item_free(item);
-			continue;
+		if (!item->kind || opt.audit) {
+			has_sums = true;
+			return item;
 		}
-		list.sums++;
-		return item;
+		item_free(item);
 	}
 	return NULL;
 }
 
-FILE *list_open(const char *name)
+bool list_close(const char *name)
 {
-	list = (struct list){ .name = name, .file = open_operand(name) };
-	return list.file;
-}
+	bool had_sums = has_sums;
 
-bool list_close(void)
-{
-	if (list.fault)
-		die(EXIT_FAILED, list.err, "%s: %s", list.name, list.fault);
-	if (!list.sums)
-		complain(0, "%s: no checksum found", list.name);
-	close_operand(list.file);
-	return list.sums;
+	lines_close();
+	if (!had_sums)
+		complain(0, "%s: no checksum found", name);
+	has_sums = false;
+	return had_sums;
 }

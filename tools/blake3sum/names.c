@@ -11,7 +11,6 @@
 #include "sum.h"
 
 static const char *const *operands;
-static FILE *more_names;
 static FTS *walk;
 static dev_t walk_device;
 static long entries_found;
@@ -176,27 +175,12 @@ static bool start_walk(const char *name)
 
 static const char *read_name(void)
 {
-	static size_t size;
-	static char *line;
-	char ending = opt.zero ? '\0' : '\n', *name;
-	ssize_t len;
+	const char *name;
 
-	while (more_names && (len = getdelim(&line, &size, ending, more_names)) > 0) {
-		if (line[len - 1] == ending)
-			line[--len] = '\0';
-		if (strlen(line) != (size_t)len)
-			die(EXIT_FAILED, 0, "%s: %s", opt.files_from, is_utf16(line, len) ?
-			    "it is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'" :
-			    "it holds a NUL byte; if those end the names, give --zero");
-		if (!opt.zero && len && line[len - 1] == '\r')
-			line[len - 1] = '\0';
-		name = opt.zero ? line : skip_bom(line);
-		if (*name)
-			return name;
-	}
-	if (more_names && ferror(more_names))
-		die(EXIT_FAILED, errno, "%s", opt.files_from);
-	return NULL;
+	do
+		name = opt.files_from ? lines_next() : NULL;
+	while (name && !*name);
+	return name;
 }
 
 void names_start(const char *const *names)
@@ -204,7 +188,7 @@ void names_start(const char *const *names)
 	operands = names;
 	names_leave_out(STDOUT_FILENO);
 	if (opt.files_from)
-		more_names = open_operand(opt.files_from);
+		lines_open(opt.files_from);
 }
 
 struct item *names_next(void)

@@ -120,5 +120,7 @@ int print_sums(const char *const *names)
 	progress_start("hashing", isatty(STDERR_FILENO) ? total_size(names) : 0);
 	hash_items(names_next, print_sum);
 	progress_stop();
+	if (opt.files_from)
+		lines_close();
 	return status;
 }

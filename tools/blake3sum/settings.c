@@ -63,6 +63,8 @@ static const struct argp_option options[] = {
 	{}
 };
 
+struct options opt;
+
 /* Each option's value: "" if it takes none, and NULL if it was not given. */
 static const char *given[NR_KEYS];
 

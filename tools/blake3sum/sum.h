@@ -31,9 +31,6 @@ extern struct options {
 
 /* Fill in opt from the command line, and return the operands. */
 char **read_settings(int argc, char **argv);
-/* Open a list that the command line names, or exit.  "-" is standard input. */
-FILE *open_operand(const char *name);
-void close_operand(FILE *file);
 
 /* What a folder holds besides regular files.  Lists store these letters, as find has them. */
 #define ALL_KINDS	"lbcpsdL"
@@ -129,13 +126,20 @@ char *record_encode(const struct item *item);
 /* If the name of @item is such a path, fill in the name, the kind and the digest that it holds. */
 void record_decode(struct item *item);
 
-/* list.c.  One list is open at a time, and list_close() says whether it had any checksum. */
-FILE *list_open(const char *name);
-struct item *list_next(void);
-bool list_close(void);
+/* lines.c */
+/* Return the descriptor, or exit.  "-" is standard input. */
+int lines_open(const char *name);
+/* The next line without its ending, or NULL.  It lasts until the next call. */
+char *lines_next(void);
+/* A new string: @fault, with the file's name and the line's number. */
+char *lines_locate(const char *fault);
+/* Make lines_close() exit with @fault, by which time the earlier lines have had their results. */
+void lines_give_up(const char *fault);
+void lines_close(void);
 
-/* Fill in @item's name, label and expected digest; or return what is wrong. */
-const char *parse_line(char *line, struct item *item);
+/* list.c.  A list is opened with lines_open(), and list_close() says whether it had a checksum. */
+struct item *list_next(void);
+bool list_close(const char *name);
 
 /* Complain if there is a likely reason why @name, from the list @list, does not exist. */
 void explain_missing(const char *name, const char *list);

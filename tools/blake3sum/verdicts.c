@@ -56,23 +56,18 @@ void audit_note(enum audit_verdict verdict, const char *name, const char *detail
 	putchar('\n');
 }
 
-static void add_count(struct json_object *summary, const char *key, u64 count)
-{
-	json_object_object_add(summary, key, json_object_new_int64(count));
-}
-
 static void print_json(const struct audit_counts *counts, bool same)
 {
 	struct json_object *all = json_object_new_object(), *summary = json_object_new_object();
 
 	json_object_object_add(all, "ok", json_object_new_boolean(same));
-	add_count(summary, "unchanged", counts->unchanged);
+	json_add_number(summary, "unchanged", counts->unchanged);
 	for (int i = 0; i < NR_AUDIT_VERDICTS; i++) {
 		json_object_object_add(all, words[i], json_list(i));
-		add_count(summary, words[i], totals[i]);
+		json_add_number(summary, words[i], totals[i]);
 	}
-	add_count(summary, "elsewhere", counts->elsewhere);
-	add_count(summary, "malformed_lines", counts->malformed);
+	json_add_number(summary, "elsewhere", counts->elsewhere);
+	json_add_number(summary, "malformed_lines", counts->malformed);
 	json_object_object_add(all, "summary", summary);
 	json_print(all);
 }

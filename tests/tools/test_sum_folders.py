@@ -294,6 +294,9 @@ def test_files_from(tree):
         "t/a", "t/sub/c", "t/sub/deep/d.tmp"]
     assert ok(SUM, "-r", "--files-from=names") == ok(SUM, "-r", "t/sub")
     refused(call(SUM, "--files-from=-", input=b"t/a\0t/a\0"), 1, "--zero")
+    refused(call(SUM, "--files-from=-", input="t/a\n".encode("utf-16")), 1, "UTF-16")
+    refused(call(SUM, "--files-from=-", input=b"t/a \n"), 1, "spaces before or after")
+    assert listed("--files-from=-", input=b"t/a\0\0t/b.tmp") == ["t/a", "t/b.tmp"]
 
 
 def test_a_name_that_is_not_utf8(tree):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Printing sums. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -88,6 +89,8 @@ static void print_sum(const struct item *item)
 		note_left_out(item);
 	if (item->err || item->failure) {
 		complain_of_item(item);
+		if (opt.files_from && item->err == ENOENT)
+			explain_missing(item->name, opt.files_from);
 		status = EXIT_FAILED;
 	} else if (item->kind) {
 		print_record(item);

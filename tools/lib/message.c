@@ -23,31 +23,24 @@ void tool_init(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static __printf(2, 0) void vcomplain(int err, const char *fmt, va_list args)
+/* If the message is the program's last, on_failure() gets it too. */
+static __printf(3, 0) void say(bool last, int err, const char *fmt, va_list args)
 {
-	char text[2 * PATH_MAX];
+	void (*tell)(const char *message) = on_failure;
+	char what[2 * PATH_MAX], text[sizeof(what) + 128];
 
-	vsnprintf(text, sizeof(text), fmt, args);
+	vsnprintf(what, sizeof(what), fmt, args);
+	snprintf(text, sizeof(text), "%s%s%s", what, err ? ": " : "", err ? strerror(abs(err)) : "");
 	progress_pause();
 	fflush(stdout);
 	fprintf(stderr, "%s: ", program_invocation_short_name);
 	put_printable(text, stderr);
-	if (err)
-		fprintf(stderr, ": %s", strerror(abs(err)));
 	fputc('\n', stderr);
 	progress_resume();
-}
-
-static __printf(2, 0) void vfail(int err, const char *fmt, va_list args)
-{
-	void (*tell)(const char *message) = on_failure;
-	char text[2 * PATH_MAX];
-
-	vsnprintf(text, sizeof(text), fmt, args);
-	complain(err, "%s", text);
-	on_failure = NULL;
-	if (tell)
-		tell(err ? xasprintf("%s: %s", text, strerror(abs(err))) : text);
+	if (last && tell) {
+		on_failure = NULL;
+		tell(text);
+	}
 }
 
 void complain(int err, const char *fmt, ...)
@@ -55,7 +48,7 @@ void complain(int err, const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	vcomplain(err, fmt, args);
+	say(false, err, fmt, args);
 	va_end(args);
 }
 
@@ -66,7 +59,7 @@ void die(int status, int err, const char *fmt, ...)
 	/* Never resumed, so that only one thread gets to exit. */
 	progress_pause();
 	va_start(args, fmt);
-	vfail(err, fmt, args);
+	say(true, err, fmt, args);
 	va_end(args);
 	exit(status);
 }
@@ -76,7 +69,7 @@ void die_usage(int status, const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	vfail(0, fmt, args);
+	say(true, 0, fmt, args);
 	va_end(args);
 	fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
 	exit(status);

@@ -49,15 +49,6 @@ char *skip_bom(char *text)
 	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
 }
 
-bool is_utf16(const char *text, size_t len)
-{
-	if (len >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-		return true;
-	/* Without a mark, ASCII shows as every other byte being zero. */
-	return len >= 4 && !text[0] == !text[2] && !text[1] == !text[3] &&
-	       !text[0] != !text[1];
-}
-
 void put_printable(const char *text, FILE *out)
 {
 	for (; *text; text++) {

@@ -61,8 +61,6 @@ bool hex_decode(void *out, const char *in, size_t len);
 bool parse_u64(const char *text, u64 *value);
 /* Skip a UTF-8 byte-order mark. */
 char *skip_bom(char *text);
-/* Whether the first @len bytes of a text file look like UTF-16. */
-bool is_utf16(const char *text, size_t len);
 /* Write a name with its control characters as \xNN. */
 void put_printable(const char *text, FILE *out);
 

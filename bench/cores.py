@@ -1,19 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Models BLAKE3 beside Linux's SHA-256 on Arm and RISC-V cores."""
+"""Models BLAKE3 on Arm and RISC-V cores, beside Linux's SHA-256 or upstream's NEON code."""
 
 import argparse
-import sys
 
 from rig import RigError
 
-from . import sha256
-from .model import ARM, ARM64, LLVM, RISCV, Core, Work, cycles, execute, ours, trace
+from . import race, report, sha256
+from .model import ARM, ARM64, LLVM, RISCV, Core, cycles, execute, ours, trace, upstream
+from .race import KiB, Work
 
-WORK = {
-    "block": Work(32, 4096),
-    "batch": Work(32, 4096, 8),
-    "64 KiB": Work(0, 64 << 10),
-}
+BLOCK, BATCH, LONG = Work(4 * KiB, salt=32), Work(4 * KiB, salt=32, messages=8), Work(64 * KiB)
+BESIDE_UPSTREAM = [Work(64), Work(KiB), Work(4 * KiB), BLOCK, BATCH, LONG, Work(64, output=4 * KiB)]
 
 
 def arm64(model: str, backend: str) -> Core:
@@ -39,10 +36,6 @@ CORES = {
 }
 
 
-def may_have_sha(core: Core) -> bool:
-    return core.machine is ARM64 or "zvknha" in core.emulated
-
-
 def blake3_cycles(core: Core, work: Work) -> int:
     program = ours(core.machine)
     instructions, result = trace(core, program, work)
@@ -56,30 +49,38 @@ def sha256_cycles(core: Core, work: Work, accelerated: bool = False) -> float:
     return sha256.best_cycles(core, routines[core.machine], work)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--core", action="append", choices=CORES, help="default: all")
-    parser.add_argument("--work", action="append", choices=WORK, help="default: all")
-    parser.add_argument("--backend", action="append", help="default: each core's own")
-    args = parser.parse_args()
-    print(f"Cycles a byte, modelled by llvm-mca {LLVM} and not measured.")
-    print(f"SHA-256 is the best of Linux {sha256.LINUX}, without and with SHA instructions.\n")
-    print(f"{'core':15}{'backend':10}{'work':8}{'BLAKE3':>8}{'without':>9}{'with':>7}")
-    for name in args.core or CORES:
-        for backend in args.backend or [CORES[name].backend]:
-            core = CORES[name]._replace(backend=backend)
-            for label in args.work or WORK:
-                work = WORK[label]
-                size = work.length * work.messages
-                row = (f"{name:15}{backend:10}{label:8}{blake3_cycles(core, work) / size:8.2f}"
-                       f"{sha256_cycles(core, work) / size:9.2f}")
-                if may_have_sha(core):
-                    row += f"{sha256_cycles(core, work, accelerated=True) / size:7.2f}"
-                print(row, flush=True)
+def upstream_cycles(core: Core, work: Work) -> int:
+    if execute(core, upstream(), work) != execute(core, ours(ARM64), work):
+        raise RigError(f"we and upstream disagree on {work}")
+    # Upstream takes a batch one message at a time.
+    instructions, _ = trace(core._replace(backend=""), upstream(), work._replace(messages=1))
+    return cycles(instructions, core) * work.messages
+
+
+def beside_sha256(core: Core, work: Work) -> dict[str, float]:
+    row = {"BLAKE3": blake3_cycles(core, work), "SHA-256": sha256_cycles(core, work)}
+    if core.machine is ARM64 or "zvknha" in core.emulated:
+        row["With its instructions"] = sha256_cycles(core, work, accelerated=True)
+    return {who: total / work.size for who, total in row.items()}
+
+
+def benchmark(args: argparse.Namespace) -> None:
+    names = (name for name, core in CORES.items() if core.machine is ARM64 or not args.upstream)
+    cores = {name: CORES[name]._replace(backend=args.backend or CORES[name].backend)
+             for name in race.chosen(names, args)}
+    print(f"Modelled by llvm-mca {LLVM}, and not measured.")
+    if args.upstream:
+        print(report.table("Our cycles divided by upstream's", {
+            str(work): {name: blake3_cycles(core, work) / upstream_cycles(core, work)
+                        for name, core in cores.items()} for work in BESIDE_UPSTREAM}))
+        return
+    for work in (BLOCK, BATCH, LONG):
+        print(report.table(f"Cycles for each byte of {work}", {
+            f"{name}, {core.backend}": beside_sha256(core, work) for name, core in cores.items()}))
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except RigError as error:
-        sys.exit(str(error))
+    parser = race.options(__doc__)
+    parser.add_argument("--upstream", action="store_true", help="compare with upstream on arm64")
+    parser.add_argument("--backend", help="default: each core's own")
+    race.main(benchmark, parser)

@@ -13,19 +13,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from rig import BUILD, ROOT, RigError, build
+from rig import ROOT, RigError, build
 from rig.backport import qemu_user
 from rig.install import require
 from rig.shell import run
 
+from .race import HOME, SOURCES, Work, upstream_source
+
 LLVM = 22
-
-
-class Work(NamedTuple):
-    salt: int
-    length: int
-    messages: int = 1
-    output: int = 32
 
 
 class Machine(NamedTuple):
@@ -37,11 +32,11 @@ class Machine(NamedTuple):
     qemu: str
     llvm: str
     features: str
-    mark: str               # the instruction of bench/model_mark.h
+    mark: str               # an instruction that no routine executes
 
     @property
     def out(self) -> Path:
-        return BUILD / "bench/model" / self.name
+        return HOME / "model" / self.name
 
 
 ARM64 = Machine("arm64", "aarch64-linux-gnu", (), "qemu-aarch64", "aarch64", "+sha2", "yield")
@@ -62,7 +57,8 @@ class Core(NamedTuple):
 def link(machine: Machine, name: str, *args: str | Path) -> Path:
     require("slow/model")
     machine.out.mkdir(parents=True, exist_ok=True)
-    run(f"{machine.triple}-gcc", "-O2", *machine.cflags, "-static", "-o", machine.out / name, *args)
+    run(f"{machine.triple}-gcc", "-O2", *machine.cflags, "-static", "-o", machine.out / name,
+        f'-DMARK="{machine.mark}"', SOURCES / "traced.c", *args)
     return machine.out / name
 
 
@@ -71,8 +67,17 @@ def ours(machine: Machine) -> Path:
     require("slow/model")
     build.make("lib", f"CC={machine.triple}-gcc", f"BUILD={machine.out}",
                f"CFLAGS=-O2 {' '.join(machine.cflags)}")
-    return link(machine, "ours", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include",
-                ROOT / "bench/model_calls.c", *sorted(machine.out.glob("obj/lib/**/*.o")))
+    return link(machine, "ours", "-DIMPLEMENTATION=ours", f"-I{ROOT}/include", SOURCES / "ours.c",
+                machine.out / "lib/libkblake3.a")
+
+
+@cache
+def upstream() -> Path:
+    """Upstream's C library for arm64, optimised as its own release build is."""
+    source = upstream_source()
+    return link(ARM64, "upstream", "-O3", "-DNDEBUG", "-DBLAKE3_USE_NEON=1", f"-I{source}",
+                "-DIMPLEMENTATION=upstream", SOURCES / "upstream.c",
+                *(source / f"blake3{part}.c" for part in ("", "_dispatch", "_portable", "_neon")))
 
 
 def one_at_a_time(text: str) -> str:
@@ -142,18 +147,14 @@ STAND_INS = {
 }
 
 
-def simulate(instructions: str, core: Core, *flags: str) -> str:
-    if core.model in STAND_INS:
-        instructions = re.sub(*STAND_INS[core.model], instructions, flags=re.M)
-    return subprocess.check_output(
-        [f"llvm-mca-{LLVM}", f"-mtriple={core.machine.llvm}", f"-mcpu={core.model}",
-         f"-mattr={core.machine.features}", "-skip-unsupported-instructions=any", "-iterations=1",
-         "-all-views=0", *flags], input=instructions, text=True, stderr=subprocess.DEVNULL)
-
-
 @cache
 def cycles(instructions: str, core: Core) -> int:
-    report = simulate(instructions, core, "-summary-view")
+    if core.model in STAND_INS:
+        instructions = re.sub(*STAND_INS[core.model], instructions, flags=re.M)
+    report = subprocess.check_output(
+        [f"llvm-mca-{LLVM}", f"-mtriple={core.machine.llvm}", f"-mcpu={core.model}",
+         f"-mattr={core.machine.features}", "-skip-unsupported-instructions=any", "-iterations=1",
+         "-all-views=0", "-summary-view"], input=instructions, text=True, stderr=subprocess.DEVNULL)
     modelled, total = map(int, re.findall(r"(?:Instructions|Total Cycles): +(\d+)", report))
     given = instructions.count("\n")
     if modelled < 0.995 * given:

@@ -1,39 +1,54 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Builds race.c with its peers, and runs it."""
+"""What the benchmarks share: their work, their rivals' source, and their command line."""
 
-import os
-import platform
+import argparse
 import re
-import subprocess
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from rig import BUILD, ROOT, RigError, kbuild
+from rig import BUILD, ROOT, RigError
 from rig.archive import Archive
 from rig.cache import cached
-from rig.install import require
-from rig.shell import run
+from rig.shell import JOBS, run
 
+KiB, MiB = 1 << 10, 1 << 20
 HOME = BUILD / "bench"
-# Best first.  Upstream is held to one by compiling the better ones out.
-BACKENDS = ("avx512", "avx2", "sse41", "sse2")
+SOURCES = ROOT / "bench/work"
 
 
-@dataclass(frozen=True)
-class Race:
-    work: str
-    size: int
-    backend: str
+class Work(NamedTuple):
+    """The numbers of a struct work, which work/work.h explains."""
+
+    length: int
+    salt: int = 0
+    messages: int = 1
+    update: int = 0
+    output: int = 32
+
+    @property
+    def size(self) -> int:
+        """The bytes that count for a speed, which a salt does not."""
+        return max(self.length * self.messages, self.output)
+
+    def __str__(self) -> str:
+        text = next(f"{self.size // self.messages // unit} {name}"
+                    for unit, name in ((MiB, "MiB"), (KiB, "KiB"), (1, "B"))
+                    if self.size // self.messages % unit == 0)
+        if self.salt:
+            return f"{self.messages} x (salt + {text})" if self.messages > 1 else f"salt + {text}"
+        if self.update:
+            return f"{text} in {self.update // KiB} KiB updates"
+        return f"{text} of output" if self.output > self.length else text
 
 
-# Nanoseconds, for each race and contender.
-Times = dict[Race, dict[str, float]]
+def cpu_info() -> dict[str, str]:
+    return dict(re.findall(r"^(.*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M))
 
 
 def cpu_name() -> str:
-    info = dict(re.findall(r"^(.*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M))
-    return f"{info['model name']} (family {info['cpu family']}, model {info['model']})"
+    return "{model name} (family {cpu family}, model {model})".format_map(cpu_info())
 
 
 def upstream_source() -> Path:
@@ -41,53 +56,39 @@ def upstream_source() -> Path:
     return next(root.glob("usr/share/cargo/registry/blake3-*/c"))
 
 
-def upstream(backend: str) -> Path:
-    """A folder with upstream's C library and its assembly, going no higher than backend."""
-    source = upstream_source()
-    better = BACKENDS[:BACKENDS.index(backend)]
+def checkout(commit: str) -> Path:
+    """The files of a commit, with its library and programs built."""
+    name = run("git", "-C", ROOT, "rev-parse", "--verify", f"{commit}^{{commit}}").strip()
 
     def make(folder: Path) -> None:
-        run("cc", "-O3", "-DNDEBUG", "-shared", "-fPIC", "-fno-semantic-interposition",
-            "-Wl,-Bsymbolic", *(f"-DBLAKE3_NO_{name.upper()}" for name in better),
-            "-o", folder / "libupstream.so", *source.glob("*_unix.S"),
-            *(source / f"blake3{part}.c" for part in ("", "_dispatch", "_portable")))
+        run("git", "-C", ROOT, "archive", "-o", folder / "tar", name)
+        run("tar", "-C", folder, "-xf", folder / "tar")
+        run("make", "-C", folder, JOBS, "BUILD=build", "tools")
 
-    return cached(HOME / f"upstream-{backend}", make, [str(source)])
-
-
-class Track:
-    """The program that times contenders."""
-
-    def __init__(self) -> None:
-        if platform.machine() != "x86_64":
-            raise RigError("the peers are x86-64 code; here, use make bench-module")
-        require("base", "slow/bench")
-        self.program = HOME / "race"
-        library = upstream(BACKENDS[0])
-        run("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-fopenmp", "-o", self.program,
-            f"-I{ROOT}/include", f"-I{ROOT}/compat/user", f"-I{upstream_source()}",
-            ROOT / "bench/race.c", ROOT / "bench/contenders.c",
-            kbuild.source("7.3") / "lib/crypto/x86/sha256-ni-asm.S",
-            f"-L{BUILD}/lib", f"-L{library}", "-lkblake3", "-lupstream", "-lcrypto")
-        best = self.ask(BACKENDS[0], "", "backend").strip()
-        self.backends = BACKENDS[BACKENDS.index(best):]
-
-    def ask(self, theirs: str, ours: str, *args: str) -> str:
-        env = {**os.environ, "BLAKE3_BACKEND": ours,
-               "LD_LIBRARY_PATH": f"{BUILD}/lib:{upstream(theirs)}"}
-        done = subprocess.run([self.program, *args], env=env, text=True, capture_output=True)
-        if done.returncode:
-            raise RigError(done.stderr)
-        return done.stdout
-
-    def time(self, race: Race, contenders: Sequence[str], times: Times) -> None:
-        """Run a race once more, and keep each contender's best."""
-        lines = self.ask(race.backend, race.backend, race.work, str(race.size), *contenders)
-        record(times, race.backend, lines.splitlines())
+    return cached(HOME / name, make)
 
 
-def record(times: Times, backend: str, lines: Iterable[str]) -> None:
-    for line in lines:
-        work, size, contender, ns = line.split(",")
-        best = times.setdefault(Race(work, int(size), backend), {})
-        best[contender] = min(float(ns), best.get(contender, float("inf")))
+def options(description: str | None, rounds: int = 0) -> argparse.ArgumentParser:
+    """A benchmark that has rounds takes real time, and can also race another commit."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX",
+                        help="choose rows by name")
+    if rounds:
+        parser.add_argument("--rounds", type=int, default=rounds, choices=range(1, 1001),
+                            metavar="1..1000")
+        parser.add_argument("--baseline", metavar="COMMIT", help="race that commit's code")
+    return parser
+
+
+def chosen(names: Iterable[str], args: argparse.Namespace) -> list[str]:
+    names = list(names)
+    if not any(map(args.only.search, names)):
+        raise RigError(f"--only matches no row; the rows are {'; '.join(names)}")
+    return list(filter(args.only.search, names))
+
+
+def main(benchmark: Callable[[argparse.Namespace], None], parser: argparse.ArgumentParser) -> None:
+    try:
+        benchmark(parser.parse_args())
+    except (RigError, AssertionError) as error:
+        sys.exit(f"bench: {error}")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rig import ROOT, RigError, kbuild
 from rig.shell import run
 
-from .model import ARM, ARM64, LLVM, RISCV, Core, Machine, Work, cycles, link, trace
+from .model import ARM, ARM64, LLVM, RISCV, Core, Machine, cycles, link, trace
+from .race import Work
 
 LINUX = "7.3"
 
@@ -89,7 +90,7 @@ def compiled(machine: Machine, name: str) -> Path:
 def program(machine: Machine, routine: Routine) -> Path:
     kind = "PAIR" if routine.messages == 2 else "BLOCKS"
     return link(machine, routine.symbol, f"-D{kind}={routine.symbol}",
-                ROOT / "bench/model_sha256.c", compiled(machine, routine.source))
+                compiled(machine, routine.source))
 
 
 def short_cycles(core: Core, routine: Routine, work: Work) -> int:
@@ -103,7 +104,7 @@ def short_cycles(core: Core, routine: Routine, work: Work) -> int:
 
 def routine_cycles(core: Core, routine: Routine, work: Work) -> float:
     """Every block of SHA-256 takes the same time, so two short messages give the rest."""
-    two, six = (short_cycles(core, routine, Work(work.salt, 64 * blocks, routine.messages))
+    two, six = (short_cycles(core, routine, Work(64 * blocks, work.salt, routine.messages))
                 for blocks in (2, 6))
     return (two + (six - two) / 4 * (work.length / 64 - 2)) * work.messages / routine.messages
 

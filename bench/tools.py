@@ -1,158 +1,204 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Times blake3sum and blake3-verity beside b3sum, rhash, hashdeep and veritysetup."""
+"""Times the programs beside b3sum, rhash, hashdeep, veritysetup and bao."""
 
 import argparse
+import filecmp
 import os
 import random
-import statistics
+import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from rig import BUILD, RigError
 from rig.archive import Archive
+from rig.bao import bao
 from rig.install import require
-from rig.shell import run, which
+from rig.shell import run
 
-MiB, GiB = 1 << 20, 1 << 30
+from . import race, report
+from .race import MiB
+
+BIG_SIZE = 1024 * MiB
 FILES, FILES_SIZE = 244, 88_000_000
 SMALL_FILES, SMALL_SIZE = 20_000, 3072
-SUM, VERITY = BUILD / "bin/blake3sum", BUILD / "bin/blake3-verity"
+SUM, VERITY, STREAM = (BUILD / f"bin/blake3{name}" for name in ("sum", "-verity", "-stream"))
 
 Command = Sequence[str | Path]
 
 
-def fill(path: Path, size: int) -> Path:
+class Race(NamedTuple):
+    """Two commands, which run in a scratch folder that has the file "big"."""
+
+    ours: Command
+    rival: Command
+    same_lines: bool = False        # they must print the same lines, in any order
+    writes: str | None = None       # they must write a copy of this file to "out"
+    cached: bool = True
+    pick: Callable[[list[float]], float] = median
+
+
+def fill(name: str, size: int) -> str:
     block = random.Random(size).randbytes(MiB)
-    with path.open("wb") as file:
-        for at in range(0, size, MiB):
-            file.write(block[:size - at])
-        file.flush()
-        os.fsync(file.fileno())
-    return path
+    with open(name, "wb") as file:
+        file.writelines(block[:size - at] for at in range(0, size, MiB))
+    return name
 
 
-def many_files(folder: Path) -> list[Path]:
-    """Sizes as in a folder of programs: most are small, and a few hold most of the bytes."""
-    rng = random.Random(0)
-    weights = [rng.lognormvariate(0, 1.5) for _ in range(FILES)]
-    return [fill(folder / f"file{number}", round(weight / sum(weights) * FILES_SIZE))
-            for number, weight in enumerate(weights)]
-
-
-def small_files(top: Path, count: int, size: int) -> Path:
+def small_files(top: str, count: int, size: int) -> str:
     """A tree that has 100 files in each folder."""
     rng = random.Random(0)
     for number in range(count):
-        folder = top / f"folder{number // 100}"
-        if number % 100 == 0:
-            folder.mkdir(parents=True)
+        folder = Path(top, f"folder{number // 100}")
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / f"file{number}").write_bytes(rng.randbytes(size))
-    os.sync()
     return top
 
 
-def timed(command: Command, uncached: Path | None = None) -> tuple[float, list[bytes]]:
-    """Return the seconds and the sorted lines of output."""
-    if uncached:
-        with uncached.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    start = time.perf_counter()
-    output = subprocess.run(command, capture_output=True, check=True).stdout
-    return time.perf_counter() - start, sorted(output.splitlines())
-
-
-def race(work: str, ours: Command, peer: Command, rounds: int, same_output: bool = False,
-         uncached: Path | None = None) -> None:
-    """The two take turns.  The first round only warms the caches."""
-    results = [(timed(ours, uncached), timed(peer, uncached)) for _ in range(rounds + 1)][1:]
-    if same_output and any(mine[1] != theirs[1] for mine, theirs in results):
-        raise RigError(f"{work}: {ours[0]} and {peer[0]} disagree")
-    mine, theirs = (statistics.median(result[side][0] for result in results) for side in (0, 1))
-    print(f"{work:<36}{mine * 1e3:>9.1f}{theirs * 1e3:>9.1f}{theirs / mine:>7.2f}  "
-          f"{Path(peer[0]).name}", flush=True)
-
-
-def speeds(folder: Path, rounds: int) -> None:
+def checksum_races() -> dict[str, Race]:
     require("slow/folders")
     b3sum = Archive("trixie").unpack("b3sum") / "usr/bin/b3sum"
-    stock = which("veritysetup")
-    big, files = fill(folder / "big", GiB), many_files(folder)
+    print(run(b3sum, "--version"), run("veritysetup", "--version"), sep="", end="")
+    # As in a folder of programs, most files are small, and a few hold most of the bytes.
+    rng = random.Random(0)
+    weights = [rng.lognormvariate(0, 1.5) for _ in range(FILES)]
+    files = [fill(f"file{number}", round(weight / sum(weights) * FILES_SIZE))
+             for number, weight in enumerate(weights)]
+    tree = small_files("tree", SMALL_FILES, SMALL_SIZE)
+    walk: Command = [SUM, "-r", tree]
 
-    peers = " and ".join(" ".join(run(peer, "--version").split()[:2]) for peer in (b3sum, stock))
-    print(f"{peers} with SHA-256; {len(os.sched_getaffinity(0))} CPUs; "
-          f"medians of {rounds} rounds\n")
-    print(f"{'Work':<36}{'Ours, ms':>9}{'Peer, ms':>9}{'Ratio':>7}  Peer")
-    sums: dict[str, Command] = {"1 GiB": [big], "1 GiB, one thread": ["--num-threads=1", big],
-                                f"{FILES} files, {FILES_SIZE // 10**6} MB": files,
-                                "one small file": [min(files, key=os.path.getsize)]}
-    for work, args in sums.items():
-        race(f"blake3sum: {work}", [SUM, *args], [b3sum, *args], rounds, same_output=True)
+    def sums(*args: str) -> Race:
+        return Race([SUM, *args], [b3sum, *args], same_lines=True)
 
-    tree = small_files(folder / "tree", SMALL_FILES, SMALL_SIZE)
-    walkers: list[Command] = [["find", tree, "-type", "f", "-exec", b3sum, "{}", "+"],
-                              ["rhash", "--sha256", "-r", tree],
-                              ["hashdeep", "-c", "sha256", "-r", tree]]
-    for walker in walkers:
-        race(f"blake3sum: {SMALL_FILES} files of {SMALL_SIZE >> 10} KiB", [SUM, "-r", tree], walker,
-             rounds, same_output=b3sum in walker)
+    def verity(action: str, *options: str) -> Race:
+        ours, rival = ([action, "big", f"{stem}.hash", f"--root-hash-file={stem}.root",
+                        *(option.format(stem) for option in options)] for stem in ("our", "their"))
+        if action == "verify":
+            run(VERITY, "format", *ours[1:])
+            run("veritysetup", "format", *rival[1:])
+        return Race([VERITY, *ours], ["veritysetup", *rival])
 
-    def verity(work: str, action: str, rounds: int, *options: str) -> None:
-        def command(program: Path, stem: Path) -> Command:
-            return [program, action, big, f"{stem}.hash", f"--root-hash-file={stem}.root",
-                    *(option.format(stem) for option in options)]
-
-        race(f"blake3-verity {action}: {work}", command(VERITY, folder / "ours"),
-             command(stock, folder / "peer"), rounds)
-
-    verity("1 GiB", "format", rounds)
-    verity("1 GiB", "verify", rounds)
-    verity("64 MiB, FEC", "format", rounds, "--fec-device={}.fec", "--data-blocks=16384")
-    # This comes last, because it changes the size of the file's pages in the cache.
-    race("blake3sum: 1 GiB, not cached", [SUM, big], [b3sum, big], rounds, same_output=True,
-         uncached=big)
-
-
-def cost(work: str, amount: str, command: Command, folder: Path) -> None:
-    seconds, _ = timed(["time", "-o", folder / "peak", "-f", "%M", *command])
-    peak = int((folder / "peak").read_text()) / 1024
-    print(f"{work:<24}{amount:>16}{seconds:>9.2f}{peak:>10.1f}", flush=True)
+    return {
+        "blake3sum, 1 GiB": sums("big"),
+        "blake3sum, 1 GiB, one thread": sums("--num-threads=1", "big"),
+        "blake3sum, 244 files, 88 MB": sums(*files),
+        "blake3sum, one small file": sums(min(files, key=os.path.getsize)),
+        "blake3sum -r, against find and b3sum": Race(
+            walk, ["find", tree, "-type", "f", "-exec", b3sum, "{}", "+"], same_lines=True),
+        "blake3sum -r, against rhash": Race(walk, ["rhash", "--sha256", "-r", tree]),
+        "blake3sum -r, against hashdeep": Race(walk, ["hashdeep", "-c", "sha256", "-r", tree]),
+        "blake3-verity format, 1 GiB": verity("format"),
+        "blake3-verity verify, 1 GiB": verity("verify"),
+        "blake3-verity format, 64 MiB, FEC": verity("format", "--fec-device={}.fec",
+                                                    f"--data-blocks={BIG_SIZE // 16 // 4096}"),
+        # This comes last, because it changes the size of the file's pages in the cache.
+        "blake3sum, 1 GiB, not cached": sums("big")._replace(cached=False)}
 
 
-def scale(folder: Path) -> None:
-    volume: Command = [folder / "sparse", folder / "hash", f"--root-hash-file={folder}/root"]
-    commands: dict[str, Command] = {"blake3sum": [SUM, volume[0]],
-                                    "blake3-verity format": [VERITY, "format", *volume],
-                                    "blake3-verity verify": [VERITY, "verify", *volume]}
-    print(f"{'Work':<24}{'Input':>16}{'Seconds':>9}{'Peak MiB':>10}")
-    for gib in (1, 10):
-        run("truncate", "-s", f"{gib}G", volume[0])
-        timed(commands["blake3sum"])
-        for work, command in commands.items():
-            cost(work, f"{gib} GiB", command, folder)
-    for count in (100_000, 1_000_000):
-        tree, listing = small_files(folder / str(count), count, 0), folder / "list"
-        listing.write_text(run(SUM, "-r", "-C", tree))
-        cost("blake3sum -r", f"{count} files", [SUM, "-r", "-C", tree], folder)
-        cost("blake3sum --audit", f"{count} files", [SUM, "--audit", listing, "-C", tree], folder)
+def stream_races() -> dict[str, Race]:
+    digest, groups = run(STREAM, "hash", "big").strip(), "--group-size=16384"
+    run(STREAM, "encode", "big", "encoded")
+    run(STREAM, "encode", groups, "big", "grouped")
+    run(STREAM, "encode", groups, "big", "--outboard", "outboard")
+
+    def beside_bao(*args: str, writes: str | None = None) -> Race:
+        return Race([STREAM, *args], [bao(), *args], writes=writes, pick=min)
+
+    return {
+        "encode, best turn": beside_bao("encode", "big", "out", writes="encoded"),
+        "decode to a file, best turn": beside_bao("decode", digest, "encoded", "out", writes="big"),
+        "decode, output discarded, best turn": beside_bao("decode", digest, "encoded"),
+        "verify in groups, against blake3sum": Race(
+            [STREAM, "verify", groups, digest, "big", "--outboard", "outboard"], [SUM, "big"]),
+        "decode in groups, against blake3sum": Race(
+            [STREAM, "decode", groups, digest, "grouped"], [SUM, "big"])}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--scale", action="store_true",
-                        help="instead, compare time and memory on ten times the bytes or files")
-    args = parser.parse_args()
-    # The targets are for two cores, and more would flatter us against veritysetup.
+def seconds(command: Command, cached: bool = True) -> float:
+    Path("out").unlink(missing_ok=True)
+    if not cached:
+        with open("big", "rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    start = time.perf_counter()
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise RigError(f"{command[0]} failed:\n{done.stderr}")
+    return time.perf_counter() - start
+
+
+def cost(command: Command) -> dict[str, float]:
+    return {"Seconds": seconds(["time", "-o", "peak", "-f", "%M", *command]),
+            "Peak MiB": int(Path("peak").read_text()) / 1024}
+
+
+def compete(name: str, job: Race, rounds: int) -> dict[str, float]:
+    """A first run of each command warms the caches and checks the result.  Then they take turns."""
+    commands, peaks = (job.ours, job.rival), []
+    for command in commands:
+        peaks.append(cost(command)["Peak MiB"])
+        if job.writes and not filecmp.cmp("out", job.writes, shallow=False):
+            raise RigError(f"{name}: {command[0]} wrote a wrong file")
+    if job.same_lines and len({frozenset(run(*command).splitlines()) for command in commands}) > 1:
+        raise RigError(f"{name}: {job.ours[0]} and {job.rival[0]} disagree")
+    times: tuple[list[float], ...] = ([], [])
+    for turn in range(rounds):
+        for side in (turn % 2, 1 - turn % 2):
+            times[side].append(seconds(commands[side], job.cached))
+    ours, rival = map(job.pick, times)
+    return {"Ours, ms": 1000 * ours, "Rival, ms": 1000 * rival, "Ratio": rival / ours,
+            "Our MiB": peaks[0]}
+
+
+def speeds(args: argparse.Namespace) -> None:
+    fill("big", BIG_SIZE)
+    races = stream_races() if args.stream else checksum_races()
+    if args.baseline:
+        programs = race.checkout(args.baseline) / "build/bin"
+        races = {re.sub(", against .*", "", name): job._replace(
+            rival=[programs / Path(job.ours[0]).name, *job.ours[1:]], same_lines=False)
+            for name, job in races.items()}
+    os.sync()
+    print(report.table(f"{args.rounds} turns on {len(os.sched_getaffinity(0))} CPUs; the median, "
+                       "unless the row says otherwise",
+                       {name: compete(name, races[name], args.rounds)
+                        for name in race.chosen(races, args)}))
+
+
+def scale() -> None:
+    volume, figures = ["sparse", "hash", "--root-hash-file=root"], {}
+    for times in (1, 10):
+        run("truncate", "-s", str(times * BIG_SIZE), "sparse")
+        run(SUM, "sparse")
+        figures[f"blake3sum, {times} GiB"] = cost([SUM, "sparse"])
+        for action in ("format", "verify"):
+            figures[f"blake3-verity {action}, {times} GiB"] = cost([VERITY, action, *volume])
+    for count in (5 * SMALL_FILES, 50 * SMALL_FILES):
+        tree = small_files(str(count), count, 0)
+        Path("list").write_text(run(SUM, "-r", "-C", tree))
+        os.sync()
+        figures[f"blake3sum -r, {count} files"] = cost([SUM, "-r", "-C", tree])
+        figures[f"blake3sum --audit, {count} files"] = cost([SUM, "--audit", "list", "-C", tree])
+    print(report.table("Time and memory", figures))
+
+
+def benchmark(args: argparse.Namespace) -> None:
+    # The figures are for two cores, and more would flatter us against veritysetup.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        os.chdir(folder)
         if args.scale:
-            scale(Path(folder))
+            scale()
         else:
-            speeds(Path(folder), args.rounds)
+            speeds(args)
 
 
 if __name__ == "__main__":
-    main()
+    parser = race.options(__doc__, rounds=5)
+    parser.add_argument("--stream", action="store_true", help="time blake3-stream instead")
+    parser.add_argument("--scale", action="store_true",
+                        help="instead, compare time and memory on ten times the bytes or files")
+    race.main(benchmark, parser)

@@ -4,7 +4,7 @@
 import argparse
 import os
 import re
-import sys
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from rig import BUILD, CACHE, ROOT, RigError, build, kernels
+from rig import CACHE, RigError, build, kernels
 from rig.archive import KEYRING, Archive
 from rig.cache import cached
 from rig.guest import Guest
@@ -22,10 +22,9 @@ from rig.machines import Uml
 from rig.patched import images
 from rig.shell import run
 
-from . import report
-from .race import cpu_name
+from . import race, report
+from .race import HOME, KiB, MiB
 
-KiB, MiB = 1 << 10, 1 << 20
 BARE, SHA, TASKLET, STOCK, OURS, BASELINE = (
     "Unverified", "SHA-256", "SHA-256, tasklet", "BLAKE3, verity", "verity-blake3", "Baseline")
 # The target, the hash and the options of each device.
@@ -95,9 +94,8 @@ def debian_root() -> Path:
 
 def baseline(kernel: Kernel, commit: str, folder: Path) -> Path:
     """The target of another commit, renamed to stand beside today's, with today's hash code."""
-    folder.mkdir()
-    run("git", "-C", ROOT, "archive", "-o", folder / "tar", commit, "dm", "compat", "include")
-    run("tar", "-C", folder, "-xf", folder / "tar")
+    for part in ("dm", "compat", "include"):
+        shutil.copytree(race.checkout(commit) / part, folder / part)
     target = folder / "dm/target.c"
     target.write_text(re.sub(r'(\.name\s*= "verity)-blake3', r"\1-baseline", target.read_text()))
     objects = " ".join(f"dm/{source.stem}.o" for source in folder.glob("dm/*.c"))
@@ -179,54 +177,38 @@ def medians(turns: Turns, figure: Callable[[Turn], float]) -> dict[str, dict[str
 
 def show(title: str, turns: Turns, chart: Path) -> None:
     speeds = medians(turns, lambda turn: 1000 * turn.size / turn.elapsed_ns)
-    views = {
-        "MB/s": ("{:.0f}", speeds),
-        "Times as fast as the better SHA-256": ("{:.2f}", {
-            name: {who: speed / max(row[SHA], row[TASKLET]) for who, speed in row.items()}
-            for name, row in speeds.items()}),
-        "Milliseconds of CPU time for a GB": (
-            "{:.0f}", medians(turns, lambda turn: 1000 * turn.busy_ns / turn.size))}
-    print(f"\n{title}")
-    for heading, (form, figures) in views.items():
-        print(f"\n{heading}\n" + report.grid([["Read", *next(iter(figures.values()))], *(
-            [name, *map(form.format, row.values())] for name, row in figures.items())]), end="")
+    ratios = {name: {who: speed / max(row[SHA], row[TASKLET]) for who, speed in row.items()}
+              for name, row in speeds.items()}
+    busy = medians(turns, lambda turn: 1000 * turn.busy_ns / turn.size)
+    print(f"\n{title}\n" + report.table("MB/s", speeds, 0)
+          + report.table("Times as fast as the better SHA-256", ratios)
+          + report.table("Milliseconds of CPU time for a GB", busy, 0))
 
     bars = {name: {**row, SHA: max(row[SHA], row[TASKLET])}
             for name, row in speeds.items() if name in CHARTED}
     if bars:
-        chart.parent.mkdir(parents=True, exist_ok=True)
-        report.write_bars(bars, [SHA, STOCK, OURS], title, "MB/s", chart)
-        print(f"\nThe chart is {chart}")
+        report.draw(chart, "MB/s",
+                    f'set title "{title}"\n{report.BARS}{report.plot(bars, [SHA, STOCK, OURS])}')
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--cpus", type=int, nargs="+", choices=(1, 2), default=[2, 1])
-    parser.add_argument("--only", default="", metavar="REGEX", help="choose workloads by name")
-    parser.add_argument("--baseline", metavar="COMMIT", help="also race that commit's target")
-    args = parser.parse_args()
-    workloads = [name for name in WORKLOADS if re.search(args.only, name)]
-    if not workloads or args.rounds < 1:
-        parser.error(f"nothing to time; the workloads are {'; '.join(WORKLOADS)}")
-
+def benchmark(args: argparse.Namespace) -> None:
+    workloads = race.chosen(WORKLOADS, args)
     if max(args.cpus) > len(os.sched_getaffinity(0)):
-        parser.error("this machine has only one CPU to spare: give --cpus 1")
+        raise RigError("this machine has only one CPU to spare: give --cpus 1")
 
     require("guest", "tools", "slow/bench")
-    code = "with" if " sha_ni" in Path("/proc/cpuinfo").read_text() else "without"
-    print(f"{cpu_name()}; the median of {args.rounds} turns")
+    code = "with" if "sha_ni" in race.cpu_info()["flags"] else "without"
+    print(f"{race.cpu_name()}; the median of {args.rounds} turns")
     with tempfile.TemporaryDirectory() as scratch:
         more = ([baseline(kernels.get("bench"), args.baseline, Path(scratch, "baseline"))]
                 if args.baseline else [])
         for cpus in args.cpus:
             backend, turns = measure(cpus, args.rounds, workloads, more, Path(scratch))
             show(f"Linux 7.3 on {('one CPU', 'two CPUs')[cpus - 1]}, backend {backend}, "
-                 f"SHA-256 {code} SHA-NI", turns, BUILD / f"bench/verity-{cpus}.svg")
+                 f"SHA-256 {code} SHA-NI", turns, HOME / f"verity-{cpus}.svg")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (RigError, AssertionError) as error:
-        sys.exit(f"bench: {error}")
+    parser = race.options(__doc__, rounds=21)
+    parser.add_argument("--cpus", type=int, nargs="+", choices=(1, 2), default=[2, 1])
+    race.main(benchmark, parser)

@@ -3,6 +3,7 @@
 # The benchmarks.
 
 BENCH_ROUNDS	?= 5
+BENCH		:= BUILD='$(BUILD)' $(PYTHON) -m bench
 
 .PHONY: bench bench-lib bench-tools bench-stream bench-cores bench-neon bench-uml bench-verity \
 	bench-patched bench-module
@@ -15,32 +16,32 @@ bench: ## time the library and the tools beside their peers
 
 bench-lib: | need-base ## time the library alone; writes a table, a CSV file and a chart
 	@$(MAKE) --no-print-directory -s lib
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.speed --rounds $(BENCH_ROUNDS)
-
-bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
-	@$(MAKE) --no-print-directory -s tools
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.tools --rounds $(BENCH_ROUNDS)
-
-bench-stream: $(BUILD)/bin/blake3-stream $(BUILD)/bin/blake3sum | need-stream ## time blake3-stream
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.stream
-
-bench-cores: | need-base ## model Arm and RISC-V cores beside SHA-256 with llvm-mca
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.cores
-
-bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.neon
+	@$(BENCH).speed --rounds $(BENCH_ROUNDS) $(BENCH_FLAGS)
 
 bench-uml: | need-base ## time the shash inside User-Mode Linux
 	@$(MAKE) --no-print-directory -s lib
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.uml
+	@$(BENCH).speed --uml $(BENCH_FLAGS)
+
+bench-tools: | need-tools ## time blake3sum and blake3-verity beside their peers
+	@$(MAKE) --no-print-directory -s tools
+	@$(BENCH).tools --rounds $(BENCH_ROUNDS) $(BENCH_FLAGS)
+
+bench-stream: | need-tools need-stream ## time blake3-stream beside bao
+	@$(MAKE) --no-print-directory -s tools
+	@$(BENCH).tools --stream --rounds 3 $(BENCH_FLAGS)
+
+bench-cores: | need-base ## model Arm and RISC-V cores beside SHA-256 with llvm-mca
+	@$(BENCH).cores $(BENCH_FLAGS)
+
+bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca
+	@$(BENCH).cores --upstream $(BENCH_FLAGS)
 
 bench-verity: | need-base ## race verity devices with SHA-256; BACKEND= chooses the backend
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.verity $(BENCH_FLAGS)
+	@$(BENCH).verity $(BENCH_FLAGS)
 
 # Only the 7.3 kernel has a fast SHA-256 under User-Mode Linux, so it is the default here.
 bench-patched: ## race dm-verity and fs-verity in a kernel with our patches
-	@BUILD='$(BUILD)' $(PYTHON) -m bench.patched \
-		$(if $(filter file,$(origin PATCHED)),7.3,$(PATCHED))
+	@$(BENCH).patched $(if $(filter file,$(origin PATCHED)),7.3,$(PATCHED))
 
 bench-module: ## build bench/kernel/blake3_bench.ko, to time the kernel at KDIR
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/bench/kernel' modules

@@ -14,33 +14,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define GROUP	16384
-#define BATCH	64
 
-/* Files in a real store would be read, since one that shrinks while mapped is fatal. */
-static const uint8_t *map(int folder, const char *name, size_t *len)
+static int read_file(void *file, void *buf, size_t len, uint64_t offset)
 {
-	int fd = openat(folder, name, O_RDONLY);
-	struct stat st;
-	void *data;
-
-	if (fd < 0 || fstat(fd, &st))
-		err(1, "%s", name);
-	*len = st.st_size;
-	data = mmap(NULL, *len ?: 1, PROT_READ, MAP_SHARED, fd, 0);
-	if (data == MAP_FAILED || close(fd))
-		err(1, "%s", name);
-	return data;
-}
-
-static int read_memory(void *data, void *buf, size_t len, uint64_t offset)
-{
-	memcpy(buf, (uint8_t *)data + offset, len);
-	return 0;
+	return fseeko(file, offset, SEEK_SET) || fread(buf, 1, len, file) != len ? -EIO : 0;
 }
 
 static int write_file(void *file, const void *buf, size_t len, uint64_t offset)
@@ -49,75 +28,62 @@ static int write_file(void *file, const void *buf, size_t len, uint64_t offset)
 }
 
 /* An object is a combined encoding.  It gets its name only once it is whole. */
-static void keep(const char *name, const uint8_t *wanted, const uint8_t *data, size_t len)
+static void add_file(int folder, const char *name)
 {
-	struct blake3_stored_tree tree = { .len = len, .group_size = GROUP };
-	struct blake3_storage content = { .read = read_memory, .arg = (void *)data };
+	FILE *in = fdopen(openat(folder, name, O_RDONLY), "r"), *out = fopen("incoming", "w");
+	struct blake3_storage object = { .write = write_file, .arg = out };
+	struct blake3_stored_tree tree = { .storage = object, .group_size = GROUP };
+	struct blake3_storage content = { .read = read_file, .arg = in };
 	void *work = malloc(blake3_work_size(&tree));
-	FILE *file = fopen("incoming", "w");
+	char hex[2 * BLAKE3_HASH_SIZE + 1];
 	uint8_t hash[BLAKE3_HASH_SIZE];
 
-	tree.storage = (struct blake3_storage){ .write = write_file, .arg = file };
-	if (!work || !file || blake3_encode(&tree, &content, work, hash) || fclose(file))
+	if (!in || !out || !work || fseeko(in, 0, SEEK_END))
 		err(1, "%s", name);
-	if (memcmp(hash, wanted, sizeof(hash)))
-		errx(1, "the file for %s changed while it was added", name);
-	if (rename("incoming", name))
+	tree.len = ftello(in);
+	if (blake3_encode(&tree, &content, work, hash))
+		errx(1, "cannot encode %s", name);
+	for (int i = 0; i < BLAKE3_HASH_SIZE; i++)
+		sprintf(hex + 2 * i, "%02x", hash[i]);
+	if (fclose(in) || fclose(out) || rename("incoming", hex))
 		err(1, "%s", name);
+	printf("%s  %s\n", hex, name);
 	free(work);
 }
 
-static int is_file(const struct dirent *entry)
-{
-	return entry->d_type == DT_REG;
-}
-
-/* Hashing a batch first is cheap, and spares the encoding of all that is there already. */
 static void add(const char *path)
 {
-	int folder = open(path, O_RDONLY | O_DIRECTORY), count, n;
-	uint8_t hashes[BATCH][BLAKE3_HASH_SIZE];
-	const uint8_t *data[BATCH];
+	int folder = open(path, O_RDONLY | O_DIRECTORY);
 	struct dirent **names;
-	size_t len[BATCH];
+	int count = scandir(path, &names, NULL, alphasort);
 
-	count = scandir(path, &names, is_file, alphasort);
 	if (count < 0)
 		err(1, "%s", path);
-	for (; count; count -= n, names += n) {
-		for (n = 0; n < count && n < BATCH; n++)
-			data[n] = map(folder, names[n]->d_name, &len[n]);
-		blake3_finup_unequal(NULL, data, len, n, hashes);
-
-		for (int i = 0; i < n; i++) {
-			char hex[2 * BLAKE3_HASH_SIZE + 1];
-
-			for (int j = 0; j < BLAKE3_HASH_SIZE; j++)
-				sprintf(hex + 2 * j, "%02x", hashes[i][j]);
-			if (access(hex, F_OK))
-				keep(hex, hashes[i], data[i], len[i]);
-			printf("%s  %s\n", hex, names[i]->d_name);
-			munmap((void *)data[i], len[i] ?: 1);
-		}
-	}
+	for (int i = 0; i < count; i++)
+		if (names[i]->d_type == DT_REG)
+			add_file(folder, names[i]->d_name);
 }
 
 static void serve(const char *name, struct blake3_range range)
 {
 	struct blake3_stored_tree tree = { .group_size = GROUP };
-	uint8_t header[BLAKE3_HEADER_SIZE];
+	FILE *object = fopen(name, "r");
 	struct blake3_slicer slicer;
+	uint8_t buf[GROUP];
 	bool in_content;
-	size_t size;
-	const uint8_t *object = map(AT_FDCWD, name, &size);
 
-	for (int i = sizeof(header); size >= sizeof(header) && i--; )
-		tree.len = tree.len << 8 | object[i];
-	if (blake3_stored_size(&tree) != size || blake3_slicer_init(&slicer, &tree, range, header))
+	if (!object || read_file(object, buf, BLAKE3_HEADER_SIZE, 0))
+		errx(1, "cannot read %s", name);
+	for (int i = BLAKE3_HEADER_SIZE; i--; )
+		tree.len = tree.len << 8 | buf[i];
+	if (blake3_slicer_init(&slicer, &tree, range, buf))
 		errx(1, "%s is damaged", name);
-	fwrite(header, 1, sizeof(header), stdout);
-	while (blake3_slicer_next(&slicer, &range, &in_content))
-		fwrite(object + range.start, 1, range.count, stdout);
+	fwrite(buf, 1, BLAKE3_HEADER_SIZE, stdout);
+	while (blake3_slicer_next(&slicer, &range, &in_content)) {
+		if (read_file(object, buf, range.count, range.start))
+			errx(1, "%s is damaged", name);
+		fwrite(buf, 1, range.count, stdout);
+	}
 }
 
 static void check(const uint8_t *hash, struct blake3_range range)

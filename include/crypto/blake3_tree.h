@@ -108,8 +108,6 @@ size_t blake3_work_size(const struct blake3_stored_tree *tree);
  * @content: the content
  * @work: a work buffer
  * @hash: receives the plain BLAKE3 hash of the content
- *
- * Return: 0, or an error.
  */
 int blake3_encode(const struct blake3_stored_tree *tree, const struct blake3_storage *content,
 		  void *work, uint8_t hash[BLAKE3_HASH_SIZE]);
@@ -182,8 +180,6 @@ int blake3_encoder_add(struct blake3_encoder *encoder, const struct blake3_piece
  * Where a node goes depends on the length.  While that is %BLAKE3_UNKNOWN_LENGTH,
  * blake3_encode_piece() writes the pieces end to end, and no encoder is needed.
  * This call moves them to their places, and adds the rest.
- *
- * Return: 0, or an error.
  */
 int blake3_encode_arrange(const struct blake3_stored_tree *tree, const struct blake3_piece *last,
 			  void *work, uint8_t hash[BLAKE3_HASH_SIZE]);

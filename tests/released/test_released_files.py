@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from blake3 import blake3
 
-from tests.stream.common import STREAM
+from tests.stream.common import STREAM, attempt
 from tests.tools.programs import SUM, VERITY, call, ok, poke, refused
 
 DATA = blake3().digest(length=20480)
@@ -59,8 +59,14 @@ def test_encodings():
 def test_an_interrupted_update_is_finished_from_its_journal():
     half_done = Path("interrupted.outboard").read_bytes()
     assert not half_done.startswith(Path("data.outboard").read_bytes())
-    printed = ok(STREAM, "update", HASH, "edited", "--outboard=interrupted.outboard",
-                 "--start=5000", "--count=3000").decode()
+    update = [STREAM, "update", HASH, "edited", "--outboard=interrupted.outboard",
+              "--start=5000", "--count=3000"]
+    # The journal is the only copy of the old values, so a further run must leave it as it is.
+    with open("/dev/full", "wb") as full:
+        assert attempt(*update[1:], stdout=full).returncode == 1
+    end = Path("data.outboard").stat().st_size
+    assert Path("interrupted.outboard").read_bytes()[end:] == half_done[end:]
+    printed = ok(*update).decode()
     assert printed == f"{blake3(EDITED).hexdigest()}\n"
     assert ok(STREAM, "decode", printed, "edited", "--outboard=interrupted.outboard") == EDITED
 

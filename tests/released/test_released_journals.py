@@ -41,7 +41,8 @@ def test_a_finished_update_gives_its_hash_again_and_no_other():
     printed = ok(*update)
     assert printed.decode() == f"{blake3(DATA[:5000]).hexdigest()}\n"
     poke("file", 4990)
-    assert call(*update).stdout in (b"", printed)
+    done = call(*update)
+    assert (done.returncode, done.stdout) == (1, b"")
 
 
 def test_a_list_of_a_folder_is_read_but_vouches_for_no_link():

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Running blake3-stream, and the files that its tests start from."""
 
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from rig import BUILD
 
 STREAM = BUILD / "bin/blake3-stream"
 KiB, MiB, GiB = 2**10, 2**20, 2**30
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
 
 def content(size, seed=b""):
@@ -39,6 +41,7 @@ def refused(*args, **options):
     """Return the message of a run that must fail."""
     done = attempt(*args, **options)
     assert done.returncode == 1 and done.stderr.startswith(b"blake3-stream: "), done
+    assert "update" not in args or not done.stdout, "a refused update printed a hash"
     return done.stderr.decode()
 
 

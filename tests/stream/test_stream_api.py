@@ -9,9 +9,8 @@ import pytest
 from blake3 import blake3
 
 from rig import BUILD, ROOT
-from rig.shell import run
 from tests.core.builds import ARM64, ASAN, FIXED_MAP, NATIVE, POWERPC, Build
-from tests.stream.common import attempt, content, digest, flipped, ok, sample
+from tests.stream.examples import check_decode, check_store
 
 CHECKS = re.findall(r'{ "(\w+)",', Path(__file__).with_name("trials.h").read_text())
 FUZZ = Build("stream-fuzzer", "-O1 -g -fsanitize=fuzzer-no-link,address,undefined "
@@ -50,31 +49,9 @@ def test_sho_against_the_oracle():
     assert out.raw == blake3(data[:7], key=key).digest(length=100, seek=64)
 
 
-def test_the_example_of_the_manual(tmp_path):
-    s, program = sample(tmp_path, 200_000), tmp_path / "decode"
-    run("cc", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", "-o", program,
-        ROOT / "examples/decode.c", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lkblake3")
-    good = s.combined.read_bytes()
-    assert ok(s.hash, program=program, input=good) == s.data
-    for bad in (good[:-1], flipped(good, 100_000)):
-        done = attempt(s.hash, program=program, input=bad)
-        assert done.returncode == 1 and done.stdout and s.data.startswith(done.stdout)
+def test_the_example_decoder(tmp_path):
+    check_decode((ROOT / "examples/decode.c").read_text(), tmp_path)
 
 
 def test_the_example_store(tmp_path):
-    program, store, folder = tmp_path / "program", tmp_path / "store", tmp_path / "folder"
-    run("cc", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", "-o", program,
-        ROOT / "examples/store.c", BUILD / "lib/libkblake3.a")
-    files = {f"{n:02}": content(n * n * 40) for n in range(70)}
-    store.mkdir()
-    folder.mkdir()
-    for name, data in files.items():
-        (folder / name).write_bytes(data)
-    assert ok("add", folder, program=program, cwd=store).decode().splitlines() == [
-        f"{digest(data)}  {name}" for name, data in files.items()]
-    for data in (files["00"], files["69"]):
-        asked = (digest(data), 20_000, 100_000)
-        piece = ok("serve", *asked, program=program, cwd=store)
-        assert ok("check", *asked, program=program, input=piece) == data[20_000:120_000]
-        for bad in (piece[:-1], flipped(piece, len(piece) - 1)):
-            assert attempt("check", *asked, program=program, input=bad).returncode == 1
+    check_store((ROOT / "examples/store.c").read_text(), tmp_path)

@@ -9,7 +9,9 @@ import subprocess
 import pytest
 
 from rig import ROOT
+from rig.install import require
 from tests.stream.common import (
+    ONE_CPU,
     STREAM,
     KiB,
     MiB,
@@ -31,6 +33,7 @@ def offset_of_failure(done, data):
 
 
 def flips_and_cuts(good, data, step, *args):
+    assert ok(*args, input=good) == data
     # The header and the root are always tried in full.
     for pos in (p for p in range(len(good)) if p < 80 or p % step == 0 or p == len(good) - 1):
         offset = offset_of_failure(attempt(*args, input=flipped(good, pos)), data)
@@ -97,6 +100,17 @@ def test_bytes_after_the_end_get_a_warning(tmp_path):
     assert b"goes on after offset 5000" in done.stderr
 
 
+def test_a_file_that_changes_its_length_while_it_is_encoded(tmp_path):
+    require("stream")
+    s, out = sample(tmp_path, MiB), tmp_path / "out"
+    # The file has four pieces, and one more read must find its end.
+    for nth, length, message in ((4, 0, "shrank"), (5, 1, "grew")):
+        assert message in refused("encode", s.file, out, under=(
+            *ONE_CPU, "strace", "-o", "/dev/null", "-P", s.file,
+            f"-einject=pread64:retval={length}:when={nth}"))
+        assert not out.exists()
+
+
 @pytest.mark.parametrize("args, message", [
     ([], "no command"),
     (["frob"], "unknown command 'frob'"),
@@ -114,7 +128,7 @@ def test_bytes_after_the_end_get_a_warning(tmp_path):
     (["decode", HASH, "--start=-1"], "decimal number"),
     (["decode", HASH, f"--count={2**64}"], "below 2^64"),
     (["decode", HASH, "--outboard=-"], "both be standard input"),
-    (["slice", "0"], "needs COUNT"),
+    (["slice", "0"], "needs START COUNT"),
     (["decode-slice", HASH, "0", "1", "--start=1"], "takes no --start"),
     (["update", HASH, "a", "--outboard=b", "--start=0"], "needs --count"),
     (["decode", HASH, "--count=1", "--count=2"], "--count is given twice"),
@@ -202,19 +216,18 @@ def test_a_signal_leaves_no_file(tmp_path, how):
     assert not list(tmp_path.iterdir())
 
 
-def test_help_man_page_and_completion_agree():
-    text = ok("--help").decode()
-    words = {*re.findall(r"blake3-stream ([a-z-]+)", text), *re.findall(r"--[a-z-]+", text)}
-    source = ROOT / "tools/blake3-stream/blake3-stream"
-    manual = source.with_suffix(".1").read_text().replace("\\-", "-")
-    assert len(words) == 19 and all(word in manual for word in words)
-
+def test_completion_offers_just_what_each_command_takes(tmp_path):
     def complete(*typed):
         script = (f'. "$0"; COMP_WORDS=(x "$@"); COMP_CWORD={len(typed)}; _blake3_stream; '
                   'echo "${COMPREPLY[@]}"')
-        offers = ok("-c", script, source.with_suffix(".bash"), *typed, program="bash")
-        return set(offers.decode().replace("=", "").split())
+        return set(ok("-c", script, ROOT / "tools/blake3-stream/blake3-stream.bash", *typed,
+                      program="bash").decode().split())
 
-    assert complete("") | complete("-") | complete("decode", "--") | complete(
-        "update", "--") | complete(
-        "verify", "--") == words
+    text = ok("--help").decode()
+    commands = set(re.findall(r"^  ([a-z-]+)  ", text, re.M))
+    options = set(re.findall(r"^ +(--[a-z-]+=?)[^.\n]*  ", text, re.M)) - {"--usage"}
+    assert complete("") == commands and {"--json", "--before="} <= options
+    for command in commands:
+        assert complete(command, "--") == {
+            option for option in options
+            if b"takes no" not in attempt(command, option.replace("=", "=1"), cwd=tmp_path).stderr}

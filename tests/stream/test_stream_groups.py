@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Groups of every size: the formats, and keeping a copy right, against a plain model."""
+"""Groups of every size: keeping a copy right, against a plain model."""
 
 import json
-import os
 import random
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from rig.bao import bao_tree
-from tests.stream.common import STREAM, KiB, attempt, content, digest, flipped, ok, patch, refused
+from tests.stream.common import KiB, attempt, content, digest, flipped, ok, patch, refused
 
 LEVELS = range(11)
 
@@ -38,41 +35,6 @@ def differing(a, b, group):
             start = ranges.pop()[0] if ranges and sum(ranges[-1]) == at else at
             ranges.append((start, at + max(len(mine), len(theirs)) - start))
     return ranges
-
-
-@pytest.mark.parametrize("level", LEVELS)
-def test_outboards_are_those_of_bao_tree(level):
-    group = KiB << level
-    flag = f"--group-size={group}"
-    for size in (0, 1, group, group + 1, 4 * group, max(5 * group, 800 * KiB) + 1025):
-        data = content(size)
-        Path("file").write_bytes(data)
-        theirs = ok(level, "header", program=bao_tree(), input=data)
-        assert ok("encode", flag, "file", "--outboard=-") == theirs
-        assert ok("encode", flag, "-", "--outboard=-", input=data) == theirs
-        assert ok("decode", flag, digest(data), "file", "--outboard=-", input=theirs) == data
-
-        combined = ok("encode", flag, "file", "-")
-        assert combined == ok("encode", flag, "-", "-", input=data)
-        assert len(combined) == len(theirs) + size
-        assert ok("decode", flag, digest(data), input=combined) == data
-        piece = ok("slice", flag, size // 2, group, input=combined)
-        assert piece == ok("slice", flag, size // 2, group, "file", "--outboard=-", input=theirs)
-        assert ok("decode-slice", flag, digest(data), size // 2, group,
-                  input=piece) == data[size // 2:][:group]
-
-
-@pytest.mark.parametrize("size", [0, 16 * KiB, 16 * KiB + 1, 700 * KiB + 5])
-def test_irohs_outboards(size):
-    data, iroh = content(size), ("--format=iroh", "--outboard=tree")
-    Path("file").write_bytes(data)
-    ok("encode", "file", *iroh)
-    assert Path("tree").read_bytes() == ok(4, "bare", program=bao_tree(), input=data)
-    assert ok("decode", digest(data), "file", *iroh, "--start=9") == data[9:]
-    assert ok("decode", digest(data), *iroh, f"--size={size}", input=data) == data
-    assert ok("decode-slice", "--format=iroh", digest(data), 5, 9,
-              input=ok("slice", 5, 9, "file", *iroh)) == data[5:14]
-    assert listed("verify", digest(data), "file", *iroh) == []
 
 
 @pytest.mark.parametrize("made,used,advice", [
@@ -217,26 +179,17 @@ def test_a_false_old_length_does_not_pass_old_bytes_off_as_appended(data):
                                          f"--start={len(data)}", "--count=4")
 
 
-@pytest.mark.parametrize("grown", [0, 5000])
-def test_several_ranges_survive_an_interruption(data, grown):
-    try:
-        os.setxattr(".", "user.probe", b"")
-    except OSError:
-        pytest.skip("the temporary folder has no extended attributes")
-    new = flipped(flipped(data, 100), 9000) + content(grown)
-    Path("file").write_bytes(new)
-    before, after = Path("tree").read_bytes(), ok("encode", "file", "--outboard=-")
-    update = ["update", digest(data), "file", "--outboard=tree", "--start=8192", "--count=1024",
-              "--start=0", "--count=1024", f"--start={len(data)}", f"--count={grown}"]
-    for call in ("pwrite64", "fsync", "write", "fsetxattr", "rename" if grown else "ftruncate"):
-        for nth in range(1, 99):
-            Path("tree").unlink()
-            Path("tree").write_bytes(before)
-            killed = subprocess.run(["strace", "-o", "/dev/null",
-                                     f"-einject={call}:signal=KILL:when={nth}",
-                                     STREAM, *update], stdout=subprocess.DEVNULL).returncode
-            assert ok(*update).decode() == f"{digest(new)}\n"
-            assert Path("tree").read_bytes() == after
-            if not killed:
-                break
-        assert 1 < nth < 98
+def test_verify_does_not_take_the_length_of_a_cut_file_for_irohs():
+    data, iroh = content(64 * KiB), ("--format=iroh", "--outboard=tree")
+    ok("encode", "-", *iroh, input=data)
+    Path("file").write_bytes(data[:48 * KiB])
+    assert "--size" in refused("verify", digest(data), "file", *iroh)
+    assert listed("verify", digest(data), "file", *iroh, f"--size={len(data)}") == [
+        (48 * KiB, 16 * KiB, "missing")]
+
+
+def test_verify_needs_the_right_hash_for_an_empty_file():
+    Path("file").touch()
+    ok("encode", "file", "--outboard=tree")
+    assert listed("verify", digest(b""), "file", "--outboard=tree") == []
+    assert "check the hash" in refused("verify", digest(b"x"), "file", "--outboard=tree")

@@ -10,7 +10,7 @@ from blake3 import blake3
 
 from rig import BUILD
 from rig.install import require
-from tests.stream.common import STREAM, GiB, KiB, MiB, attempt, content, ok, patch
+from tests.stream.common import ONE_CPU, STREAM, GiB, KiB, MiB, attempt, content, ok, patch
 
 SIZE, START, COUNT = 10 * GiB, 5 * GiB - 2000, 4 * KiB
 
@@ -111,6 +111,6 @@ def test_two_files_of_10_gib_are_compared_and_mended_cheaply(tmp_path, group):
     print("read", total)
     assert 0 < total < MiB
     ok("verify", flag, root, stale, f"--outboard={good}.tree",
-       under=("taskset", "-c", min(os.sched_getaffinity(0)), "prlimit", f"--data={16 * MiB}"))
+       under=(*ONE_CPU, "prlimit", f"--data={16 * MiB}"))
     for path in tmp_path.iterdir():
         path.unlink()

@@ -5,12 +5,14 @@ import fcntl
 import itertools
 import os
 import random
+import re
 import shutil
 
 import pytest
 
 from rig.install import require
 from tests.stream.common import (
+    ONE_CPU,
     KiB,
     MiB,
     attempt,
@@ -22,8 +24,6 @@ from tests.stream.common import (
     refused,
     sample,
 )
-
-ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
 
 class Edit:
@@ -39,15 +39,20 @@ class Edit:
         self.args = ("update", s.hash, s.file, f"--outboard={s.outboard}", f"--start={first}",
                      f"--count={end - first}", *more)
         patch(s.file, start, content(count, s.hash.encode()))
-        self.hash = digest(s.file.read_bytes())
-        self.after = ok("encode", s.file, "--outboard=-")
+        self.also()
+
+    def also(self, *more):
+        """Take in further changes to the file, which these options declare."""
+        self.args += more
+        self.hash = digest(self.args[2].read_bytes())
+        self.after = ok("encode", self.args[2], "--outboard=-")
 
     def reset(self, outboard):
         self.outboard.unlink()
         self.outboard.write_bytes(outboard)
 
-    def finish(self):
-        assert ok(*self.args).decode() == f"{self.hash}\n"
+    def finish(self, **options):
+        assert ok(*self.args, **options).decode() == f"{self.hash}\n"
         assert self.outboard.read_bytes() == self.after
 
     def refuse(self, outboard):
@@ -64,7 +69,19 @@ class Edit:
                                           f"-einject={call}:{how}:when={nth}"))
         assert done.stdout.decode() in ("", f"{self.hash}\n")
         assert done.returncode or self.outboard.read_bytes() == self.after
-        return done.returncode != 0 or "INJECTED" in log.read_text()
+        failed = "INJECTED" in log.read_text()
+        # An update is good without the attribute, but no other error may go unnoticed.
+        assert done.returncode or not failed or call == "fsetxattr"
+        return done.returncode != 0 or failed
+
+    def trace(self):
+        """Finish, and return the writes as (offset, length), between "fsync" and "print"."""
+        require("stream")
+        log = self.outboard.with_name("log")
+        self.finish(under=(*ONE_CPU, "strace", "-s0", "-o", log, "-etrace=pwrite64,fsync,write"))
+        calls = re.findall(r"^(\w+)\((.*)\)", log.read_text(), re.M)
+        return [tuple(map(int, args.split(", ")[:1:-1])) if name == "pwrite64" else
+                name.replace("write", "print") for name, args in calls]
 
 
 @pytest.fixture
@@ -89,13 +106,15 @@ def test_a_chain_of_edits(tmp_path, size, with_before):
             s.hash = edit.hash
 
 
-def test_only_the_nodes_above_the_edit_are_written(tmp_path):
-    require("stream")
+def test_only_what_changes_is_written_and_each_step_waits_for_the_disk(tmp_path):
     edit = Edit(sample(tmp_path, MiB), 5000, 1)
-    ok(*edit.args, under=("strace", "-o", tmp_path / "log", "-etrace=pwrite64"))
-    # The journal, and one parent on each of ten levels.
-    assert [line.split()[-1] for line in (tmp_path / "log").read_text().splitlines()[:-1]] == [
-        "104", *10 * ["64"]]
+    runs = itertools.groupby(edit.trace(), lambda call: call == "fsync")
+    steps = [set(calls) for synced, calls in runs if not synced]
+    changed = {(at, 64) for at in range(8, len(edit.before), 64)
+               if edit.before[at:at + 64] != edit.after[at:at + 64]}
+    [(journal_at, _)], below, root, printed = steps
+    assert journal_at == len(edit.before)
+    assert (below, root, printed) == (changed - {(8, 64)}, {(8, 64)}, {"print"})
 
 
 def test_damage_is_caught_wherever_it_is_relied_on(tmp_path):
@@ -116,6 +135,20 @@ def test_the_last_update_does_not_excuse_damage(folder):
     for outboard, pos in itertools.product((edit.before, edit.after), (8, 40, 72, 104)):
         patch(edit.outboard, 0, flipped(outboard, pos))
         assert "does not match" in refused(*edit.args)
+        assert edit.outboard.read_bytes() == flipped(outboard, pos)
+
+
+def test_a_finished_update_prints_its_hash_again_and_writes_nothing(folder):
+    s = sample(folder, 16 * KiB)
+    first = Edit(s, 4 * KiB, 4 * KiB)
+    first.finish()
+    assert set(first.trace()) == {"fsync", "print"}
+
+    # Once the range has changed again, that hash is no longer the file's.
+    s.hash = first.hash
+    second = Edit(s, 5000, 1)
+    assert "has run before" in refused(*first.args)
+    second.finish()
 
 
 @pytest.mark.parametrize("start", [0, 3 * KiB])
@@ -143,6 +176,10 @@ def test_refusals(tmp_path):
         assert "another update" in refused(*edit.args)
     patch(s.file, 2000, b"longer")
     assert "add --start=2000 --count=6" in edit.refuse(edit.before)
+    os.truncate(s.file, 1500)
+    assert "add --start=1500 --count=0" in edit.refuse(edit.before)
+    s.file.write_bytes(s.data)
+    assert "needs --start and --count" in refused(*edit.args[:4])
 
 
 @pytest.mark.parametrize("size,group,hidden", [
@@ -172,6 +209,17 @@ def test_no_undeclared_change_gets_into_the_hash(tmp_path, size, group, hidden):
     s.file.write_bytes(flipped(meant, hidden))
     refused("update", s.hash, *edit, f"--before={saved}")
     refused("update", s.hash, *edit)
+
+
+def test_a_journal_does_not_stand_in_for_before(tmp_path):
+    """A file of one chunk needs no saved values, so the journal's lack of them is no obstacle."""
+    s = sample(tmp_path, 100)
+    edit = Edit(s, 10, 2, with_before=True)
+    patch(s.file, 100, content(5000))
+    edit.also("--start=100", "--count=5000")
+    assert edit.interrupt("write", 1)
+    patch(s.file, 50, b"hidden")
+    refused(*(word for word in edit.args if "--before" not in str(word)))
 
 
 def test_what_is_left_of_a_cut_chunk_is_not_taken_on_trust(tmp_path):
@@ -223,15 +271,8 @@ def test_a_run_that_could_not_print_can_be_repeated(tmp_path, form, old, new, gr
     assert s.outboard.read_bytes() == ok("encode", s.file, "--outboard=-", *tree[2:])
 
 
-EDITS = [(21 * KiB + 5, 3000, 6000), (5 * KiB, 0, 5 * KiB), (MiB + 9, 500 * KiB, 524 * KiB + 9)]
-
-
-@pytest.mark.parametrize("how", ["signal=KILL", "error=EIO"])
-@pytest.mark.parametrize("size, start, count, with_before",
-                         [*((*edit, False) for edit in EDITS), (*EDITS[0], True)])
-def test_interruption_at_every_write(folder, size, start, count, with_before, how):
-    edit = Edit(sample(folder, size), start, count, with_before)
-    for call in ("pwrite64", "fsync", "write", "fsetxattr", "ftruncate"):
+def interrupt_everywhere(edit, how, *more):
+    for call in ("pwrite64", "fsync", "write", "fsetxattr", "ftruncate", *more):
         for nth in itertools.count(1):
             edit.reset(edit.before)
             if not edit.interrupt(call, nth, how):
@@ -244,6 +285,26 @@ def test_interruption_at_every_write(folder, size, start, count, with_before, ho
             edit.finish()
     # The caller, too, may die before it has stored the new hash.
     edit.finish()
+
+
+EDITS = [(21 * KiB + 5, 3000, 6000), (5 * KiB, 0, 5 * KiB), (MiB + 9, 500 * KiB, 524 * KiB + 9)]
+
+
+@pytest.mark.parametrize("how", ["signal=KILL", "error=EIO"])
+@pytest.mark.parametrize("size, start, count, with_before",
+                         [*((*edit, False) for edit in EDITS), (*EDITS[0], True)])
+def test_interruption_at_every_write(folder, size, start, count, with_before, how):
+    interrupt_everywhere(Edit(sample(folder, size), start, count, with_before), how)
+
+
+@pytest.mark.parametrize("grown", [0, 5000])
+def test_interruption_with_several_ranges(folder, grown):
+    s = sample(folder, 16 * KiB + 100)
+    edit = Edit(s, 9000, 1)
+    patch(s.file, 100, b"second")
+    patch(s.file, len(s.data), content(grown))
+    edit.also("--start=0", "--count=1024", f"--start={len(s.data)}", f"--count={grown}")
+    interrupt_everywhere(edit, "signal=KILL", *["rename"] * bool(grown))
 
 
 @pytest.mark.parametrize("size, start, count", EDITS)
@@ -263,13 +324,28 @@ def test_power_cuts(tmp_path, size, start, count):
             edit.finish()
 
 
+def test_a_journal_torn_at_any_point_does_not_block_its_own_update(tmp_path):
+    edit = Edit(sample(tmp_path, 16 * KiB), 5000, 10)
+    assert edit.interrupt("fsync", 1)
+    journal = edit.outboard.read_bytes()[len(edit.before):]
+    for at in range(4, len(journal), 4):
+        for torn in (journal[:at], journal[:at].ljust(len(journal), b"\0"),
+                     bytes(at) + journal[at:]):
+            edit.reset(edit.before + torn)
+            edit.finish()
+
+
 def test_an_unfinished_update_comes_first_and_its_journal_is_not_trusted(tmp_path):
     edit = Edit(sample(tmp_path, 16 * KiB), 5000, 10)
     assert edit.interrupt("pwrite64", 3)
     assert "--start=4096 --count=1024" in refused(*edit.args[:4], "--start=9000", "--count=10")
+    assert "another update" in refused(*edit.args, "--start=0", "--count=1024")
     halfway = edit.outboard.read_bytes()
     for pos in (len(halfway) - 1, 8 + 64):
         assert "does not match" in edit.refuse(flipped(halfway, pos))
+    edit.reset(halfway)
+    patch(edit.args[2], 16 * KiB, b"longer")
+    assert "another update" in refused(*edit.args[:4])
 
 
 def test_a_journal_left_after_the_hash_was_printed_does_no_harm(tmp_path):

@@ -12,7 +12,6 @@ obj-$(call blake3-option,CRYPTO_LIB_BLAKE3) += blake3.o
 blake3-y := $(call blake3-objects,CRYPTO_LIB_BLAKE3,$(blake3-load) $(blake3-core) $(blake3-arch))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_STREAM,$(blake3-stream))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_PARALLEL,$(blake3-parallel))
-blake3-y += $(call blake3-objects,CRYPTO_BLAKE3,$(blake3-compact))
 
 # The verity target is left out of a kernel that lacks dm-bufio.
 obj-$(if $(CONFIG_DM_BUFIO),$(call blake3-option,DM_VERITY_BLAKE3)) += dm-verity-blake3.o

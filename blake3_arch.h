@@ -26,6 +26,9 @@
 
 #include "blake3_job.h"
 
+/* What goes with an FPU section.  Each architecture has its own. */
+struct blake3_simd_state;
+
 /**
  * struct blake3_backend - an instruction set, used in the way that suits one CPU
  * @name: the instruction set, as blake3_backend() reports it
@@ -48,19 +51,44 @@ struct blake3_backend {
 /* As @simd_lanes, for a backend that never opens an FPU section: no job is that wide. */
 #define BLAKE3_NO_SIMD	(~0U)
 
-/* Run the lanes of @job from @first up, as many as the routine is wide. */
-typedef void blake3_compress_fn(const struct blake3_job *job, size_t first);
+/*
+ * Run the lanes of @job from @first up, as many as the routine is wide.  @simd
+ * is what blake3_arch_open() set up for the FPU section.
+ */
+typedef void blake3_compress_fn(const struct blake3_job *job, size_t first,
+				const struct blake3_simd_state *simd);
 
 /*
  * Write @nblocks blocks of extendable output, rounded up to a multiple of the
  * routine's width.  Lane 0 of @job is the root block, with a key, all its flags
  * in job->flags, and the counter of the first block.
  */
-typedef void blake3_expand_fn(const struct blake3_job *job, u8 *out, size_t nblocks);
+typedef void blake3_expand_fn(const struct blake3_job *job, u8 *out, size_t nblocks,
+			      const struct blake3_simd_state *simd);
 
 /* blake3_generic.c.  These take all the lanes that are left, and round nothing up. */
-blake3_compress_fn blake3_generic_compress;
-blake3_expand_fn blake3_generic_expand;
+void blake3_generic_compress(const struct blake3_job *job, size_t first);
+void blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks);
+
+/*
+ * Run @routine, which is @width lanes wide, and return the next lane to run.
+ * Idle lanes become copies of the last one.  They then read and write only what
+ * it does, so a vector routine needs no masks.
+ */
+static __always_inline unsigned int blake3_call(blake3_compress_fn *routine, unsigned int width,
+						struct blake3_job *job, unsigned int first,
+						const struct blake3_simd_state *simd)
+{
+	unsigned int last = job->nlanes - 1, i;
+
+	for (i = job->nlanes; i < first + width; i++) {
+		job->in[i] = job->in[last];
+		job->cv[i] = job->cv[last];
+		job->counter[i] = job->counter[last];
+	}
+	routine(job, first, simd);
+	return first + width;
+}
 
 #ifdef BLAKE3_ARCH
 
@@ -74,6 +102,9 @@ void blake3_arch_close(struct blake3_simd_state *simd);
 #include <blake3_routines.h>
 
 #else
+
+struct blake3_simd_state {
+};
 
 static inline const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
@@ -93,4 +124,20 @@ static inline void blake3_arch_close(struct blake3_simd_state *simd)
 #define BLAKE3_EXPAND_ROUTINES(ROW)
 
 #endif /* !BLAKE3_ARCH */
+
+/* Take the memory that the backends need, before any is chosen; and give it back. */
+#ifdef BLAKE3_ARCH_HAS_INIT
+int blake3_arch_init(void);
+void blake3_arch_exit(void);
+#else
+static inline int blake3_arch_init(void)
+{
+	return 0;
+}
+
+static inline void blake3_arch_exit(void)
+{
+}
+#endif
+
 #endif /* _BLAKE3_ARCH_H */

@@ -30,54 +30,92 @@ static enum blake3_x86_variant blake3_x86_limit(void)
 	return BLAKE3_AVX512_ZEN4;
 }
 
-static enum blake3_x86_variant blake3_avx512_variant(void)
+static unsigned int blake3_cpu_family(void)
 {
 	u32 signature = blake3_cpu_signature();
-	u32 family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-	u32 model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+
+	return (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+}
+
+/* Some CPUs lower their clock for zmm registers, which slows all else. */
+static bool blake3_avoid_zmm(void)
+{
+	u32 signature = blake3_cpu_signature();
 
 	if (blake3_cpu_prefers_ymm())
-		return BLAKE3_AVX512_8;
+		return true;
+	if (BLAKE3_MAY_LOWER_CLOCK || blake3_cpu_family() != 6)
+		return false;
 
-	if (family == 0x19)
-		return BLAKE3_AVX512_ZEN4;
-	if (family == 0x1a)	/* Zen 5 */
-		return BLAKE3_AVX512_32;
-
-	/* These lower their clock for zmm registers, which slows all else. */
-	if (family == 6 && !BLAKE3_MAY_LOWER_CLOCK) {
-		switch (model) {
-		case 0x55:	/* Skylake-X to Cooper Lake */
-		case 0x6a:	/* Ice Lake */
-		case 0x6c:
-		case 0x7d:
-		case 0x7e:
-		case 0x9d:
-		case 0x8c:	/* Tiger Lake */
-		case 0x8d:
-			return BLAKE3_AVX512_8;
-		}
+	switch ((signature >> 4 & 0xf) | (signature >> 12 & 0xf0)) {
+	case 0x55:	/* Skylake-X to Cooper Lake */
+	case 0x6a:	/* Ice Lake */
+	case 0x6c:
+	case 0x7d:
+	case 0x7e:
+	case 0x9d:
+	case 0x8c:	/* Tiger Lake */
+	case 0x8d:
+		return true;
 	}
+	return false;
+}
+
+static enum blake3_x86_variant blake3_avx512_variant(void)
+{
+	if (blake3_avoid_zmm())
+		return BLAKE3_AVX512_8;
+	if (blake3_cpu_family() == 0x19)	/* Zen 4 */
+		return BLAKE3_AVX512_ZEN4;
+	if (blake3_cpu_family() == 0x1a)	/* Zen 5 */
+		return BLAKE3_AVX512_32;
 	return BLAKE3_AVX512_16;
+}
+
+static const struct blake3_backend *blake3_arch_best(void)
+{
+	enum blake3_x86_variant limit = blake3_x86_limit();
+
+	return &blake3_x86_backends[limit > BLAKE3_AVX2 ? blake3_avx512_variant() : limit];
 }
 
 /* This CPU's own variant comes first, and then the others from the widest. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
-	unsigned int limit = blake3_x86_limit(), best, next;
+	const struct blake3_backend *best = blake3_arch_best();
+	unsigned int limit = blake3_x86_limit(), next = limit - index;
 
 	if (index > limit)
 		return NULL;
-	best = limit > BLAKE3_AVX2 ? blake3_avx512_variant() : limit;
-	next = limit - index + (limit - index >= best);
-	return &blake3_x86_backends[index ? next : best];
+	return index ? &blake3_x86_backends[next + (next >= best->variant)] : best;
 }
+
+#ifdef __KERNEL__
+/* It is allocated, because all modules together have only 8 KiB of static per-CPU data. */
+static void __percpu *blake3_scratch __ro_after_init;
+
+int __init blake3_arch_init(void)
+{
+	blake3_scratch = __alloc_percpu(BLAKE3_SCRATCH_SIZE, BLAKE3_SCRATCH_ALIGN);
+	return blake3_scratch ? 0 : -ENOMEM;
+}
+
+void blake3_arch_exit(void)
+{
+	free_percpu(blake3_scratch);
+}
+#endif
 
 bool blake3_arch_open(struct blake3_simd_state *simd)
 {
 	if (!may_use_simd())
 		return false;
 	kernel_fpu_begin();
+#ifdef __KERNEL__
+	simd->scratch = this_cpu_ptr(blake3_scratch);
+#else
+	simd->scratch = (void *)ALIGN((uintptr_t)simd->room, BLAKE3_SCRATCH_ALIGN);
+#endif
 	return true;
 }
 

@@ -18,24 +18,28 @@ static const struct blake3_backend blake3_arm_backends[] = {
 	{ "arm",  "arm",  BLAKE3_ARM,  16, BLAKE3_NO_SIMD, false },
 };
 
+static const struct blake3_backend *blake3_arch_best(void)
+{
+	return BLAKE3_ARM_CAN_RUN ? &blake3_arm_backends[!blake3_cpu_has_neon()] : NULL;
+}
+
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
-	if (!BLAKE3_ARM_CAN_RUN)
-		return NULL;
-	if (!blake3_cpu_has_neon())
-		index++;
-	return index < ARRAY_SIZE(blake3_arm_backends) ? &blake3_arm_backends[index] : NULL;
+	const struct blake3_backend *best = blake3_arch_best();
+
+	/* The variants count down to 0 along the table. */
+	return best && index <= best->variant ? best + index : NULL;
 }
 
 bool blake3_arch_open(struct blake3_simd_state *simd)
 {
 	if (!blake3_may_use_neon())
 		return false;
-	blake3_neon_begin(simd);
+	kernel_neon_begin();
 	return true;
 }
 
 void blake3_arch_close(struct blake3_simd_state *simd)
 {
-	blake3_neon_end(simd);
+	kernel_neon_end();
 }

@@ -8,6 +8,10 @@
 #ifndef _BLAKE3_ARM_ROUTINES_H
 #define _BLAKE3_ARM_ROUTINES_H
 
+/* An FPU section needs nothing kept. */
+struct blake3_simd_state {
+};
+
 enum blake3_arm_variant {
 	BLAKE3_ARM,
 	BLAKE3_NEON,

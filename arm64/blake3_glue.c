@@ -39,14 +39,23 @@ static enum blake3_neon_variant blake3_neon_variant(void)
 	return BLAKE3_NEON_4;
 }
 
-/* This CPU's own variant comes first.  The assembly is little-endian only. */
+static const struct blake3_backend *blake3_arch_best(void)
+{
+	/* The assembly is little-endian only. */
+	if (!cpu_has_neon() || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+		return NULL;
+	return &blake3_neon_backends[blake3_neon_variant()];
+}
+
+/* This CPU's own variant comes first. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
 	const unsigned int count = ARRAY_SIZE(blake3_neon_backends);
+	const struct blake3_backend *best = blake3_arch_best();
 
-	if (index >= count || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || !cpu_has_neon())
+	if (!best || index >= count)
 		return NULL;
-	return &blake3_neon_backends[(blake3_neon_variant() + index) % count];
+	return &blake3_neon_backends[(best->variant + index) % count];
 }
 
 bool blake3_arch_open(struct blake3_simd_state *simd)

@@ -12,13 +12,11 @@
  *
  *  - AVX-512 has 16 more registers, M0 to M15.
  *  - With two sets, those hold a second state, B0 to B15, and both messages are
- *    on the stack.  One state offers four instructions at a time, which leaves
- *    half the slots empty on a CPU with four pipes and a latency of two cycles.
- *  - SSE and AVX2 keep the message on the stack too.  They also need a
+ *    in the scratch space.  One state offers four instructions at a time, which
+ *    leaves half the slots empty on a CPU with four pipes and a latency of two
+ *    cycles.
+ *  - SSE and AVX2 keep the message in the scratch space too.  They also need a
  *    temporary to rotate, so word 8 is parked there while A8 serves as one.
- *
- * The extendable output uses the same rounds, with one block in all lanes and
- * only the counters differing.
  */
 #include "blake3_vector.S"
 
@@ -74,7 +72,7 @@
 .elseif EXPAND && ISA == AVX512
 	vpaddd	4*\word(%r10){1to16}, \set\a, \set\a
 .else
-	_op	paddd, (16*\s+\word)*VL(%rsp), \set\a, \set\a
+	_op	paddd, (16*\s+\word)*VL(SCRATCH), \set\a, \set\a
 .endif
 .endm
 
@@ -88,13 +86,13 @@
 .if ISA == AVX512 || \dst != 8
 	_op	paddd, \set\src, \set\dst, \set\dst
 .elseif !LAZY
-	_op	paddd, PARKED(%rsp), A\src, A8
-	_v	movaps, A8, PARKED(%rsp)
+	_op	paddd, PARKED(SCRATCH), A\src, A8
+	_v	movaps, A8, PARKED(SCRATCH)
 .elseif FIRST_HALF
-	_op	paddd, PARKED(%rsp), A\src, A8
+	_op	paddd, PARKED(SCRATCH), A\src, A8
 .else
 	_op	paddd, A\src, A8, A8
-	_v	movaps, A8, PARKED(%rsp)
+	_v	movaps, A8, PARKED(SCRATCH)
 .endif
 .endm
 
@@ -122,7 +120,7 @@
 		a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3
 .set	FIRST_HALF, \rd == 16
 .if LAZY && !FIRST_HALF
-	_op	paddd, PARKED(%rsp), A\d0, A8
+	_op	paddd, PARKED(SCRATCH), A\d0, A8
 .endif
 	_each_set _absorb2, \rd, \m0, \a0, \b0, \d0, \m1, \a1, \b1, \d1
 	_each_set _absorb2, \rd, \m2, \a2, \b2, \d2, \m3, \a3, \b3, \d3
@@ -186,11 +184,11 @@
 .macro	_compress
 	_each_set _start_block
 .if ISA < AVX512
-	_v	movaps, A8, PARKED(%rsp)
+	_v	movaps, A8, PARKED(SCRATCH)
 .endif
 	_rounds_from 7, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 .if ISA < AVX512
-	_v	movaps, PARKED(%rsp), A8
+	_v	movaps, PARKED(SCRATCH), A8
 .endif
 	_each_set _finish_block
 .endm
@@ -277,11 +275,11 @@
 	_unzip	\r3, A11, \r7
 .endm
 
-/* Store the registers that follow in the stack's vectors from \slot up. */
+/* Store the registers that follow in the scratch space, from vector \slot up. */
 .macro	_spill	slot, regs:vararg
 .set	SLOT, \slot
 .irp reg, \regs
-	_v	movaps, \reg, SLOT*VL(%rsp)
+	_v	movaps, \reg, SLOT*VL(SCRATCH)
 .set	SLOT, SLOT + 1
 .endr
 .endm
@@ -353,18 +351,18 @@
 	_v	movups, BLAKE3_JOB_COUNTER+\s*VL(JOB,LANE,4), \set\()12
 .endm
 
-/* void \name(const struct blake3_job *job, size_t first_lane); */
+/* void \name(const struct blake3_job *job, size_t first_lane, simd); */
 .macro	_columns name, isa, vl, sets
 	_setup	\isa, \vl, \sets
 .set	EXPAND, 0
 
 SYM_FUNC_START(\name)
 .if IN_REGS
-	_enter	0
+	_enter	%rdx, 0
 .elseif ISA == AVX512
-	_enter	32
+	_enter	%rdx, 32
 .else
-	_enter	17, (LANES-3)	/* IN3 and up are callee-saved */
+	_enter	%rdx, 17, (LANES-3)	/* IN3 and up are callee-saved */
 .endif
 	mov	BLAKE3_JOB_CVS(JOB), CVS
 	mov	BLAKE3_JOB_KEY(JOB), %r11
@@ -397,7 +395,7 @@ SYM_FUNC_END(\name)
 .macro	_feed_forward set, s, unused
 .irp i, 8, 9, 10, 11, 12, 13, 14, 15
   .if ISA < AVX512
-	_xor	(9+\i)*VL(%rsp), A\i, A\i
+	_xor	(9+\i)*VL(SCRATCH), A\i, A\i
   .elseif VL == 64
 	vpxord	4*(\i-8)(%r11){1to16}, \set\i, \set\i
   .else
@@ -433,21 +431,21 @@ SYM_FUNC_END(\name)
 	_store_blocks (\lane+3), \p\()3, \p\()7, \p\()11, \p\()15, \t0, \t1
 .endm
 
-/* Every register is in use, so two wait on the stack to begin with. */
+/* Every register is in use, so two wait in the scratch space to begin with. */
 .macro	_store_output
 .if VL == 64
 	_spill	0, B14, B15
 	_store_output_zmm A, 0, B14, B15
-	vmovaps	0(%rsp), B14
-	vmovaps	VL(%rsp), B15
+	vmovaps	0(SCRATCH), B14
+	vmovaps	VL(SCRATCH), B15
   .if SETS == 2
 	_store_output_zmm B, 16, A0, A1
   .endif
 .else
-	_spill	(SCRATCH-2), A14, A15
+	_spill	(VECTORS-2), A14, A15
 	_store4	_find_out, OUT, 0, 0, A0, A1, A2, A3, A14, A15
-	_v	movaps, (SCRATCH-2)*VL(%rsp), A14
-	_v	movaps, (SCRATCH-1)*VL(%rsp), A15
+	_v	movaps, (VECTORS-2)*VL(SCRATCH), A14
+	_v	movaps, (VECTORS-1)*VL(SCRATCH), A15
 	_store4	_find_out, OUT, 16, 0, A4, A5, A6, A7, A0, A1
 	_store4	_find_out, OUT, 32, 0, A8, A9, A10, A11, A0, A1
 	_store4	_find_out, OUT, 48, 0, A12, A13, A14, A15, A0, A1
@@ -455,22 +453,24 @@ SYM_FUNC_END(\name)
 .endm
 
 /*
- * void \name(const struct blake3_job *job, u8 *out, size_t nblocks);
+ * void \name(const struct blake3_job *job, u8 *out, size_t nblocks, simd);
  *
- * nblocks is rounded up to a multiple of the number of lanes.
+ * The extendable output uses the same rounds, with one block in all lanes and
+ * only the counters differing.  nblocks is rounded up to a multiple of the
+ * number of lanes.
  */
 .macro	_expand	name, isa, vl, sets
 	_setup	\isa, \vl, \sets
 .set	EXPAND, 1
 .set	OUT, %rsi
 .set	NBLOCKS, %rdx
-.set	COUNTER, %ecx
+.set	COUNTER, %r8d
 
 SYM_FUNC_START(\name)
 .if ISA == AVX512
-	_enter	2
+	_enter	%rcx, 2
 .else
-	_enter	27	/* message, parked word, key, and two to spare */
+	_enter	%rcx, 27	/* message, parked word, key, and two to spare */
 .endif
 	mov	BLAKE3_JOB_IN(JOB), %r10
 	mov	BLAKE3_JOB_KEY(JOB), %r11

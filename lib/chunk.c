@@ -24,10 +24,10 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, n;
 	struct blake3_job job __uninitialized;
 	struct blake3_run run __uninitialized;
-	u8 *block = tree->blocks[0];
+	u8 *block = blake3_block(tree, 0);
 
 	tree->len += len;
-	blake3_job_init(&job, tree->nodes[0], tree->key, tree->flags, tree->first_chunk);
+	blake3_job_init(&job, tree->nodes, tree->key, tree->flags, tree->first_chunk);
 	job.nlanes = 1;
 	job.cv[0] = 0;
 	job.counter[0] = lower_32_bits(tree->first_chunk);
@@ -65,7 +65,7 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 		job.last_flags |= root;
 		job.in[0] = in;
 		blake3_run_job(&run, &job);
-		memcpy(out, tree->nodes[0], BLAKE3_HASH_SIZE);
+		memcpy(out, tree->nodes, BLAKE3_HASH_SIZE);
 	}
 	blake3_run_end(&run);
 }
@@ -78,19 +78,20 @@ void blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in, unsigned int le
 }
 
 /*
- * Hash a chunk of 0 to 1024 bytes, with the key, the flags and the chunk number
- * of @mode.  @root is %BLAKE3_ROOT if the chunk is the whole message, or else 0.
+ * Hash chunk number @chunk, which has 0 to 1024 bytes.  If it is the whole
+ * message, @flags must include %BLAKE3_ROOT.
  */
-void blake3_chunk_digest(const struct blake3_tree *mode, const u8 *in,
-			 unsigned int len, u32 root, u8 out[BLAKE3_HASH_SIZE])
+noinline_for_stack void blake3_chunk_digest(const u8 key[BLAKE3_KEY_SIZE], u32 flags,
+					    const u8 *in, unsigned int len,
+					    u8 out[BLAKE3_HASH_SIZE], u64 chunk)
 {
-	BLAKE3_TREE_ON_STACK(tree, 1);
+	u8 row[BLAKE3_CHUNK_NODES * BLAKE3_HASH_SIZE] __uninitialized;
+	struct blake3_tree tree = blake3_tree_of(row, sizeof(row), 0, key, flags & ~BLAKE3_ROOT);
 
-	tree.first_chunk = mode->first_chunk;
-	tree.key = mode->key;
-	tree.flags = mode->flags;
-	memset(tree_block, 0, sizeof(tree_block));
-	__blake3_chunk_absorb(&tree, in, len, root, out);
-	memzero_explicit(tree_block, sizeof(tree_block));
-	memzero_explicit(tree_nodes, sizeof(tree_nodes));
+	tree.first_chunk = chunk;
+	memset(blake3_block(&tree, 0), 0, BLAKE3_BLOCK_SIZE);
+	__blake3_chunk_absorb(&tree, in, len, flags & BLAKE3_ROOT, out);
+	/* As one piece, this becomes a "rep stos", which is slow to start. */
+	memzero_explicit(row, BLAKE3_HASH_SIZE);
+	memzero_explicit(blake3_block(&tree, 0), BLAKE3_BLOCK_SIZE);
 }

@@ -9,7 +9,7 @@
 
 void blake3_chunk_absorb(struct blake3_tree *tree, const u8 *in, unsigned int len,
 			 u8 out[BLAKE3_HASH_SIZE]);
-void blake3_chunk_digest(const struct blake3_tree *mode, const u8 *in,
-			 unsigned int len, u32 root, u8 out[BLAKE3_HASH_SIZE]);
+void blake3_chunk_digest(const u8 key[BLAKE3_KEY_SIZE], u32 flags, const u8 *in,
+			 unsigned int len, u8 out[BLAKE3_HASH_SIZE], u64 chunk);
 
 #endif /* _BLAKE3_CHUNK_H */

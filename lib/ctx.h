@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The inside of a struct blake3_ctx, for the files of lib/ alone.
+ * The inside of a struct blake3_ctx.
  */
 #ifndef _BLAKE3_CTX_H
 #define _BLAKE3_CTX_H
@@ -24,20 +24,21 @@ static inline bool blake3_ctx_is_live(const struct blake3_ctx *ctx)
 /* A view of @ctx.  A caller that absorbs through it must store len back. */
 static inline struct blake3_tree blake3_ctx_tree(const struct blake3_ctx *ctx)
 {
-	struct blake3_ctx *storage = (struct blake3_ctx *)ctx;
-
-	return (struct blake3_tree) {
-		.len		= ctx->len,
-		.key		= ctx->key,
-		.flags		= ctx->flags,
-		.nmsgs		= 1,
-		.capacity	= BLAKE3_CTX_NODES,
-		.blocks		= &storage->block,
-		.nodes		= storage->nodes,
-	};
+	return blake3_tree_of((u8 *)ctx->nodes, sizeof(ctx->nodes), ctx->len, ctx->key, ctx->flags);
 }
 
-void blake3_init_mode(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE], u32 flags);
-void blake3_context_key(const void *context, size_t len, u8 key[BLAKE3_KEY_SIZE]);
+/* A view of @prefix that is only to be copied.  NULL stands for an empty plain hash. */
+static inline struct blake3_tree blake3_prefix_tree(const struct blake3_ctx *prefix)
+{
+	return prefix ? blake3_ctx_tree(prefix) : blake3_tree_of(NULL, 0, 0, blake3_iv, 0);
+}
+
+/* Make the input empty, and keep the key.  No node is read before it is written. */
+static inline void blake3_ctx_start(struct blake3_ctx *ctx, u32 flags)
+{
+	ctx->len = 0;
+	ctx->flags = flags;
+	memset(ctx->nodes + sizeof(ctx->nodes) - BLAKE3_BLOCK_SIZE, 0, BLAKE3_BLOCK_SIZE);
+}
 
 #endif /* _BLAKE3_CTX_H */

@@ -36,31 +36,13 @@ static __always_inline bool blake3_section(struct blake3_run *run, unsigned int 
 	return true;
 }
 
-/*
- * Make the idle lanes below @end copies of the last one.  They then read and
- * write only what it does, so a vector routine needs no masks.
- */
-static inline void blake3_pad(struct blake3_job *job, unsigned int end)
-{
-	unsigned int last = job->nlanes - 1, i;
-
-	for (i = job->nlanes; i < end; i++) {
-		job->in[i] = job->in[last];
-		job->cv[i] = job->cv[last];
-		job->counter[i] = job->counter[last];
-	}
-}
-
 #define BLAKE3_TRY_COMPRESS(for_variant, fewest, width, routine)		\
-	if (variant == (for_variant) && job->nlanes - first >= (fewest)) {	\
-		if ((fewest) < (width))						\
-			blake3_pad(job, first + (width));			\
-		routine(job, first);						\
-		return first + (width);						\
-	}
+	if (run->backend->variant == (for_variant) &&				\
+	    job->nlanes - first >= (fewest))					\
+		return blake3_call(routine, width, job, first, &run->simd);
 
 /* Run some lanes of @job from @first up, and return the next lane to run. */
-static __always_inline unsigned int blake3_step(unsigned int variant, struct blake3_job *job,
+static __always_inline unsigned int blake3_step(struct blake3_run *run, struct blake3_job *job,
 						unsigned int first)
 {
 	BLAKE3_COMPRESS_ROUTINES(BLAKE3_TRY_COMPRESS)
@@ -69,16 +51,15 @@ static __always_inline unsigned int blake3_step(unsigned int variant, struct bla
 }
 
 /* Run a job outside any FPU section. */
-static __always_inline void blake3_run_scalar(const struct blake3_backend *backend,
-					      const struct blake3_job *job)
+static __always_inline void blake3_run_scalar(struct blake3_run *run, const struct blake3_job *job)
 {
 #ifdef BLAKE3_SCALAR_ROUTINE
 	blake3_compress_fn BLAKE3_SCALAR_ROUTINE;
 	unsigned int lane;
 
-	if (backend != &blake3_generic) {
+	if (run->backend != &blake3_generic) {
 		for (lane = 0; lane < job->nlanes; lane++)
-			BLAKE3_SCALAR_ROUTINE(job, lane);
+			BLAKE3_SCALAR_ROUTINE(job, lane, NULL);
 		return;
 	}
 #endif
@@ -95,11 +76,11 @@ void blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 		       (BLAKE3_FPU_IS_FREE || job->nblocks >= BLAKE3_NARROW_SIMD_BLOCKS));
 
 	if (!blake3_section(run, job->nlanes * job->nblocks, wanted)) {
-		blake3_run_scalar(backend, job);
+		blake3_run_scalar(run, job);
 		return;
 	}
 	do {
-		first = blake3_step(backend->variant, job, first);
+		first = blake3_step(run, job, first);
 	} while (first < job->nlanes);
 }
 
@@ -107,7 +88,7 @@ void blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 #define BLAKE3_TRY_EXPAND(for_variant, fewest, width, routine)			\
 	if (run->backend->variant == (for_variant) && nblocks >= (fewest) &&	\
 	    ((width) <= BLAKE3_EXPAND_BLOCKS || nblocks % (width) == 0)) {	\
-		routine(job, out, nblocks);					\
+		routine(job, out, nblocks, &run->simd);				\
 		return;								\
 	}
 

@@ -2,8 +2,9 @@
 /*
  * The calls of the BLAKE3 team's C library.  A hasher is a struct blake3_ctx.
  */
-#include <blake3_compat.h>
 #include <compat/blake3.h>
+
+#include "lib/ctx.h"
 
 static_assert(sizeof(blake3_hasher) == sizeof(struct blake3_ctx));
 
@@ -56,6 +57,5 @@ void blake3_hasher_reset(blake3_hasher *hasher)
 {
 	struct blake3_ctx *ctx = (void *)hasher;
 
-	ctx->len = 0;
-	memset(ctx->block, 0, sizeof(ctx->block));
+	blake3_ctx_start(ctx, ctx->flags);
 }

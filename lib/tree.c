@@ -1,25 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Chunks, parents, the stack of nodes and the output, turned into jobs that are
- * as wide as the input allows.  lib/tree.h states what holds between calls.
+ * Chunks, parents and the root, turned into jobs that are as wide as the input
+ * allows.
  *
  * Two ideas keep the lanes full.  Chunks run side by side even when the first
  * is partly absorbed and the last is incomplete, so a salt costs next to
  * nothing.  And finished chunks pile up on the stack unmerged until room runs
  * out, when one job merges siblings on all levels at once.
  *
- * So within a call, a level may have any number of nodes.  The levels still
- * fall from the left, which makes the first node of each level a left child:
- * its siblings are the first and second, the third and fourth, and so on.  If
- * a level has several nodes, none of them is in tree->shared.
+ * So within a call, invariant 2 does not hold, and a level may have any number
+ * of nodes.  The levels still fall from the left, which makes the first node of
+ * each level a left child: the siblings are the first and second, the third and
+ * fourth, and so on.  If a level has several nodes, none of them is shared.
  *
  * Every branch and address here depends on lengths alone.
  */
 #include "lib/dispatch.h"
 #include "lib/tree.h"
 
-/* Of a stack of 56 nodes, two jobs of this size make room for 32 chunks. */
+/* Two jobs of this size make room for the widest job of chunks. */
 #define BLAKE3_MERGE_LANES	16
+
+/* A subtree has at most 2^53 chunks. */
+#define BLAKE3_LEVELS		54
 
 /* Words of the SHA-256 IV, little-endian. */
 const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
@@ -29,25 +32,28 @@ const u8 blake3_iv[BLAKE3_KEY_SIZE] = {
 	0xab, 0xd9, 0x83, 0x1f, 0x19, 0xcd, 0xe0, 0x5b,
 };
 
+BLAKE3_EXPORT_FOR_SHASH(blake3_iv);
+
 /**
  * struct blake3_walk - the working state of one call
  * @tree: the hashes
- * @count: finished subtrees in tree->nodes, for each hash
+ * @count: finished subtrees in each row
  * @at_level: how many subtrees have 2^i chunks, the shared ones included
+ * @base: during a merge, the index of the first node that takes part
+ * @nlevels: during a merge, how many levels take part, counted from level 0
+ * @npairs: during a merge, how many parents each hash gets
  * @run: the FPU section
  * @job: the job being built
  */
 struct blake3_walk {
 	struct blake3_tree *tree;
 	unsigned int count;
-	u8 at_level[BLAKE3_CTX_NODES];
+	u8 at_level[BLAKE3_LEVELS];
+	u8 base;
+	u8 nlevels;
+	u8 npairs;
 	struct blake3_run run;
 	struct blake3_job job;
-};
-
-/* A run of @n nodes that has to move down the stack. */
-struct blake3_move {
-	u8 from, to, n;
 };
 
 static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree)
@@ -70,39 +76,26 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 	walk->count -= tree->nshared;
 }
 
-/* Each hash's share of @lanes. */
-static unsigned int blake3_share(const struct blake3_tree *tree, unsigned int lanes)
-{
-	return tree->nmsgs == 1 ? lanes : lanes / tree->nmsgs;
-}
-
-/* Where node @index of hash @msg is, as a job wants it. */
-static u32 blake3_node_offset(const struct blake3_tree *tree, unsigned int msg,
-			      unsigned int index)
-{
-	return (msg * tree->capacity + index) * BLAKE3_HASH_SIZE;
-}
-
 /* Start a job of parents, with no lanes yet. */
 static void blake3_parents_job(struct blake3_walk *walk)
 {
 	const struct blake3_tree *tree = walk->tree;
 
-	blake3_job_init(&walk->job, tree->nodes[0], tree->key, tree->flags | BLAKE3_PARENT, 0);
+	blake3_job_init(&walk->job, tree->nodes, tree->key, tree->flags | BLAKE3_PARENT, 0);
 	walk->job.nlanes = 0;
 }
 
-/* Add the lanes that turn @npairs pairs of nodes at @from into parents at @to. */
-static __always_inline void blake3_add_parents(struct blake3_walk *walk, unsigned int from,
-					       unsigned int to, unsigned int npairs)
+/* Add the lanes that turn @npairs pairs of nodes at @at into parents, also at @at. */
+static __always_inline void blake3_add_parents(struct blake3_walk *walk, unsigned int at,
+					       unsigned int npairs)
 {
 	const struct blake3_tree *tree = walk->tree;
 	struct blake3_job *job = &walk->job;
 	size_t msg, i, lane = job->nlanes;
 
 	for (msg = 0; msg < tree->nmsgs; msg++) {
-		const u8 *in = job->cvs + blake3_node_offset(tree, msg, from);
-		u32 cv = blake3_node_offset(tree, msg, to);
+		u32 cv = blake3_node_offset(tree, msg, at);
+		const u8 *in = job->cvs + cv;
 
 		for (i = 0; i < npairs; i++, lane++) {
 			job->in[lane] = in + i * BLAKE3_BLOCK_SIZE;
@@ -114,27 +107,37 @@ static __always_inline void blake3_add_parents(struct blake3_walk *walk, unsigne
 	job->nlanes = lane;
 }
 
-static void blake3_move_nodes(const struct blake3_tree *tree, struct blake3_move move)
+/* Move @n nodes down to the top of the stack, from index @from. */
+static __always_inline void blake3_push(struct blake3_walk *walk, unsigned int from,
+					unsigned int n)
 {
-	u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes;
-	unsigned int msg, i;
+	const struct blake3_tree *tree = walk->tree;
+	unsigned int to = walk->count, msg, i;
 
-	for (msg = 0; msg < tree->nmsgs; msg++, nodes += tree->capacity)
-		for (i = 0; i < move.n; i++)
-			memcpy(nodes[move.to + i], nodes[move.from + i], BLAKE3_HASH_SIZE);
+	walk->count += n;
+	if (from == to || !n)
+		return;
+	for (msg = 0; msg < tree->nmsgs; msg++) {
+		const u8 *src = blake3_node(tree, msg, from);
+		u8 *dst = blake3_node(tree, msg, to);
+
+		for (i = 0; i < n * BLAKE3_HASH_SIZE; i += BLAKE3_HASH_SIZE)
+			memcpy(dst + i, src + i, BLAKE3_HASH_SIZE);
+	}
 }
 
-/* Take the topmost shared node into each stack, below its nodes and the @open chunk. */
+/* Take the topmost shared node into each row, below its nodes and the @open chunk. */
 static void blake3_unshare(struct blake3_walk *walk, bool open)
 {
 	struct blake3_tree *tree = walk->tree;
 	const u8 *shared = tree->shared + --tree->nshared * BLAKE3_HASH_SIZE;
-	u8 (*nodes)[BLAKE3_HASH_SIZE] = tree->nodes;
 	unsigned int msg;
 
-	for (msg = 0; msg < tree->nmsgs; msg++, nodes += tree->capacity) {
-		memmove(nodes + 1, nodes, (walk->count + open) * BLAKE3_HASH_SIZE);
-		memcpy(nodes, shared, BLAKE3_HASH_SIZE);
+	for (msg = 0; msg < tree->nmsgs; msg++) {
+		u8 *row = blake3_node(tree, msg, 0);
+
+		memmove(row + BLAKE3_HASH_SIZE, row, (walk->count + open) * BLAKE3_HASH_SIZE);
+		memcpy(row, shared, BLAKE3_HASH_SIZE);
 	}
 	walk->count++;
 }
@@ -150,78 +153,104 @@ static bool blake3_shared_has_sibling(const struct blake3_walk *walk)
 }
 
 /*
- * Merge as many siblings as one job holds, from the top of the stack, and keep
- * the @open chunk above them.  Return false if there are none.
+ * Step 1 of a merge: choose the levels to work on.  Start at level 0, which is
+ * the top of the stack, and go down until there are enough pairs to fill a job.
+ * The last level that has a pair begins at walk->base, and nothing below that
+ * will change.
+ */
+static bool blake3_find_pairs(struct blake3_walk *walk)
+{
+	unsigned int wanted = blake3_share(walk->tree, BLAKE3_MERGE_LANES);
+	unsigned int level, at = walk->count, found = 0;
+
+	for (level = 0; at && found < wanted; level++) {
+		at -= walk->at_level[level];
+		if (walk->at_level[level] > 1) {
+			found += walk->at_level[level] / 2;
+			walk->base = at;
+			walk->nlevels = level + 1;
+		}
+	}
+	walk->npairs = min(found, wanted);
+	return found;
+}
+
+/*
+ * Step 2: give the pairs a lane each, from walk->base up until the job is full.
+ * Each level gives its leftmost pairs, so the levels will still fall from the
+ * left.  A level's parents are written over its own first nodes.  That destroys
+ * only children that their lane has read, and no node that stays.
+ */
+static noinline_for_stack void blake3_pair_up(struct blake3_walk *walk)
+{
+	unsigned int level = walk->nlevels, at = walk->base, left = walk->npairs;
+
+	blake3_parents_job(walk);
+	while (left) {
+		unsigned int pairs = min(walk->at_level[--level] / 2U, left);
+
+		blake3_add_parents(walk, at, pairs);
+		at += walk->at_level[level];
+		left -= pairs;
+	}
+}
+
+/*
+ * Step 3, once the job has run: close the gaps.  Cut the stack back to
+ * walk->base, and go over the same levels again.  Each pushes its parents, which
+ * now count for the level above, and then the nodes that it did not pair.
+ */
+static noinline_for_stack void blake3_close_gaps(struct blake3_walk *walk, bool open)
+{
+	unsigned int level = walk->nlevels, at = walk->base, left = walk->npairs;
+
+	walk->count = at;
+	while (level--) {
+		unsigned int pairs = min(walk->at_level[level] / 2U, left);
+		unsigned int unpaired = walk->at_level[level] - 2 * pairs;
+
+		blake3_push(walk, at, pairs);
+		blake3_push(walk, at + 2 * pairs, unpaired);
+		at += walk->at_level[level];
+		left -= pairs;
+		walk->at_level[level + 1] += pairs;
+		walk->at_level[level] = unpaired;
+	}
+
+	/* The open chunk moves with the stack, but is no part of it. */
+	blake3_push(walk, at, open);
+	walk->count -= open;
+
+	/*
+	 * A new parent may be the sibling of a shared node, which the next merge
+	 * then needs in the row.  This merge has freed at least one node for it.
+	 */
+	if (walk->tree->nshared && blake3_shared_has_sibling(walk))
+		blake3_unshare(walk, open);
+}
+
+/*
+ * Merge as many siblings as one job holds, and keep the @open chunk above the
+ * stack.  Return false if there are no siblings.
  *
- * Parents are written over their children, packed to the left.  A node with no
- * sibling has to outlast the job, so the packing starts afresh after it, and
- * the gaps are closed at the end.  Take a stack of one node on level 2, three
- * on level 1 and five on level 0:
+ * Take a stack of one node on level 2, three on level 1 and five on level 0:
  *
  *	index		0   1   2   3   4   5   6   7   8
  *	before		A   b   c   d   e   f   g   h   i
  *	after the job	A   bc  .   d   ef  gh  .   .   i
- *	after the moves	A   bc  d   ef  gh  i
+ *	after step 3	A   bc  d   ef  gh  i
  *
  * One job of three lanes made the parents bc, ef and gh.  The stack now has two
  * nodes on level 2, three on level 1 and one on level 0, and the next merge
  * will pair A with bc and d with ef.
- *
- * In the second loop, @from is the next node to read, @packed is where the job
- * writes the next parent, and @to is where the next node will end up.
  */
-static bool blake3_merge(struct blake3_walk *walk, bool open)
+static __always_inline bool blake3_merge(struct blake3_walk *walk, bool open)
 {
-	struct blake3_move moves[BLAKE3_CTX_NODES] __uninitialized;
-	unsigned int room = blake3_share(walk->tree, BLAKE3_MERGE_LANES);
-	unsigned int from = 0, to, packed, level, top = 0, found = 0, nmoves = 0, i;
-
-	/* Go down the stack, until the levels that we have passed can fill the job. */
-	for (level = 0, i = walk->count; i && found < room; level++) {
-		i -= walk->at_level[level];
-		if (walk->at_level[level] > 1) {
-			found += walk->at_level[level] / 2;
-			from = i;
-			top = level;
-		}
-	}
-	if (!found)
+	if (!blake3_find_pairs(walk))
 		return false;
-
-	blake3_parents_job(walk);
-	for (level = top + 1, to = from, packed = from; level--; ) {
-		unsigned int pairs = min(walk->at_level[level] / 2U, room);
-		unsigned int single = walk->at_level[level] - 2 * pairs;
-
-		walk->at_level[level] = single;
-		if (pairs) {
-			blake3_add_parents(walk, from, packed, pairs);
-			if (packed != to)
-				moves[nmoves++] = (struct blake3_move){ packed, to, pairs };
-			walk->at_level[level + 1] += pairs;
-			room -= pairs;
-			from += 2 * pairs;
-			packed += pairs;
-			to += pairs;
-		}
-		if (single) {
-			moves[nmoves++] = (struct blake3_move){ from, to, single };
-			from += single;
-			to += single;
-			packed = from;
-		}
-	}
-	if (open)
-		moves[nmoves++] = (struct blake3_move){ from, to, 1 };
-	walk->count = to;
-
+	blake3_pair_up(walk);
 	blake3_run_job(&walk->run, &walk->job);
-	for (i = 0; i < nmoves; i++)
-		blake3_move_nodes(walk->tree, moves[i]);
-
-	/* The merge has freed at least one node, so there is room for this. */
-	if (walk->tree->nshared && blake3_shared_has_sibling(walk))
-		blake3_unshare(walk, open);
+	blake3_close_gaps(walk, open);
 	return true;
 }
 
@@ -251,7 +280,7 @@ static void blake3_spoil(const struct blake3_tree *tree)
 /*
  * Compress blocks @start to @end of the messages, counted from the beginning of
  * the tree, and push the chunks they belong to.  @in is where the input stands
- * at tree->len; a block that began before that is taken from tree->blocks.
+ * at tree->len; a block that began before that is the waiting one.
  *
  * Each chunk has a lane, and all lanes are at the same block of their chunks.
  * The first lane may join late and the last may leave early, which cuts the
@@ -276,7 +305,7 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 	bool joined = start * BLAKE3_BLOCK_SIZE < tree->len;
 	unsigned int block, next, msg, i;
 
-	blake3_job_init(job, tree->nodes[0], tree->key, tree->flags, counter);
+	blake3_job_init(job, tree->nodes, tree->key, tree->flags, counter);
 	job->prefetch = more ? nchunks * BLAKE3_CHUNK_SIZE : 2 * BLAKE3_BLOCK_SIZE;
 
 	for (block = 0; block < BLAKE3_CHUNK_BLOCKS; block = next) {
@@ -296,7 +325,7 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 			const u8 *data = in[msg];
 
 			for (i = first; i < last; i++, lane++) {
-				job->in[lane] = buffered && !i ? tree->blocks[msg] :
+				job->in[lane] = buffered && !i ? blake3_block(tree, msg) :
 						data + (pos + i * BLAKE3_CHUNK_SIZE);
 				job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
 				job->counter[lane] = counter + i;
@@ -312,36 +341,36 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 	walk->count += nchunks;
 }
 
-/* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
-static bool blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
-			  size_t len)
+/*
+ * Compress blocks @start to @end, in jobs as wide as the backend likes.  Return
+ * false if an invariant is broken.
+ */
+static bool blake3_blocks(struct blake3_walk *walk, const u8 *const in[], u64 start, u64 end)
 {
-	struct blake3_tree *tree = walk->tree;
-	u64 start = blake3_blocks_done(tree->len);
-	u64 end = blake3_blocks_done(tree->len + len);
-	unsigned int held = tree->len - start * BLAKE3_BLOCK_SIZE;
-	unsigned int rest = tree->len + len - end * BLAKE3_BLOCK_SIZE;
-	bool compress = start < end;
-	unsigned int msg;
-
-	if (held || !compress)
-		for (msg = 0; msg < tree->nmsgs; msg++)
-			memcpy(tree->blocks[msg] + held, in[msg],
-			       min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
+	const struct blake3_tree *tree = walk->tree;
 
 	while (start < end) {
 		u64 chunk = start / BLAKE3_CHUNK_BLOCKS, stop;
 		unsigned int nchunks = min_t(u64, (end - 1) / BLAKE3_CHUNK_BLOCKS - chunk + 1,
 					     blake3_share(tree, walk->run.backend->lanes));
+		unsigned int room = tree->capacity;
 
 		/*
-		 * Make room, or take fewer chunks.  A chunk can be open only on
-		 * the first pass, when there are no siblings to merge.
+		 * A waiting block that begins a chunk is read by the first lane
+		 * of the first job, so later lanes may write over it.  One that
+		 * lies within the open chunk has to outlast a job of the others.
+		 */
+		if (start % BLAKE3_CHUNK_BLOCKS)
+			room -= BLAKE3_BLOCK_NODES;
+
+		/*
+		 * Make room, or take fewer chunks.  A block waits, or a chunk is
+		 * open, only on the first pass, when there are no siblings.
 		 */
 		nchunks = blake3_before_carry(tree->first_chunk + chunk, nchunks);
-		while (walk->count + nchunks > tree->capacity)
+		while (walk->count + nchunks > room)
 			if (!blake3_merge(walk, false))
-				nchunks = tree->capacity - walk->count;
+				nchunks = room - walk->count;
 		if (WARN_ON_ONCE(!nchunks))
 			return false;
 
@@ -349,16 +378,41 @@ static bool blake3_absorb(struct blake3_walk *walk, const u8 *const in[],
 		blake3_chunks(walk, in, start, stop, stop < end);
 		start = stop;
 	}
+	return true;
+}
 
-	if (compress) {
-		for (msg = 0; msg < tree->nmsgs; msg++) {
-			memset(tree->blocks[msg], 0, BLAKE3_BLOCK_SIZE);
-			if (rest)
-				memcpy(tree->blocks[msg], in[msg] + len - rest, rest);
-		}
-	}
+/* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
+static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], size_t len)
+{
+	struct blake3_tree *tree = walk->tree;
+	u64 start = blake3_blocks_done(tree->len);
+	u64 end = blake3_blocks_done(tree->len + len);
+	unsigned int held = tree->len - start * BLAKE3_BLOCK_SIZE;
+	unsigned int rest = tree->len + len - end * BLAKE3_BLOCK_SIZE;
+	unsigned int msg;
+
+	/* Fill the waiting block, as far as the input goes. */
+	for (msg = 0; held && msg < tree->nmsgs; msg++)
+		memcpy(blake3_block(tree, msg) + held, in[msg],
+		       min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
+
+	if (!blake3_blocks(walk, in, start, end))
+		return false;
 	tree->len += len;
-	return blake3_settle(walk);
+	if (!blake3_settle(walk))
+		return false;
+
+	/* The input may end in a new block.  Only now are its nodes sure to be free. */
+	if (!rest || rest > len)
+		return true;
+	if (WARN_ON_ONCE(walk->count + blake3_chunk_is_open(tree->len) + BLAKE3_BLOCK_NODES >
+			 tree->capacity))
+		return false;
+	for (msg = 0; msg < tree->nmsgs; msg++) {
+		memset(blake3_block(tree, msg), 0, BLAKE3_BLOCK_SIZE);
+		memcpy(blake3_block(tree, msg), in[msg] + len - rest, rest);
+	}
+	return true;
 }
 
 /* Build the job that replaces the top two nodes with their parent. */
@@ -368,7 +422,7 @@ static __always_inline void blake3_fold(struct blake3_walk *walk)
 		blake3_unshare(walk, false);
 	walk->count--;
 	blake3_parents_job(walk);
-	blake3_add_parents(walk, walk->count - 1, walk->count - 1, 1);
+	blake3_add_parents(walk, walk->count - 1, 1);
 }
 
 /* Fold the stack from the right, and leave the root's job built but not run. */
@@ -379,13 +433,13 @@ static void blake3_root_job(struct blake3_walk *walk)
 	u64 done = blake3_blocks_done(tree->len);
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, msg;
 
-	if (held || !tree->len) {
+	if (blake3_block_waits(tree->len)) {
 		u64 counter = done / BLAKE3_CHUNK_BLOCKS;
 
-		blake3_job_init(job, tree->nodes[0], tree->key, tree->flags, counter);
+		blake3_job_init(job, tree->nodes, tree->key, tree->flags, counter);
 		blake3_job_last_blocks(job, tree->key, done % BLAKE3_CHUNK_BLOCKS, 1, held);
 		for (msg = 0; msg < tree->nmsgs; msg++) {
-			job->in[msg] = tree->blocks[msg];
+			job->in[msg] = blake3_block(tree, msg);
 			job->cv[msg] = blake3_node_offset(tree, msg, walk->count);
 			job->counter[msg] = counter;
 		}
@@ -404,7 +458,7 @@ static void blake3_root_job(struct blake3_walk *walk)
 
 /*
  * Absorb @len bytes from each of @in.  Unless @out is NULL, go on to write the
- * digests there, after which the storage is fit only to be wiped.
+ * digests there, after which the rows are fit only to be wiped.
  */
 void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 			size_t len, u8 out[][BLAKE3_HASH_SIZE])
@@ -413,26 +467,25 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 	unsigned int msg;
 
 	blake3_walk_begin(&walk, tree);
-	if (len && !blake3_absorb(&walk, in, len)) {
+	if (len && !blake3_walk_input(&walk, in, len)) {
 		blake3_spoil(tree);
 	} else if (out) {
 		blake3_root_job(&walk);
 		blake3_run_job(&walk.run, &walk.job);
 	}
 	for (msg = 0; out && msg < tree->nmsgs; msg++)
-		memcpy(out[msg], tree->nodes[msg * tree->capacity], BLAKE3_HASH_SIZE);
+		memcpy(out[msg], blake3_node(tree, msg, 0), BLAKE3_HASH_SIZE);
 	blake3_run_end(&walk.run);
 }
 
 /* Absorb a subtree of @len bytes into one hash that is at a multiple of @len. */
-void blake3_tree_append(struct blake3_tree *tree,
-			const u8 halves[2][BLAKE3_HASH_SIZE], u64 len)
+void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len)
 {
 	struct blake3_walk walk __uninitialized;
 	unsigned int level = fls64(len / BLAKE3_CHUNK_SIZE) - 2;
 
 	blake3_walk_begin(&walk, tree);
-	memcpy(tree->nodes[walk.count], halves, 2 * BLAKE3_HASH_SIZE);
+	memcpy(blake3_node(tree, 0, walk.count), halves, BLAKE3_BLOCK_SIZE);
 	walk.at_level[level] += 2;
 	walk.count += 2;
 	tree->len += len;
@@ -454,7 +507,7 @@ static noinline_for_stack void blake3_expand_part(struct blake3_walk *walk,
 	memzero_explicit(buf, sizeof(buf));
 }
 
-/* Write one hash's output, after which the storage is fit only to be wiped. */
+/* Write one hash's output, after which its row is fit only to be wiped. */
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len)
 {
@@ -467,7 +520,7 @@ void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 	blake3_walk_begin(&walk, tree);
 	blake3_root_job(&walk);
 	/* A root that ends an open chunk goes on from that chunk's node. */
-	job->key = job->key ?: tree->nodes[0];
+	job->key = job->key ?: tree->nodes;
 
 	while (len) {
 		size_t nblocks = blake3_before_carry(counter, BLAKE3_SECTION_BLOCKS);

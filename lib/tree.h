@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The state of a hash, over storage that belongs to the caller.
+ * The state of a hash.
  *
  * BLAKE3 hashes each chunk of 1 KiB to a chaining value, and joins those in a
  * binary tree.  We call a stored chaining value a node.  A hash in progress is a
- * stack of nodes, one for each finished subtree, and the block that it has not
- * yet compressed.  Between calls, these invariants hold:
+ * row of nodes.  The row begins with a stack that has one node for each finished
+ * subtree, and it ends with the block that has not yet been compressed:
+ *
+ *	| subtree | subtree | open chunk | free | free | waiting block |
+ *
+ * Between calls, these invariants hold:
  *
  * 1. Each subtree has a power of two of chunks, and that power is its level.
  *    The stack lists the subtrees from the left, and their levels fall.
@@ -21,10 +25,11 @@
  * 4. If some blocks of the next chunk have been compressed, the chunk is open,
  *    and its chaining value so far lies just above the stack.
  *
- * 5. The waiting block is padded with zeros.
+ * 5. If a block waits, it is padded with zeros.  If none does, its two nodes are
+ *    free like any others.
  *
  * So the length alone gives the shape of the state, and the functions below
- * compute it.  Within a call, lib/tree.c relaxes (2).
+ * compute it.
  */
 #ifndef _BLAKE3_TREE_H
 #define _BLAKE3_TREE_H
@@ -34,6 +39,11 @@
 /* The most messages that one tree can take in step. */
 #define BLAKE3_MAX_MESSAGES	(BLAKE3_MAX_LANES / 2)
 
+#define BLAKE3_BLOCK_NODES	(BLAKE3_BLOCK_SIZE / BLAKE3_HASH_SIZE)
+
+/* The row that a message of one chunk needs. */
+#define BLAKE3_CHUNK_NODES	(1 + BLAKE3_BLOCK_NODES)
+
 /**
  * struct blake3_tree - a view of hashes in progress, all at the same position
  * @len: bytes absorbed by each
@@ -41,14 +51,13 @@
  * @key: the key, which is the IV for a plain hash
  * @flags: the mode
  * @nmsgs: number of hashes
- * @capacity: size of @nodes for each hash, at most %BLAKE3_CTX_NODES.  It must
- *	      exceed the deepest stack on the way; any more is only faster.
+ * @capacity: number of nodes in each row.  It must exceed the deepest stack on
+ *	      the way; any more is only faster.
  * @nshared: how many nodes at the bottom of the stack are in @shared and not in
- *	     @nodes.  At least the top two of the stack must start in @nodes.
+ *	     the rows.  At least the top two of the stack must start in the rows.
  * @shared: those nodes, which all hashes have in common, and which are only
- *	    read.  This lets a copy of a deep stack fit in little storage.
- * @blocks: for each hash, the waiting block
- * @nodes: for each hash, the rest of the stack and then the open chunk
+ *	    read.  This lets a copy of a deep stack fit in a short row.
+ * @nodes: a row for each hash, in storage that belongs to the caller
  */
 struct blake3_tree {
 	u64 len;
@@ -59,29 +68,59 @@ struct blake3_tree {
 	unsigned int capacity;
 	unsigned int nshared;
 	const u8 *shared;
-	u8 (*blocks)[BLAKE3_BLOCK_SIZE];
-	u8 (*nodes)[BLAKE3_HASH_SIZE];
+	u8 *nodes;
 };
 
-/* Declare a tree of one hash, with its storage. */
-#define BLAKE3_TREE_ON_STACK(name, nnodes)				\
-	u8 name##_block[BLAKE3_BLOCK_SIZE] __uninitialized;		\
-	u8 name##_nodes[nnodes][BLAKE3_HASH_SIZE] __uninitialized;	\
-	struct blake3_tree name = {					\
-		.nmsgs		= 1,					\
-		.capacity	= ARRAY_SIZE(name##_nodes),		\
-		.blocks		= &name##_block,			\
-		.nodes		= name##_nodes,				\
-	}
-
 extern const u8 blake3_iv[BLAKE3_KEY_SIZE];
+
+/* A view of one hash, whose row has @size bytes and has absorbed @len. */
+static inline struct blake3_tree blake3_tree_of(u8 *row, size_t size, u64 len, const u8 *key,
+						u32 flags)
+{
+	return (struct blake3_tree) {
+		.len		= len,
+		.key		= key,
+		.flags		= flags,
+		.nmsgs		= 1,
+		.capacity	= size / BLAKE3_HASH_SIZE,
+		.nodes		= row,
+	};
+}
+
+/* Where node @index of hash @msg is, in bytes from the first row. */
+static inline u32 blake3_node_offset(const struct blake3_tree *tree, unsigned int msg,
+				     unsigned int index)
+{
+	return (msg * tree->capacity + index) * BLAKE3_HASH_SIZE;
+}
+
+static inline u8 *blake3_node(const struct blake3_tree *tree, unsigned int msg,
+			      unsigned int index)
+{
+	return tree->nodes + blake3_node_offset(tree, msg, index);
+}
+
+static inline u8 *blake3_block(const struct blake3_tree *tree, unsigned int msg)
+{
+	return blake3_node(tree, msg, tree->capacity - BLAKE3_BLOCK_NODES);
+}
+
+/* Each hash's share of @total. */
+static inline unsigned int blake3_share(const struct blake3_tree *tree, unsigned int total)
+{
+	return tree->nmsgs == 1 ? total : total / tree->nmsgs;
+}
+
+/* Whether a block waits after @len bytes.  An empty message has an empty one. */
+static inline bool blake3_block_waits(u64 len)
+{
+	return len % BLAKE3_CHUNK_SIZE || len <= BLAKE3_CHUNK_SIZE;
+}
 
 /* The number of blocks that are compressed after @len bytes. */
 static inline u64 blake3_blocks_done(u64 len)
 {
-	bool waiting = len % BLAKE3_CHUNK_SIZE || len == BLAKE3_CHUNK_SIZE;
-
-	return (len - waiting) / BLAKE3_BLOCK_SIZE;
+	return (len - (len && blake3_block_waits(len))) / BLAKE3_BLOCK_SIZE;
 }
 
 /* Whether a chunk is open after @len bytes. */
@@ -100,16 +139,25 @@ static inline unsigned int blake3_stack_depth(u64 len)
 	return hweight64(len / BLAKE3_CHUNK_SIZE);
 }
 
-/* The number of nodes that hold something after @len bytes. */
+/* The number of nodes that hold a chaining value after @len bytes. */
 static inline unsigned int blake3_nodes_used(u64 len)
 {
 	return blake3_stack_depth(len) + blake3_chunk_is_open(len);
 }
 
+/* Give one hash the state of another.  If @from shares any nodes, they are those of @to. */
+static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake3_tree *from)
+{
+	to->len = from->len;
+	memcpy(blake3_node(to, 0, from->nshared), from->nodes,
+	       (blake3_nodes_used(from->len) - from->nshared) * BLAKE3_HASH_SIZE);
+	if (blake3_block_waits(from->len))
+		memcpy(blake3_block(to, 0), blake3_block(from, 0), BLAKE3_BLOCK_SIZE);
+}
+
 void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 			size_t len, u8 out[][BLAKE3_HASH_SIZE]);
-void blake3_tree_append(struct blake3_tree *tree,
-			const u8 halves[2][BLAKE3_HASH_SIZE], u64 len);
+void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len);
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len);
 

@@ -11,9 +11,9 @@
  *
  * checkpatch: ignore MACRO_ARG_REUSE
  */
+#include "lib/absorb.h"
 #include "lib/ctx.h"
 #include "lib/dispatch.h"
-#include "lib/finup.h"
 
 /* A longer message fills the lanes by itself. */
 #define BLAKE3_SHORT_MESSAGE	(16 * BLAKE3_CHUNK_SIZE)
@@ -214,8 +214,7 @@ static void blake3_add_message(struct blake3_group *group, const u8 *in, unsigne
 void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
 			  const size_t len[], size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
-	const struct blake3_tree mode = prefix ? blake3_ctx_tree(prefix) :
-					(struct blake3_tree){ .key = blake3_iv };
+	struct blake3_tree mode = blake3_prefix_tree(prefix);
 	struct blake3_group group __uninitialized;
 	size_t i;
 
@@ -228,7 +227,7 @@ void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
 	group.nnodes = 0;
 	for (i = 0; i < n; i++) {
 		if (mode.len || len[i] > BLAKE3_SHORT_MESSAGE)
-			blake3_tree_finup(&mode, in[i], len[i], out[i]);
+			blake3_absorb_many(&mode, in + i, len[i], 1, out + i);
 		else
 			blake3_add_message(&group, in[i], len[i], out[i]);
 	}

@@ -80,7 +80,7 @@ $(BUILD)/x86_variants: tests/core/x86_variants.c $(LIB_OBJS)
 # The fuzzer: the shash driver over a mock kernel, and the core as its checks build it.
 
 FUZZ_SECONDS	?= 600
-FUZZ_DRIVER	:= $(blake3-compact) $(blake3-shash)
+FUZZ_DRIVER	:= $(blake3-shash)
 FUZZ_OBJS	:= $(patsubst %,$(CORE_TEST_DIR)/%.o,$(FUZZ_DRIVER) $(wildcard tests/fuzz/*.c))
 FUZZ_HEADERS	:= $(addprefix $(CORE_TEST_DIR)/,crypto/internal/hash.h \
 		   $(patsubst %,linux/%.h,atomic fips module rbtree sizes slab spinlock))

@@ -28,7 +28,7 @@ static void __init blake3_report_bad_backend(void)
 	       blake3_backend_param, usable);
 }
 
-static int __init blake3_mod_init(void)
+static int __init blake3_start(void)
 {
 	int err;
 
@@ -51,12 +51,23 @@ static int __init blake3_mod_init(void)
 	pr_info("using backend %s\n", blake3_active->id);
 	return BLAKE3_WITH_SHASH ? blake3_register_shashes() : 0;
 }
+
+static int __init blake3_mod_init(void)
+{
+	int err = blake3_arch_init() ?: blake3_start();
+
+	/* If we are built in, a caller may be using a backend even after an error. */
+	if (err && __is_defined(MODULE))
+		blake3_arch_exit();
+	return err;
+}
 module_init(blake3_mod_init);
 
 static void __exit blake3_mod_exit(void)
 {
 	if (BLAKE3_WITH_SHASH)
 		blake3_unregister_shashes();
+	blake3_arch_exit();
 }
 module_exit(blake3_mod_exit);
 

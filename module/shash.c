@@ -18,10 +18,25 @@
 #include <linux/fips.h>
 #include <linux/module.h>
 
-#include "lib/compact.h"
+#include "lib/absorb.h"
+#include "lib/ctx.h"
 #include "module/marks.h"
 #include "module/module.h"
 #include "module/slots.h"
+
+/* A descriptor has room for eight chaining values, and so for any input up to this length. */
+#define BLAKE3_DESC_NODES	(8 + BLAKE3_BLOCK_NODES)
+#define BLAKE3_DESC_MAX_LEN	(255 * BLAKE3_CHUNK_SIZE)
+
+/**
+ * struct blake3_mode - what a descriptor has no room for
+ * @key: the key, or the IV for a plain hash
+ * @flags: whether the hash is plain, keyed or a key derivation
+ */
+struct blake3_mode {
+	u8 key[BLAKE3_KEY_SIZE];
+	u32 flags;
+};
 
 /**
  * struct blake3_tfm - the context of a tfm
@@ -40,7 +55,7 @@ struct blake3_tfm {
 };
 
 /* Where a stream is.  Any other value, such as zero, means that there is none. */
-enum blake3_place {
+enum blake3_home {
 	BLAKE3_IN_DESC = 0xb301,
 	BLAKE3_IN_SLOT = 0xb302,
 	BLAKE3_LOST    = 0xb303,
@@ -49,10 +64,10 @@ enum blake3_place {
 /**
  * struct blake3_desc - the context of a descriptor
  * @tag: the tag of the tfm when the stream began
- * @place: an &enum blake3_place
+ * @home: an &enum blake3_home
  * @last: the last byte of the message so far, or %BLAKE3_NO_BYTE
- * @hash: the stream, if it is %BLAKE3_IN_DESC
  * @len: the length of the input so far, wherever the stream is
+ * @nodes: the stream, if it is %BLAKE3_IN_DESC
  * @ticket: the claim on its slot, if it is %BLAKE3_IN_SLOT
  * @err: the cause, if it is %BLAKE3_LOST
  *
@@ -60,22 +75,35 @@ enum blake3_place {
  */
 struct blake3_desc {
 	u64 tag;
-	u32 place;
+	u32 home;
 	u32 last;
+	u64 len;
 	union {
-		struct blake3_compact hash;
+		u8 nodes[BLAKE3_DESC_NODES * BLAKE3_HASH_SIZE];
 		struct {
-			u64 len;
 			struct blake3_ticket ticket;
 			int err;
 		};
 	};
 };
 
-static_assert(offsetof(struct blake3_desc, len) == offsetof(struct blake3_desc, hash.len));
-
 /* Under hmac(), our descriptor lies inside another. */
 static_assert(sizeof(struct shash_desc) + sizeof(struct blake3_desc) <= HASH_MAX_DESCSIZE);
+
+static struct blake3_tree blake3_desc_tree(const struct blake3_tfm *tfm, struct blake3_desc *state)
+{
+	return blake3_tree_of(state->nodes, sizeof(state->nodes), state->len, tfm->mode.key,
+			      tfm->mode.flags);
+}
+
+/* Absorb @in into a stream that is in its descriptor, as blake3_absorb() does. */
+static inline void blake3_desc_absorb(const struct blake3_tfm *tfm, struct blake3_desc *state,
+				      const u8 *in, unsigned int len, u8 *out)
+{
+	struct blake3_tree tree = blake3_desc_tree(tfm, state);
+
+	blake3_absorb(&tree, in, len, out);
+}
 
 /* Wipe the stream, and return @err.  There is none until the next restart. */
 static int blake3_desc_end(struct blake3_desc *state, int err)
@@ -87,11 +115,8 @@ static int blake3_desc_end(struct blake3_desc *state, int err)
 /* Wipe the stream, and keep @err for whichever call asks for its result. */
 static int blake3_desc_lose(struct blake3_desc *state, int err)
 {
-	u64 len = state->len;
-
-	memzero_explicit(&state->hash, sizeof(state->hash));
-	state->place = BLAKE3_LOST;
-	state->len = len;
+	memzero_explicit(state->nodes, sizeof(state->nodes));
+	state->home = BLAKE3_LOST;
 	state->err = err;
 	return err;
 }
@@ -99,9 +124,9 @@ static int blake3_desc_lose(struct blake3_desc *state, int err)
 /* Return 0 if there is a stream, and it was begun under the present key. */
 static int blake3_desc_check(const struct blake3_tfm *tfm, struct blake3_desc *state)
 {
-	if (state->place == BLAKE3_LOST)
+	if (state->home == BLAKE3_LOST)
 		return state->err;
-	if (state->place != BLAKE3_IN_DESC && state->place != BLAKE3_IN_SLOT)
+	if (state->home != BLAKE3_IN_DESC && state->home != BLAKE3_IN_SLOT)
 		return -EINVAL;
 	if (state->tag != tfm->tag)
 		return blake3_desc_lose(state, tfm->tag ? -EKEYREJECTED : -ENOKEY);
@@ -115,23 +140,32 @@ static int blake3_desc_resume(struct blake3_tfm *tfm, struct blake3_desc *state,
 	int err = blake3_desc_check(tfm, state);
 
 	*slot = NULL;
-	if (err || state->place == BLAKE3_IN_DESC)
+	if (err || state->home == BLAKE3_IN_DESC)
 		return err;
 
 	*slot = blake3_slot_check_out(&tfm->slots, &state->ticket);
 	return *slot ? 0 : blake3_desc_lose(state, -ESTALE);
 }
 
-static int blake3_move_to_slot(struct blake3_tfm *tfm, struct blake3_desc *state,
-			       struct blake3_slot **slot)
+static noinline_for_stack int blake3_move_to_slot(struct blake3_tfm *tfm, struct blake3_desc *state,
+						  struct blake3_slot **slot)
 {
 	struct blake3_slot *new = blake3_slot_borrow(&tfm->slots, state);
+	struct blake3_tree from = blake3_desc_tree(tfm, state), to;
+	struct blake3_ctx *ctx;
 
 	if (!new)
 		return blake3_desc_lose(state, -ENOMEM);
-	blake3_compact_grow(&state->hash, &tfm->mode, &new->hash, new->buffer,
-			    new->buffer ? BLAKE3_BUFFER_SIZE : 0);
-	state->place = BLAKE3_IN_SLOT;
+
+	ctx = &new->hash.ctx;
+	memcpy(ctx->key, tfm->mode.key, BLAKE3_KEY_SIZE);
+	ctx->flags = tfm->mode.flags;
+	ctx->len = state->len;
+	to = blake3_ctx_tree(ctx);
+	blake3_tree_assign(&to, &from);
+	blake3_buffered_init(&new->hash, ctx, new->buffer, new->buffer ? BLAKE3_BUFFER_SIZE : 0);
+
+	state->home = BLAKE3_IN_SLOT;
 	*slot = new;
 	return 0;
 }
@@ -159,11 +193,13 @@ static int blake3_shash_init(struct shash_desc *desc)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
+	struct blake3_tree tree = blake3_desc_tree(tfm, state);
 
 	state->tag = tfm->tag;
-	state->place = BLAKE3_IN_DESC;
+	state->home = BLAKE3_IN_DESC;
 	state->last = BLAKE3_NO_BYTE;
-	blake3_compact_init(&state->hash);
+	state->len = 0;
+	memset(blake3_block(&tree, 0), 0, BLAKE3_BLOCK_SIZE);
 	return 0;
 }
 
@@ -177,14 +213,14 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 	int err;
 
 	err = blake3_desc_resume(tfm, state, &slot);
-	if (!err && !slot && total > BLAKE3_COMPACT_MAX_LEN)
+	if (!err && !slot && total > BLAKE3_DESC_MAX_LEN)
 		err = blake3_move_to_slot(tfm, state, &slot);
 
 	if (slot) {
 		blake3_buffered_update(&slot->hash, in, len);
 		state->ticket = blake3_slot_park(&tfm->slots, slot, state);
 	} else if (!err) {
-		blake3_compact_update(&state->hash, &tfm->mode, in, len);
+		blake3_desc_absorb(tfm, state, in, len, NULL);
 	}
 
 	state->len = total;
@@ -214,7 +250,7 @@ static int blake3_shash_finup(struct shash_desc *desc, const u8 *in,
 		blake3_buffered_update(&slot->hash, in, len);
 		blake3_buffered_final(&slot->hash, out);
 	} else {
-		blake3_compact_finup(&state->hash, &tfm->mode, in, len, out);
+		blake3_desc_absorb(tfm, state, in, len, out);
 	}
 
 	if (slot)
@@ -237,15 +273,20 @@ static int blake3_shash_export(struct shash_desc *desc, void *out)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
+	struct blake3_tree tree = blake3_desc_tree(tfm, state);
+	u8 *spare, *end;
 	int err;
 
-	if (state->place == BLAKE3_IN_SLOT)
+	if (state->home == BLAKE3_IN_SLOT)
 		return -EOVERFLOW;
 	err = blake3_desc_check(tfm, state);
 	if (err)
 		return err;
 
-	blake3_compact_scrub(&state->hash);
+	/* The nodes that are not in use may hold anything. */
+	spare = blake3_node(&tree, 0, blake3_nodes_used(state->len));
+	end = blake3_block(&tree, 0) + (blake3_block_waits(state->len) ? 0 : BLAKE3_BLOCK_SIZE);
+	memset(spare, 0, end - spare);
 	memcpy(out, state, sizeof(*state));
 	return 0;
 }
@@ -256,7 +297,7 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 	struct blake3_desc *state = shash_desc_ctx(desc);
 
 	memcpy(state, in, sizeof(*state));
-	if (state->place != BLAKE3_IN_DESC || state->len > BLAKE3_COMPACT_MAX_LEN)
+	if (state->home != BLAKE3_IN_DESC || state->len > BLAKE3_DESC_MAX_LEN)
 		return blake3_desc_end(state, -EINVAL);
 	if (state->tag != tfm->tag)
 		return blake3_desc_end(state, -EKEYREJECTED);
@@ -266,10 +307,12 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 	return 0;
 }
 
-static void blake3_set_tag(struct blake3_tfm *tfm)
+/* Call this once the key is in place. */
+static void blake3_set_mode(struct blake3_tfm *tfm, u32 flags)
 {
 	u8 digest[BLAKE3_HASH_SIZE];
 
+	tfm->mode.flags = flags;
 	blake3(&tfm->mode, sizeof(tfm->mode), digest);
 	tfm->tag = get_unaligned_le64(digest) | 1;
 	memzero_explicit(digest, sizeof(digest));
@@ -287,8 +330,8 @@ static int blake3_shash_setkey(struct crypto_shash *shash, const u8 *key,
 		tfm->tag = 0;
 		return -EINVAL;
 	}
-	blake3_mode_keyed(&tfm->mode, key);
-	blake3_set_tag(tfm);
+	memcpy(tfm->mode.key, key, BLAKE3_KEY_SIZE);
+	blake3_set_mode(tfm, BLAKE3_KEYED_HASH);
 	return 0;
 }
 
@@ -297,8 +340,8 @@ static int blake3_shash_set_context(struct crypto_shash *shash,
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(shash);
 
-	blake3_mode_derive_key(&tfm->mode, context, len);
-	blake3_set_tag(tfm);
+	blake3_digest(blake3_iv, BLAKE3_DERIVE_KEY_CONTEXT, context, len, tfm->mode.key);
+	blake3_set_mode(tfm, BLAKE3_DERIVE_KEY_MATERIAL);
 	return 0;
 }
 
@@ -306,8 +349,8 @@ static int blake3_shash_init_tfm(struct crypto_shash *shash)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(shash);
 
-	blake3_mode_plain(&tfm->mode);
-	blake3_set_tag(tfm);
+	memcpy(tfm->mode.key, blake3_iv, BLAKE3_KEY_SIZE);
+	blake3_set_mode(tfm, 0);
 	blake3_slots_init(&tfm->slots);
 	blake3_marks_init(&tfm->marks);
 	return 0;

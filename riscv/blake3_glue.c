@@ -11,14 +11,20 @@ static const struct blake3_backend blake3_rvv_backends[] = {
 	{ "rvv", "rvv:base", BLAKE3_RVV_BASE, 16, 3, false },
 };
 
-const struct blake3_backend *blake3_arch_backend(unsigned int index)
+static const struct blake3_backend *blake3_arch_best(void)
 {
 	/* The assembly is little-endian only. */
 	if (!blake3_cpu_has_rvv() || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
 		return NULL;
-	if (!blake3_cpu_has_vror())
-		index++;
-	return index < ARRAY_SIZE(blake3_rvv_backends) ? &blake3_rvv_backends[index] : NULL;
+	/* Zvkb is the part of Zvbb that has the rotation. */
+	return &blake3_rvv_backends[blake3_cpu_has_vror() ? BLAKE3_RVV_ZVBB : BLAKE3_RVV_BASE];
+}
+
+const struct blake3_backend *blake3_arch_backend(unsigned int index)
+{
+	const struct blake3_backend *best = blake3_arch_best();
+
+	return best && best->variant + index <= BLAKE3_RVV_BASE ? best + index : NULL;
 }
 
 bool blake3_arch_open(struct blake3_simd_state *simd)

@@ -13,6 +13,10 @@
 
 #ifndef __ASSEMBLER__
 
+/* An FPU section needs nothing kept. */
+struct blake3_simd_state {
+};
+
 enum blake3_rvv_variant {
 	BLAKE3_RVV_ZVBB,
 	BLAKE3_RVV_BASE,

@@ -23,6 +23,7 @@
 #include <linux/list.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
+#include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/string.h>
 #include <linux/version.h>
@@ -66,9 +67,6 @@
 #define BLAKE3_EXPORT_FOR_SHASH(symbol)
 #endif
 
-/* KASAN's guards around an array count towards the limit on a stack frame. */
-#define BLAKE3_STACK_HAS_GUARDS	IS_ENABLED(CONFIG_KASAN_STACK)
-
 /* Since 6.16, hmac() takes only a hash with export_core() and import_core(). */
 #ifdef CRYPTO_AHASH_ALG_NO_EXPORT_CORE
 #define BLAKE3_SHASH_CORE_OPS(export, import) \
@@ -99,9 +97,17 @@
 #if defined(BLAKE3_ARCH) && defined(CONFIG_UML)
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
+#include <linux/bottom_half.h>
 
-/* User-Mode Linux is a process, whose registers the host looks after. */
-#define may_use_simd()			irq_fpu_usable()
+/*
+ * User-Mode Linux is a process, whose registers the host looks after.  But an FPU
+ * section must still have its CPU to itself, for the sake of the scratch space.
+ */
+#undef kernel_fpu_begin
+#undef kernel_fpu_end
+#define may_use_simd()			(!in_hardirq())
+#define kernel_fpu_begin()		(irqs_disabled() ? (void)0 : local_bh_disable())
+#define kernel_fpu_end()		(irqs_disabled() ? (void)0 : local_bh_enable())
 #define blake3_ymm_enabled()		true
 #define blake3_zmm_enabled()		true
 #define blake3_cpu_prefers_ymm()	false
@@ -127,22 +133,23 @@
 #include <linux/cpumask.h>
 #include <linux/smp.h>
 
-static inline void blake3_read_midr(void *midr)
-{
-	*(u32 *)midr = read_cpuid_id();
-}
+#include "arm64/blake3_cpus.h"
 
-/* For task context.  A CPU that is offline cannot answer, and may be of any kind. */
-static inline bool blake3_all_cpus_are(u32 midr)
-{
-	unsigned int cpu;
-	u32 other;
+/* Since 6.19, the caller provides room for the registers. */
+#ifdef scoped_ksimd
+struct blake3_simd_state {
+	struct user_fpsimd_state regs;
+};
 
-	for_each_present_cpu(cpu)
-		if (smp_call_function_single(cpu, blake3_read_midr, &other, true) || other != midr)
-			return false;
-	return true;
-}
+#define blake3_neon_begin(simd)	kernel_neon_begin(&(simd)->regs)
+#define blake3_neon_end(simd)	kernel_neon_end(&(simd)->regs)
+#else
+struct blake3_simd_state {
+};
+
+#define blake3_neon_begin(simd)	kernel_neon_begin()
+#define blake3_neon_end(simd)	kernel_neon_end()
+#endif
 #elif defined(BLAKE3_ARCH) && defined(CONFIG_ARM)
 #include <asm/simd.h>
 /* Where <asm/simd.h> has scoped_ksimd(), it has included this, which has no guard. */
@@ -164,7 +171,6 @@ static inline bool blake3_all_cpus_are(u32 midr)
 /* Before 6.9, vectors were for processes alone, or their length could not be asked. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
 #define blake3_cpu_has_rvv()	(has_vector() && riscv_vector_vlen() >= 128)
-/* Zvkb is the part of Zvbb that has the rotation.  The kernel reports it for both. */
 #define blake3_cpu_has_vror()	riscv_isa_extension_available(NULL, ZVKB)
 #else
 #define blake3_cpu_has_rvv()	false
@@ -172,22 +178,6 @@ static inline bool blake3_all_cpus_are(u32 midr)
 #define kernel_vector_begin()	((void)0)
 #define kernel_vector_end()	((void)0)
 #endif
-#endif
-
-/* Since 6.19, arm64 has the caller provide room for the registers. */
-#if defined(scoped_ksimd) && defined(CONFIG_ARM64)
-struct blake3_simd_state {
-	struct user_fpsimd_state regs;
-};
-
-#define blake3_neon_begin(simd)	kernel_neon_begin(&(simd)->regs)
-#define blake3_neon_end(simd)	kernel_neon_end(&(simd)->regs)
-#else
-struct blake3_simd_state {
-};
-
-#define blake3_neon_begin(simd)	kernel_neon_begin()
-#define blake3_neon_end(simd)	kernel_neon_end()
 #endif
 
 #endif /* _BLAKE3_COMPAT_H */

@@ -25,7 +25,9 @@ typedef uint64_t u64;
 #define EXPORT_SYMBOL_GPL(symbol)
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)
 #define BLAKE3_EXPORT_FOR_SHASH(symbol)
-#define BLAKE3_STACK_HAS_GUARDS	false
+
+/* A process has stack to spare, and a longer row lets 32 lanes of parents fill more often. */
+#define BLAKE3_FRAME_NODES	64
 
 #define __read_mostly
 #define __uninitialized
@@ -48,6 +50,7 @@ typedef uint64_t u64;
 	((type *)((char *)(ptr) - offsetof(type, member)))
 
 #define min_t(type, x, y)	({ type _x = (x), _y = (y); _x < _y ? _x : _y; })
+#define max(x, y)		({ __typeof__((x) + (y)) _a = (x), _b = (y); _a > _b ? _a : _b; })
 #define min(x, y)		min_t(__typeof__((x) + (y)), x, y)
 
 #define lower_32_bits(x)	((u32)(x))
@@ -60,9 +63,6 @@ typedef uint64_t u64;
 #define get_random_bytes(buf, len)	abort()
 
 /* A process owns its vector registers. */
-struct blake3_simd_state {
-};
-
 #define BLAKE3_FPU_IS_FREE	true
 #define BLAKE3_MAY_LOWER_CLOCK	true
 #define may_use_simd()		true
@@ -70,6 +70,8 @@ struct blake3_simd_state {
 #define kernel_fpu_end()	((void)0)
 #define kernel_vector_begin()	((void)0)
 #define kernel_vector_end()	((void)0)
+#define kernel_neon_begin()	((void)0)
+#define kernel_neon_end()	((void)0)
 #define blake3_neon_begin(simd)	((void)0)
 #define blake3_neon_end(simd)	((void)0)
 
@@ -82,6 +84,9 @@ struct blake3_simd_state {
 
 #ifdef __aarch64__
 #include "arm64.h"
+
+struct blake3_simd_state {
+};
 #endif
 
 #ifdef __riscv

@@ -29,8 +29,8 @@ extern "C" {
 /* The buffer size at which a &struct blake3_buffered fills the widest CPU. */
 #define BLAKE3_BUFFER_SIZE	(32 * BLAKE3_CHUNK_SIZE)
 
-/* 2^64 - 1 bytes leave 54 subtrees and an open chunk.  One more is spare. */
-#define BLAKE3_CTX_NODES	56
+/* 2^64 - 1 bytes leave 54 subtrees and an open chunk.  A block takes two, and one is spare. */
+#define BLAKE3_CTX_NODES	58
 
 /**
  * struct blake3_ctx - a hash in progress
@@ -44,11 +44,10 @@ extern "C" {
  */
 struct blake3_ctx {
 	/* private: */
+	uint8_t key[BLAKE3_KEY_SIZE];
+	uint8_t nodes[BLAKE3_CTX_NODES * BLAKE3_HASH_SIZE];
 	uint64_t len;
 	uint32_t flags;
-	uint8_t key[BLAKE3_KEY_SIZE];
-	uint8_t block[BLAKE3_BLOCK_SIZE];
-	uint8_t nodes[BLAKE3_CTX_NODES][BLAKE3_HASH_SIZE];
 };
 
 /**
@@ -236,7 +235,7 @@ struct blake3_subtree {
 	/* private: */
 	uint64_t offset;
 	uint64_t len;
-	uint8_t halves[2][BLAKE3_HASH_SIZE];
+	uint8_t halves[2 * BLAKE3_HASH_SIZE];
 };
 
 /**

@@ -71,9 +71,7 @@ void blake3_run_groups(struct blake3_job *job, u64 first_chunk, unsigned int lev
 static void blake3_run_last_chunk(const u8 *in, size_t len, u64 chunk, u32 flags,
 				  u8 cv[BLAKE3_HASH_SIZE])
 {
-	const struct blake3_tree mode = { .first_chunk = chunk, .key = blake3_iv };
-
-	blake3_chunk_digest(&mode, in, len, flags, cv);
+	blake3_chunk_digest(blake3_iv, flags, in, len, cv, chunk);
 }
 
 static void blake3_run_adjacent(struct blake3_job *job, const u8 *data, size_t len,

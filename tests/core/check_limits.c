@@ -198,11 +198,10 @@ CHECK(a_stack_too_small_stops_the_program)
 	int status;
 
 	if (!child) {
+		u8 row[3 * BLAKE3_HASH_SIZE] = {};
+		struct blake3_tree tree = blake3_tree_of(row, sizeof(row), 0, blake3_iv, 0);
 		const u8 *in = noise;
 
-		BLAKE3_TREE_ON_STACK(tree, 3);
-
-		tree.key = blake3_iv;
 		expect(!setrlimit(RLIMIT_CORE, &(struct rlimit){}) && !close(STDERR_FILENO));
 		blake3_tree_absorb(&tree, &in, 9 * KIB, NULL);
 		_exit(0);

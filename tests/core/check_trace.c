@@ -26,7 +26,7 @@ static void record(u64 value)
 
 static void on_step(int number, siginfo_t *info, void *context)
 {
-	static const int scratch[] = { REG_RAX, REG_RCX, REG_R8, REG_R10, REG_R11 };
+	static const int scratch[] = { REG_RAX, REG_R8, REG_R10, REG_R11 };
 	greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;
 	static gregset_t before;
 	static bool in_routine;

@@ -42,12 +42,17 @@ long call_with_sentinels(long a, long b, long c, long d, long e, routine_fn *rou
 /* On x86, the addresses of its call and of the instruction after that. */
 extern const char sentinels_set[], sentinels_due[];
 
+/* The kernel's frame is the smaller, and so the harder to fit. */
+#undef BLAKE3_FRAME_NODES
+
 #undef BLAKE3_FPU_IS_FREE
 #undef may_use_simd
 #undef kernel_fpu_begin
 #undef kernel_fpu_end
 #undef kernel_vector_begin
 #undef kernel_vector_end
+#undef kernel_neon_begin
+#undef kernel_neon_end
 #undef blake3_neon_begin
 #undef blake3_neon_end
 
@@ -57,6 +62,8 @@ extern const char sentinels_set[], sentinels_due[];
 #define kernel_fpu_end()	watch_end()
 #define kernel_vector_begin()	watch_begin()
 #define kernel_vector_end()	watch_end()
+#define kernel_neon_begin()	watch_begin()
+#define kernel_neon_end()	watch_end()
 #define blake3_neon_begin(simd)	((void)(simd), watch_begin())
 #define blake3_neon_end(simd)	((void)(simd), watch_end())
 

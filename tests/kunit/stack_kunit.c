@@ -7,8 +7,10 @@
 #include "common.h"
 
 #define PAINT		(ULONG_MAX / 0xff * 0xb3)
-#define VERITY_LIMIT	(3 * SZ_1K)
-#define ANY_LIMIT	(IS_ENABLED(CONFIG_64BIT) ? 6 * SZ_1K : 5 * SZ_512)
+#define VERITY_LIMIT	(2 * SZ_1K)
+#define ANY_LIMIT	(IS_ENABLED(CONFIG_64BIT) ? 3 * SZ_1K : 5 * SZ_512)
+/* What an interrupt, and the preemption that follows it, add to a call that they hit. */
+#define INTERRUPT	384
 
 static struct blake3_ctx *ctx;
 static struct shash_desc *desc;
@@ -146,7 +148,7 @@ static const struct {
 	CALL(batch, ANY_LIMIT),
 	CALL(xof, ANY_LIMIT),
 	CALL(subtree, ANY_LIMIT),
-	CALL(parallel, ANY_LIMIT),
+	CALL(parallel, ANY_LIMIT + INTERRUPT),
 };
 
 static void peak_stack_use(struct kunit *test)

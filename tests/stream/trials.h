@@ -326,7 +326,6 @@ static const char *sho_follows_the_paper(unsigned int effort)
 			blake3_update(&ctx, data, len);
 			if (roll(2)) {
 				blake3_sho_ratchet(&sho);
-				REQUIRE(!memcmp(sho.ctx.block, wiped.ctx.block, BLAKE3_BLOCK_SIZE));
 				REQUIRE(!memcmp(sho.ctx.nodes, wiped.ctx.nodes, sizeof(ctx.nodes)));
 				blake3_xof(&ctx, 0, key, sizeof(key));
 				blake3_init_key(&ctx, key);

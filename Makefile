@@ -22,7 +22,7 @@ LINUX_SOURCE ?= $$($(RIG) linux-source 6.12)
 stop-if	= $(if $(1),$(error $(1)))
 
 .DELETE_ON_ERROR:
-.PHONY: all module tools demo demo-fsverity docs clean help
+.PHONY: all module tools demo demo-fsverity series docs clean help
 
 all: tools module
 
@@ -39,6 +39,9 @@ demo: ## hash and verify files in a throwaway guest; DIR= uses your own
 
 demo-fsverity: ## show fs-verity with BLAKE3 in a guest; PATCHED=6.12 or 7.3
 	@BUILD='$(BUILD)' $(PYTHON) -m rig.patched.demo $(PATCHED)
+
+series: | need-base ## write the patches for mainline to build/series; KDIR= is Linux 7.3's source
+	@BUILD='$(BUILD)' $(PYTHON) -m rig.mainline '$(KDIR)'
 
 docs: | need-docs ## build the manual as build/docs/index.html
 	@linux=$(LINUX_SOURCE) && LINUX_SOURCE=$$linux VERSION=$(VERSION) PYTHONDONTWRITEBYTECODE=1 \

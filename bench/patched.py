@@ -30,6 +30,8 @@ WORKLOADS = {"Direct, 1 MiB": ("time", "direct", DEVICES),
              "Page cache": ("time", "cached", DEVICES),
              "Random, 4 KiB": ("seek", "direct", DEVICES),
              "fs-verity": ("time", "cached", FILES)}
+# fs-verity's numbers for the hashes.
+ENABLING = {RIVAL: 1, "BLAKE3, patched": 179}
 
 # For each workload and contestant, the nanoseconds for a block.
 Times = dict[str, dict[str, float]]
@@ -60,7 +62,7 @@ def set_up(guest: Guest, scratch: Path) -> str:
                              f"{algorithm} {(scratch / 'root').read_text()} {salt}")
         disks.append(scratch / algorithm)
     (scratch / "empty").mkdir()
-    disks.append(images.ext4(scratch / "ext4", 4 * MEBIBYTES, scratch / "empty"))
+    disks.append(images.ext4(scratch / "ext4", 12 * MEBIBYTES, scratch / "empty"))
 
     return "\n".join([
         *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
@@ -70,16 +72,16 @@ def set_up(guest: Guest, scratch: Path) -> str:
         "mount -t ext4 /dev/ram3 /mnt",
         *(f"dd if=/dev/ram0 of={file} bs=1M count={MEBIBYTES} status=none"
           for file in FILES.values()),
-        "for hash in sha256 blake3; do fsverity enable --hash-alg=$hash /mnt/$hash; done",
+        *(f"enable {FILES[who]} {number} {BLOCK} ''" for who, number in ENABLING.items()),
         "sync; echo 3 >/proc/sys/vm/drop_caches"])
 
 
 def measure(version: str, scratch: Path) -> tuple[str, Times]:
     kernel = patched.kernel(version, uml=True)
-    guest = Guest(kernel, Uml(memory=2048), f"brd.rd_size={4 * MEBIBYTES << 10} "
+    guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={12 * MEBIBYTES << 10} "
                   f"blake3.backend={os.environ.get('BACKEND', '')}")
     guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
-    guest.add_program("dmsetup", programs.fsverity(), build.probe())
+    guest.add_program("dmsetup", programs.enable(), build.probe())
     cases = {"start": set_up(guest, scratch),
              "backend": "cat /sys/module/blake3/parameters/backend"}
     for name, (command, how, contestants) in WORKLOADS.items():
@@ -88,6 +90,12 @@ def measure(version: str, scratch: Path) -> tuple[str, Times]:
             for round in $(seq {ROUNDS}); do for path in {" ".join(contestants.values())}; do
                 echo {command} 0 {MEBIBYTES << 11} | probe $path /dev/null /dev/ram1 {how}
             done; done"""
+    # fs-verity cannot be disabled, so each turn has a new file, which is cached and clean.
+    cases["enable"] = f"""
+        for round in $(seq {ROUNDS}); do for number in {" ".join(map(str, ENABLING.values()))}; do
+            dd if=/dev/zero of=/mnt/new bs=1M count={8 * MEBIBYTES} conv=fsync status=none
+            enable /mnt/new $number {BLOCK} ''; rm /mnt/new
+        done; done"""
     results = guest.run(cases, timeout=3600)
     results["start"].check()
 
@@ -95,6 +103,8 @@ def measure(version: str, scratch: Path) -> tuple[str, Times]:
     for name, (_, _, contestants) in WORKLOADS.items():
         turns = list(map(float, results[name].check().split()))
         times[name] = {who: min(turns[n::len(contestants)]) for n, who in enumerate(contestants)}
+    turns = [float(ns) / (8 * MEBIBYTES << 8) for ns in results["enable"].check().split()[1::2]]
+    times["Enabling fs-verity"] = {who: min(turns[n::2]) for n, who in enumerate(ENABLING)}
     return results["backend"].check().strip(), times
 
 
@@ -113,7 +123,7 @@ def race(version: str, scratch: Path) -> None:
                  for name, row in times.items()}),
              "Nanoseconds added to a block": ("{:.0f}", {
                  name: {who: ns - row[BARE] for who, ns in row.items()}
-                 for name, row in times.items()})}
+                 for name, row in times.items() if BARE in row})}
     for heading, (form, figures) in views.items():
         print(f"\n{heading}\n" + report.grid([["Read", *DEVICES], *(
             [name, *(form.format(row[who]) if who in row else "-" for who in DEVICES)]

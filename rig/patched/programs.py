@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""fsverity and veritysetup, built from their sources with the patches in patches/."""
+"""Programs for the guests.  fsverity and veritysetup get the patches in patches/."""
 
 from pathlib import Path
 
@@ -40,6 +40,10 @@ def fsverity() -> Path:
     build.make("lib")
     inputs = [ROOT / "include/crypto/blake3.h", *series("fsverity-utils")]
     return cached(BUILD / "patched/fsverity-utils", make, inputs) / "fsverity"
+
+
+def enable(arch: str = "x86_64") -> Path:
+    return build.program(Path(__file__).with_name("enable.c"), arch)
 
 
 def veritysetup() -> Path:

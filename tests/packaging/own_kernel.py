@@ -11,7 +11,7 @@ from rig import CACHE, patched
 from rig.cache import cached
 from rig.shell import run
 
-UNPACK, BY_HAND, CONFIGURE, BUILD_AND_INSTALL, BUILT_IN, *USES = blocks("kernel-patches")
+UNPACK, CONFIGURE, BUILD_AND_INSTALL, BUILT_IN, *USES = blocks("kernel-patches")
 BUILD, _, INSTALL = BUILD_AND_INSTALL.strip().rpartition("\n")
 COMMANDS = UNPACK + CONFIGURE + BUILT_IN + BUILD
 

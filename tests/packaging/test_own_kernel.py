@@ -18,12 +18,11 @@ from rig.shell import run
 
 pytestmark = pytest.mark.slow
 
-TABLE, SWITCHES, AF_ALG, CRYPTSETUP = own_kernel.USES
+TABLE, AF_ALG, CRYPTSETUP = own_kernel.USES
 BUILD_VERITYSETUP, _, VERITYSETUP = CRYPTSETUP.strip().rpartition("\n")
 _, BUILD_FSVERITY, ENABLE, DIGEST, SIGN, REQUIRE = blocks("fs-verity")
 CONTENT = 9999 * b"hello, world\n"
 STEPS = {
-    "switches": f"{SWITCHES} cat /sys/module/{{dm_verity,fsverity}}/parameters/blake3_batch",
     "af-alg": typed(AF_ALG),
     "veritysetup": typed(f"cd cryptsetup; cp ../root.img .; {VERITYSETUP}; "
                          "sudo blake3-verity dump root.hash"),
@@ -71,10 +70,6 @@ def step(root, disk):
     return lambda name: disk.boot(root.release("6.12"), name).check()
 
 
-def test_batches_can_be_switched_off(step):
-    assert step("switches") == "N\nN\n"
-
-
 def test_af_alg(step):
     assert blake3(CONTENT).hexdigest() in step("af-alg")
 
@@ -106,9 +101,3 @@ def test_dkms_passes_over_the_kernel(root):
         sudo apt install --reinstall ./build/deb/blake3-dkms_*.deb""")
     assert "BUILD_EXCLUSIVE" in output and "blake3 is not built for 6.12" not in output
     assert root.release("6.12") not in root.sh("dkms status")
-
-
-def test_the_patches_go_on_by_hand(root):
-    unpack, _, add_to_kernel = own_kernel.UNPACK.strip().rpartition("\n")
-    root.type(f"{unpack}\n{own_kernel.BY_HAND}")
-    assert "The patches were applied already." in root.type(add_to_kernel)

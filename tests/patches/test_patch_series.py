@@ -80,17 +80,9 @@ def test_sources_are_complete(tmp_path):
 
 
 def test_an_earlier_copy_is_replaced(tmp_path):
-    """The first release put the sources in crypto/blake3, and hooked them in like this."""
     fresh, used = (excerpt("6.12", tmp_path / name) for name in ("fresh", "used"))
-    for name, anchor, line in (
-            ("Kconfig", "config CRYPTO_CMAC\n", 'source "crypto/blake3/Kconfig"\n\n'),
-            ("Makefile", "obj-$(CONFIG_CRYPTO_ECB)", "obj-$(CONFIG_CRYPTO_BLAKE3) += blake3/\n")):
-        path = used / "crypto" / name
-        path.write_text(path.read_text().replace(anchor, line + anchor))
-        assert line in path.read_text()
-    for folder in ("crypto/blake3", "lib/crypto/blake3"):
-        (used / folder).mkdir()
-        (used / folder / "blake3_tree.c").touch()
+    run(ADD_TO_KERNEL, used)
+    (used / "lib/crypto/blake3/lib/finup.c").touch()
     run(ADD_TO_KERNEL, fresh)
     run(ADD_TO_KERNEL, used)
     assert contents(used) == contents(fresh)

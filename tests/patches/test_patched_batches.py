@@ -15,11 +15,9 @@ pytestmark = pytest.mark.slow
 BLOCKS = 53
 DATA = random.Random(16).randbytes(BLOCKS * 4096)
 CALLS = "cat /sys/module/batch_counter/parameters/calls\n"
-# For each layer's module, the target and the disk under it.
+# For each layer, the target and the disk under it.
 LAYERS = {"dm_verity": "/dev/mapper/v /good /dev/ubda direct",
           "fsverity": "/mnt/f /good /dev/ubdc cached"}
-SWITCH = {"default": "", "off": "echo N >/sys/module/{}/parameters/blake3_batch\n",
-          "on again": "echo Y >/sys/module/{}/parameters/blake3_batch\n"}
 
 
 @pytest.fixture(scope="module", params=UML)
@@ -41,16 +39,16 @@ def results(request, tmp_path_factory):
         "start": f"""dmsetup create v --readonly --table '{table}'
             # Read the file ahead in one request.
             echo 4096 >/sys/block/ubdc/queue/read_ahead_kb
-            mount -t ext4 /dev/ubdc /mnt; fsverity enable --hash-alg=blake3 /mnt/f""",
-        **{(layer, state): switch.format(layer) + CALLS + probe(target, [("read", 0, BLOCKS)])
-           + f"echo; {CALLS}" for layer, target in LAYERS.items()
-           for state, switch in SWITCH.items()}}, TIMEOUT)
+            mount -t ext4 /dev/ubdc /mnt""",
+        "enable": f"{CALLS}fsverity enable --hash-alg=blake3 /mnt/f; echo .; {CALLS}",
+        **{layer: CALLS + probe(target, [("read", 0, BLOCKS)]) + f"echo; {CALLS}"
+           for layer, target in LAYERS.items()}}, TIMEOUT)
     got["start"].check()
     return got
 
 
 def batches(result):
-    """How many calls of each size, from two blocks up, a read of all the data made."""
+    """How many calls of each size, from two blocks up, a pass over the data made."""
     before, verdict, after = result.check().split()
     assert verdict == "."
     made = [int(new) - int(old) for old, new in zip(before.split(","), after.split(","),
@@ -58,12 +56,6 @@ def batches(result):
     return {size: calls for size, calls in enumerate(made) if size > 1 and calls}
 
 
-@pytest.mark.parametrize("state", ["default", "on again"])
-@pytest.mark.parametrize("layer", LAYERS)
-def test_batches_are_full(results, layer, state):
-    assert batches(results[layer, state]) == {16: BLOCKS // 16, BLOCKS % 16: 1}
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_switch_stops_them(results, layer):
-    assert batches(results[layer, "off"]) == {}
+@pytest.mark.parametrize("job", ["enable", *LAYERS])
+def test_batches_are_full(results, job):
+    assert batches(results[job]) == {16: BLOCKS // 16, BLOCKS % 16: 1}

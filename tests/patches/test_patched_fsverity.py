@@ -45,9 +45,9 @@ SALT = bytes(range(1, 33))
 DAMAGED = [File(MULTI_LEVEL), File(MULTI_LEVEL, salt=SALT), File(MULTI_LEVEL, "sha256", salt=SALT),
            File(MULTI_LEVEL, "sha512")]
 THREE_LEVELS = File(len(DATA), block_size=1024, salt=b"\1")
-FILES = [*(File(size, salt=salt) for size in (0, 1, 4096, 4097, 17 * 4096) for salt in (b"", SALT)),
+FILES = [*(File(size, salt=salt) for salt in (b"", SALT)
+           for size in (0, 1, 4096, 4097, 16 * 4096 - 1, 16 * 4096, 17 * 4096, 128 * 4096)),
          *DAMAGED, THREE_LEVELS]
-BATCH = "echo {} >/sys/module/fsverity/parameters/blake3_batch\n"
 
 
 def damage(file, disk, positions=POSITIONS):
@@ -95,8 +95,7 @@ def results(request, tmp_path_factory):
         **{("shared", how): probe(f"/mnt/{DAMAGED[0]} /good {disk} {how}", [
             *shared_buffers(5), ("flip", 5, 1), *shared_buffers(5), ("flip", 5, 1)])
            for how in ("direct", "cached")},
-        **{("damage", file, batch): BATCH.format(batch) + damage(file, disk)
-           for file in (*DAMAGED, THREE_LEVELS) for batch in "YN"}}, TIMEOUT)
+        **{("damage", file): damage(file, disk) for file in (*DAMAGED, THREE_LEVELS)}}, TIMEOUT)
 
 
 @pytest.mark.parametrize("file", FILES, ids=str)
@@ -121,10 +120,9 @@ def test_holes(results):
         assert results[step].check() == ""
 
 
-@pytest.mark.parametrize("batch", "YN")
 @pytest.mark.parametrize("file", [*DAMAGED, THREE_LEVELS], ids=str)
-def test_bad_block(results, file, batch):
-    assert results["damage", file, batch].check().split() == len(POSITIONS) * ["E.E.."]
+def test_bad_block(results, file):
+    assert results["damage", file].check().split() == len(POSITIONS) * ["E.E.."]
 
 
 @pytest.mark.parametrize("how", ["direct", "cached"])

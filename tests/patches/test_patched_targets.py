@@ -3,7 +3,7 @@
 
 import pytest
 
-from bench import verity as bench
+from bench import patched as bench
 from rig.patched import VERSIONS, demo
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("version", VERSIONS)]
@@ -22,4 +22,5 @@ def test_bench(version, tmp_path, capfd, monkeypatch):
     lines = capfd.readouterr().out.splitlines()
     for name, (_, _, contestants) in bench.WORKLOADS.items():
         speeds, _, _ = (line.removeprefix(name).split() for line in lines if line.startswith(name))
-        assert sum(speed != "-" and float(speed) >= 0 for speed in speeds) == len(contestants)
+        assert sum(speed != "-" and float(speed) > 0 for speed in speeds) == len(contestants)
+    assert any(line.startswith("Enabling fs-verity") for line in lines)

@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""The series that "make series" writes: it applies, builds patch by patch, and works."""
+
+import random
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+import released_fsverity
+from fsverity_model import file_digest
+
+from rig import BUILD, ROOT, kbuild, mainline
+from rig.guest import Guest
+from rig.kernel import toolchain
+from rig.machines import Bochs, Qemu
+from rig.mainline.edits import edit
+from rig.mainline.kernel import kernel, series
+from rig.mainline.prune import prune
+from rig.patched import images
+from rig.shell import JOBS, run
+from tests.dm import cases
+from tests.dm.probing import probe
+
+slow = pytest.mark.slow
+# Each architecture's name in the rig, and its folder in lib/crypto.
+ARCHES = {"x86_64": "x86", "arm64": "arm64", "arm": "arm", "riscv": "riscv"}
+DATA = random.Random(25).randbytes(150 * 4096 + 9)
+# The block size and the salt.
+FILES = [(4096, ""), (4096, "pepper"), (1024, "x")]
+
+
+def make_series(source, tmp_path):
+    return subprocess.run(["make", "-s", "series", f"KDIR={source}", f"BUILD={tmp_path}"],
+                          cwd=ROOT, text=True, capture_output=True)
+
+
+def test_the_edits_still_fit_the_sources(tmp_path):
+    """This much can be checked without the source of Linux 7.3."""
+    for patch in mainline.templates()[:6]:
+        run("git", "apply", "--include=*blake3*", patch, cwd=tmp_path)
+    files = edit({str(path): mainline.expand(path.read_text())
+                  for path in tmp_path.rglob("*") if path.is_file()})
+    assert not re.search(r"@insert|blake3_compat|__KERNEL__", "".join(files.values()))
+
+
+def test_pruning_follows_calls():
+    def function(name, body=""):
+        return f"/* {name}() is not called by unused(). */\nvoid {name}(void)\n{{\n\t{body}\n}}\n\n"
+
+    kept = "#define SIZE\t1\n\n" + function("inner", "SIZE;") + function("outer", "inner();")
+    gone = "#define OTHER\t2\n\n" + function("helper", "OTHER;") + function("unused", "helper();")
+    assert prune({"a.c": kept + gone}, "outer();") == {"a.c": kept[:-1]}
+
+
+@pytest.mark.parametrize("wrong, message", [
+    (lambda folder: folder, "not a kernel's full source"),
+    (lambda folder: kbuild.source("6.12"), "is Linux 6.12; give KDIR the source of Linux 7.3"),
+    pytest.param(lambda folder: kernel("x86_64").kdir.with_name("src"), "does not apply",
+                 marks=slow)])
+def test_a_wrong_source_is_refused(tmp_path, wrong, message):
+    done = make_series(wrong(tmp_path), tmp_path)
+    assert done.returncode and message in done.stderr
+    assert not (tmp_path / "series").exists()
+
+
+@slow
+def test_git_am_applies_it(tmp_path):
+    assert make_series(kbuild.source("7.3"), tmp_path).returncode == 0
+    letter, *patches = sorted((tmp_path / "series").iterdir())
+    assert re.search(rf"^Subject: \[PATCH 00/{len(patches)}\] \w", letter.read_text(), re.M)
+    mainline.copy_touched(kbuild.source("7.3"), tmp_path / "tree")
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "Linux"],
+                    ["am", "--whitespace=error", *patches]):
+        run(*mainline.GIT, *command, cwd=tmp_path / "tree")
+
+
+@slow
+def test_checkpatch():
+    """Only a person can sign a patch off."""
+    run("./scripts/checkpatch.pl", "--strict", "--no-signoff", *series()[1:],
+        cwd=kbuild.source("7.3"))
+
+
+@slow
+@pytest.mark.parametrize("arch", ARCHES)
+def test_each_patch_builds_without_warnings(arch, tmp_path):
+    """x86-64 builds them all.  The others build the library, before and with their own code."""
+    tree, out = tmp_path / "tree", tmp_path / "out"
+    run("cp", "-al", kbuild.source("7.3"), tree)
+    out.mkdir()
+    make = ("make", "-s", "-C", tree, f"O={out}", JOBS, f"ARCH={arch}", *toolchain(arch))
+    # The users, which select the library, come last.  Until then, this selects it.
+    run("sh", "-c", "cp --remove-destination lib/Kconfig new; mv new lib/Kconfig; printf "
+        r"'config WANTED\n\tdef_bool y\n\tselect CRYPTO_LIB_BLAKE3\n' >>lib/Kconfig", cwd=tree)
+    for patch in series()[1:]:
+        run("patch", "-p1", "--fuzz=0", "-d", tree, "-i", patch)
+        touched = re.findall(r"^\+\+\+ b/(.*\.[cS])$", patch.read_text(), re.M)
+        if arch != "x86_64" and not re.match(rf"lib/crypto/(blake3|{arch}/)", touched[0]):
+            continue
+        (out / ".config").write_text(kernel(arch).config.read_text() + "CONFIG_SECURITY=y\n"
+                                     "CONFIG_INTEGRITY=y\nCONFIG_IMA=y\nCONFIG_IMA_APPRAISE=y\n")
+        run(*make, "olddefconfig")
+        # Some assembly is only included.
+        objects = {name[:-1] + "o" for name in ["lib/crypto/blake3.c", *touched]
+                   if not re.search(rf"vector|rounds|(?<!{ARCHES[arch]})/blake3-", name)}
+        assert run(*make, "W=1", *objects) == "", patch.name
+        assert all((out / name).exists() for name in objects)
+    shutil.rmtree(tree)
+
+
+@slow
+@pytest.mark.parametrize("arch", ARCHES)
+def test_everything_has_a_caller(arch):
+    """The compiler answers for what is static."""
+    def symbols(kinds, *patterns):
+        objects = [path for pattern in patterns for path in kernel(arch).kdir.glob(pattern)]
+        return set(re.findall(rf" [{kinds}] (blake3\w*)$", run("nm", *objects), re.M))
+
+    library, assembly = "lib/crypto/blake3.o", f"lib/crypto/{ARCHES[arch]}/blake3*.o"
+    assert symbols("T", library) == symbols("U", "fs/verity/*.o", "drivers/md/dm-verity*.o")
+    assert symbols("T", assembly) == symbols("U", library) != set()
+
+
+def kunit(guest):
+    guest.append += " kunit.timeout=1800"
+    guest.add_module("blake3_kunit")
+    return "modprobe blake3_kunit"
+
+
+def verify_kunit(result):
+    result.check()
+    assert re.search(r"^# blake3: pass:11 fail:0 skip:1 total:12$", result.log, re.M), result.log
+
+
+@cache
+def boot(arch):
+    folder = BUILD / "mainline-disks" / arch
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "files").mkdir(parents=True)
+    for number in range(len(FILES)):
+        (folder / f"files/{number}").write_bytes(DATA)
+
+    guest = Guest(kernel(arch), Qemu(memory=1024), "bdev_allow_write_mounted=1")
+    stored = released_fsverity.RELEASED / "c5350c2"
+    guest.add_disk(released_fsverity.image("c5350c2", folder))
+    guest.add_disk(Path(shutil.copy(stored / "fsverity.hash", folder)))
+    disk = guest.add_disk(images.ext4(folder / "ext4", 8, folder / "files"))
+    variables = cases.add_disks(guest, folder, ["blake3"])
+    guest.add_file("data", DATA)
+    damage = [("read", 0, 150), ("flip", 21, 1), ("read", 0, 150), ("read", 0, 21), ("read", 22, 9)]
+    return guest.run({
+        **{name: cases.script(case, variables) for name, case in cases.CASES.items()},
+        "kunit": kunit(guest),
+        "released": f"dmsetup create -r old --table '{(stored / 'fsverity.table').read_text()}'\n"
+                    + released_fsverity.script(guest, "c5350c2", "/dev/mapper/old"),
+        "enable": f"mount -t ext4 {disk} /mnt\n" + "".join(
+            f"enable /mnt/{number} 179 {size} '{salt}'\n"
+            for number, (size, salt) in enumerate(FILES)),
+        "read": f"umount /mnt; mount -t ext4 {disk} /mnt\n"
+                "for file in /mnt/[0-9]; do cmp $file /data; done\n"
+                + probe(f"/mnt/1 /data {disk} cached", damage)}, timeout=3600)
+
+
+@slow
+@pytest.mark.parametrize("arch", ARCHES)
+class TestBooted:
+    def test_kunit(self, arch):
+        verify_kunit(boot(arch)["kunit"])
+
+    def test_released_files_open_on_a_released_volume(self, arch):
+        released_fsverity.verify("c5350c2", boot(arch)["released"])
+
+    def test_dm_verity(self, arch):
+        assert {name: boot(arch)[name].check().split() for name in cases.CASES} == {
+            name: case.expected for name, case in cases.CASES.items()}
+
+    def test_fs_verity(self, arch):
+        assert [f"blake3:{digest}" for digest in boot(arch)["enable"].check().split()[::2]] == [
+            file_digest(DATA, "blake3", size, salt.encode()) for size, salt in FILES]
+        assert boot(arch)["read"].check() == ".E.."
+
+
+@slow
+def test_kunit_with_avx512():
+    guest = Guest(kernel("x86_64"), Bochs("corei3_cnl"))
+    results = guest.run({"cpu": "grep -q avx512vl /proc/cpuinfo", "kunit": kunit(guest)}, 3600)
+    results["cpu"].check()
+    verify_kunit(results["kunit"])

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The digests of all the blocks on one level, in batches and on all cores. */
-#include <stdlib.h>
+#include <string.h>
 
 #include "repair.h"
 
@@ -12,6 +12,8 @@
 struct pass {
 	const struct params *params;
 	struct extent in;
+	struct blake3_ctx prefix;
+	size_t suffix_size;
 	size_t read_blocks;
 	u64 next, end;
 	bool salvage;
@@ -46,37 +48,38 @@ bool block_place(const struct verity *v, u64 number, int *level, u64 *index)
 	return false;
 }
 
+/* Format 1 puts the salt before each block, and format 0 after it. */
+static size_t start_hash(struct blake3_ctx *ctx, const struct params *p)
+{
+	blake3_init(ctx);
+	if (p->hash_type == 0)
+		return p->salt_size;
+	blake3_update(ctx, p->salt, p->salt_size);
+	return 0;
+}
+
 /* The digests of @count blocks that lie one after another in memory. */
 void digest_blocks(const struct params *p, const u8 *blocks, size_t size, size_t count,
 		   void *digests)
 {
-	/* Format 1 puts the salt before each block, and format 0 after it. */
-	size_t suffix_size = p->hash_type ? 0 : p->salt_size, stride = size + suffix_size;
-	u8 (*out)[DIGEST_SIZE] = digests, *copies;
+	u8 (*out)[DIGEST_SIZE] = digests;
 	const u8 *messages[JOB_BLOCKS];
 	struct blake3_ctx ctx;
 
-	blake3_init(&ctx);
-	blake3_update(&ctx, p->salt, p->salt_size - suffix_size);
-	if (count == 1) {
-		blake3_update(&ctx, blocks, size);
-		blake3_update(&ctx, p->salt, suffix_size);
-		blake3_final(&ctx, *out);
-		return;
-	}
-	/* In a batch, each message must be in one piece. */
-	copies = suffix_size ? xresize(NULL, MIN(count, JOB_BLOCKS), stride) : NULL;
-	for (size_t n; count; count -= n, out += n) {
-		n = MIN(count, JOB_BLOCKS);
-		for (size_t i = 0; i < n; i++, blocks += size) {
-			messages[i] = copies ? copies + i * stride : blocks;
-			if (copies)
-				memcpy(mempcpy(copies + i * stride, blocks, size), p->salt,
-				       suffix_size);
+	for (size_t n; count; count -= n, out += n, blocks += n * size) {
+		size_t suffix_size = start_hash(&ctx, p);
+
+		n = suffix_size ? 1 : MIN(count, JOB_BLOCKS);
+		if (n == 1) {
+			blake3_update(&ctx, blocks, size);
+			blake3_update(&ctx, p->salt, suffix_size);
+			blake3_final(&ctx, *out);
+			continue;
 		}
-		blake3_finup_many(&ctx, messages, stride, n, out);
+		for (size_t i = 0; i < n; i++)
+			messages[i] = blocks + i * size;
+		blake3_finup_many(&ctx, messages, size, n, out);
 	}
-	free(copies);
 }
 
 bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest)
@@ -102,8 +105,10 @@ static bool next_job(void *arg, void *slot, void *buf)
 static void hash_job(void *arg, void *slot, void *buf)
 {
 	const struct pass *pass = arg;
-	size_t size = pass->in.block_size;
+	size_t size = pass->in.block_size, stride = size + pass->suffix_size;
+	const u8 *messages[JOB_BLOCKS];
 	struct job *job = slot;
+	u8 *blocks = buf;
 
 	for (size_t at = 0; at < job->count; at += pass->read_blocks) {
 		size_t n = MIN(pass->read_blocks, job->count - at);
@@ -111,10 +116,18 @@ static void hash_job(void *arg, void *slot, void *buf)
 		bool whole = true, lost[JOB_BLOCKS];
 
 		if (pass->salvage)
-			whole = device_salvage(pass->in.dev, buf, n * size, offset, size, lost);
+			whole = device_salvage(pass->in.dev, blocks, n * size, offset, size, lost);
 		else
-			device_read(pass->in.dev, buf, n * size, offset);
-		digest_blocks(pass->params, buf, size, n, &job->digests[at]);
+			device_read(pass->in.dev, blocks, n * size, offset);
+		/* Last block first, so that none is moved onto another. */
+		for (size_t i = n; i--;) {
+			messages[i] = blocks + i * stride;
+			if (!pass->suffix_size)
+				continue;
+			memmove(blocks + i * stride, blocks + i * size, size);
+			memcpy(blocks + i * stride + size, pass->params->salt, pass->suffix_size);
+		}
+		blake3_finup_many(&pass->prefix, messages, stride, n, &job->digests[at]);
 		for (size_t i = 0; !whole && i < n; i++)
 			if (lost[i])
 				memset(job->digests[at + i], 0, DIGEST_SIZE);
@@ -142,8 +155,9 @@ static void run_pass(const struct verity *v, struct pass *pass)
 	};
 
 	pass->params = &v->params;
+	pass->suffix_size = start_hash(&pass->prefix, &v->params);
 	pass->read_blocks = howmany(READ_SIZE, pass->in.block_size);
-	pipeline.buf_size = pass->read_blocks * pass->in.block_size;
+	pipeline.buf_size = pass->read_blocks * (pass->in.block_size + pass->suffix_size);
 	pipeline_run(&pipeline, pass);
 }
 

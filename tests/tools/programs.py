@@ -5,6 +5,7 @@ import os
 import random
 import re
 import subprocess
+import time
 from functools import cache
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def refused(done, status, *words):
     assert done.returncode == status, done
     for word in words:
         assert word.encode() in done.stderr, done
+
+
+def next_second():
+    """The clock is in every file system's superblock, in whole seconds."""
+    time.sleep(1.02 - time.time() % 1)
 
 
 @cache

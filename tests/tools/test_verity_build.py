@@ -16,7 +16,18 @@ from pathlib import Path
 import pytest
 
 from rig.shell import which
-from tests.tools.programs import VERITY, MiB, call, key_pair, noise, ok, poke, refused, stock
+from tests.tools.programs import (
+    VERITY,
+    MiB,
+    call,
+    key_pair,
+    next_second,
+    noise,
+    ok,
+    poke,
+    refused,
+    stock,
+)
 
 KINDS = ["erofs", "squashfs", "ext4"]
 EPOCH = {"SOURCE_DATE_EPOCH": "1700000000"}
@@ -60,8 +71,7 @@ def inputs(in_scratch_folder):
 def test_two_builds_are_identical(kind, options):
     make_folder("else where/-copy", seed=1)
     first = build("folder", "one", f"--fs={kind}", *options, env=EPOCH)
-    # The clock is in every file system's superblock, in whole seconds.
-    ok("sleep", "1")
+    next_second()
     ok("taskset", "-c", str(min(os.sched_getaffinity(0))), VERITY, "build", "else where/-copy/",
        "two", f"--fs={kind}", "--num-threads=1", *options, env={**EPOCH, "TZ": "Asia/Tokyo"})
     for suffix in ("", ".json"):
@@ -231,13 +241,13 @@ def test_running_out_of_room_leaves_the_old_image(kind):
 def test_an_interrupt_stops_mkfs_and_leaves_the_old_image(how):
     build("folder", "image")
     os.mkdir("bin")
-    Path("bin/mkfs.erofs").write_text("#!/bin/sh\necho started >&2\nexec /bin/sleep 9999\n")
+    Path("bin/mkfs.erofs").write_text("#!/bin/sh\necho started >&2\n/bin/sleep 9999\nexit\n")
     os.chmod("bin/mkfs.erofs", 0o755)
     before = beside()
     argv = ["env", "--default-signal=INT", "PATH=bin", VERITY, "build", "folder", "image"]
     with subprocess.Popen(argv, stderr=subprocess.PIPE) as process:
         assert process.stderr.readline() == b"started\n"
         process.send_signal(how)
-        # This ends only when mkfs has closed the pipe too.
+        # This ends only when mkfs and its own child have closed the pipe too.
         assert (b"interrupted" in process.stderr.read()) == (how == signal.SIGINT)
     assert process.returncode == -how and beside() == before

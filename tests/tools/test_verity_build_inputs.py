@@ -32,7 +32,7 @@ from tests.tools.odd_files import (
     write_folder,
     write_members,
 )
-from tests.tools.programs import VERITY, GiB, MiB, call, noise, ok, poke, refused
+from tests.tools.programs import VERITY, GiB, MiB, call, next_second, noise, ok, poke, refused
 
 EPOCH = {"SOURCE_DATE_EPOCH": "1700000000"}
 PLAIN = {"dir": FOLDER, "dir/file": File(data=b"unmistakable" * 1000), "other": File(data=b"x")}
@@ -76,7 +76,7 @@ def debugfs(command):
 
 @pytest.mark.parametrize("beside", [[], [f"a{n:0200}" for n in range(50)]], ids=["few", "many"])
 def test_erofs_keeps_names_like_lost_and_found(beside):
-    names = ["lost+found", "lost+found.txt", "lost+founb", "lost+foune", *beside]
+    names = ["lost+found", "lost+found.txt", "lost+founc", "lost+foune", *beside]
     write_folder("folder", {name: File(data=name.encode()) for name in names})
     build("folder")
     ok(which("fsck.erofs"), "--extract=out", "image")
@@ -258,7 +258,7 @@ def test_other_data_is_protected_but_not_booted(data):
 def test_options_for_mkfs_keep_a_build_reproducible(kind, options):
     write_archive("archive", PLAIN | {"large": File(data=noise(9 * MiB))})
     first = build("archive", f"--fs={kind}", *for_mkfs(options), env=EPOCH)
-    ok("sleep", "1")
+    next_second()
     assert build("archive", f"--fs={kind}", *for_mkfs(options), env=EPOCH) == first
 
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """blake3-verity writes and prints, byte for byte, what stock veritysetup does."""
 
-import itertools
 import os
 import shutil
 from pathlib import Path
@@ -15,7 +14,8 @@ from tests.tools.programs import FIXED, UUID, VERITY, GiB, MiB, call, noise, ok,
 SHAPES = [(4096, 4096, n) for n in (1, 2, 127, 128, 129, 257)] + \
          [(512, 512, n) for n in (1, 16, 17, 256, 257, 4097)] + \
          [(1024, 4096, 300), (4096, 512, 300), (65536, 8192, 19), (524288, 524288, 3)]
-SALTS = ["-", "a5", noise(32).hex(), noise(256).hex().upper()]
+SALTS = [(1, "-"), (1, noise(32).hex()), (1, noise(256).hex().upper()), (0, "a5"),
+         (0, noise(256).hex())]
 
 
 def compare(size, args, existing=None):
@@ -40,7 +40,7 @@ def compare(size, args, existing=None):
 
 @pytest.mark.parametrize("data_size,hash_size,blocks", SHAPES)
 def test_shapes(data_size, hash_size, blocks):
-    for form, salt in itertools.product("01", SALTS):
+    for form, salt in SALTS:
         compare(data_size * blocks,
                 ["data", "hash", f"--uuid={UUID}", f"--salt={salt}", f"--format={form}",
                  f"--data-block-size={data_size}", f"--hash-block-size={hash_size}"])

@@ -138,7 +138,7 @@ def test_every_documented_command_refuses_a_replaced_image():
     ok(VERITY, "build", "folder", "root.img", "--gpt", "--fec", "--sign-key=b.key",
        "--sign-cert=b.pem")
     commands = documented_commands()
-    assert len(commands) >= 9
+    assert {command.split()[0] for command in commands} >= {"verify", "sign", "dump", "install"}
     for command in commands:
         done = call("sh", "-c", f'"$0" {command}', VERITY, env={"url": ".", "slot": "slot"})
         reasons = b"nothing vouches|not signed by|another root hash|not a signature of"

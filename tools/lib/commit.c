@@ -37,6 +37,12 @@ static bool has_name(int fd, const char *path)
 	return !stat(path, &st) && is_open_on(fd, &st);
 }
 
+/* A spooled pipe has a draft too, but no old contents and no place. */
+static bool awaits_its_place(const struct output *out)
+{
+	return out->drafted && out->path;
+}
+
 static void undo_preparations(void)
 {
 	for (struct output *out = outputs; out; out = out->next) {
@@ -246,7 +252,7 @@ void output_withdraw(struct output *out)
 {
 	static const u8 zeros[512];
 
-	if (!out->drafted || !out->path)
+	if (!awaits_its_place(out))
 		return;
 	if (out->renames) {
 		if (!unlink(out->path))
@@ -279,31 +285,37 @@ static void put_in_place(struct output *out)
 	out->grown = false;
 }
 
+static void prepare(struct output *out)
+{
+	if (out->renames)
+		prepare_rename(out);
+	else if (awaits_its_place(out))
+		prepare_copy(out);
+	else if (out->drafted)
+		copy_draft(out, out->fd, out->target);
+
+	if (S_ISBLK(out->old.st_mode))
+		sync_target(out);
+	/* The shell's file is not synced, but NFS reports a failed write on any close. */
+	if (out->target == STDOUT_FILENO && close(dup(out->target)))
+		output_check(out, errno);
+}
+
 void outputs_commit(void)
 {
 	sigset_t all, before;
 
 	progress_stop();
-	for (struct output *out = outputs; out; out = out->next) {
-		if (out->renames)
-			prepare_rename(out);
-		else if (out->drafted && out->path)
-			prepare_copy(out);
-		else if (out->drafted)
-			copy_draft(out, out->fd, out->target);
-		if (S_ISBLK(out->old.st_mode))
-			sync_target(out);
-		/* The shell's file is not synced, but NFS reports a failed write on any close. */
-		if (out->target == STDOUT_FILENO && close(dup(out->target)))
-			output_check(out, errno);
-	}
+	for (struct output *out = outputs; out; out = out->next)
+		prepare(out);
 
+	/* From here on files change, so signals wait until all is done. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 	for (struct output *out = last_output; out != outputs; out = out->prev)
 		output_withdraw(out);
 	for (struct output *out = outputs; out; out = out->next)
-		if (out->drafted && out->path)
+		if (awaits_its_place(out))
 			put_in_place(out);
 	undo_preparations();
 	outputs = NULL;

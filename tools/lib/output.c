@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Opening outputs, and writing their drafts.  commit.c puts the drafts in place. */
+/*
+ * Opening an output chooses one of three routes, which commit.c follows to its end:
+ *
+ * - Renamed: the draft lies in the file's folder, and will take its name.  This is the route
+ *   of a new file, and of an old one that may be replaced.
+ * - Copied: the draft lies wherever there is room, and will be copied into the target, which
+ *   is the old file.  That is the route if the file must keep its inode or its other areas.
+ * - Direct: a pipe, a device or standard output is written at once, unless it is spooled.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -45,8 +53,8 @@ static void open_scratch(struct output *out, u64 size)
 			return;
 		close(out->fd);
 	}
-	die(1, err, "cannot create a draft of %s in %s (TMPDIR chooses the folder)", out->name,
-	    temp);
+	die(1, err, "cannot make a temporary file for %s in %s (TMPDIR chooses the folder)",
+	    out->name, temp);
 }
 
 /* Set @out->path and @out->folder.  Unlike realpath(), this follows a dangling link. */
@@ -74,28 +82,24 @@ static int follow_links(struct output *out)
 	return -ELOOP;
 }
 
-/* The earlier output whose draft is to take the same name, if there is one. */
-static const struct output *find_namesake(const struct output *out)
+static bool same_name(const struct output *a, const struct output *b)
 {
-	struct stat folder, other_folder;
+	struct stat folder_a, folder_b;
 
-	for (const struct output *other = out->prev; other; other = other->prev)
-		if (other->renames && !strcmp(basename(other->path), basename(out->path)) &&
-		    !stat(out->folder, &folder) && !stat(other->folder, &other_folder) &&
-		    same_inode(&folder, &other_folder))
-			return other;
-	return NULL;
+	return !strcmp(basename(a->path), basename(b->path)) && !stat(a->folder, &folder_a) &&
+	       !stat(b->folder, &folder_b) && same_inode(&folder_a, &folder_b);
 }
 
 static int open_for_rename(struct output *out)
 {
-	const struct output *other = find_namesake(out);
 	int err;
 
 	/* Two areas of one new file share its draft. */
-	if (other) {
-		out->fd = other->fd;
-		return out->kind == OUTPUT_REPLACE ? -EEXIST : 0;
+	for (const struct output *other = out->prev; other; other = other->prev) {
+		if (other->renames && same_name(out, other)) {
+			out->fd = other->fd;
+			return out->kind == OUTPUT_REPLACE ? -EEXIST : 0;
+		}
 	}
 	err = open_draft(out, out->folder);
 	out->drafted = !err;
@@ -103,6 +107,7 @@ static int open_for_rename(struct output *out)
 	return err;
 }
 
+/* An old file is renamed over if that can be done, and otherwise copied into. */
 static int open_replacement(struct output *out)
 {
 	struct statx mount = {};
@@ -111,7 +116,7 @@ static int open_replacement(struct output *out)
 
 	if (access(out->name, W_OK))
 		return -errno;
-	/* A name in /dev/fd may lead to a file that is in no folder. */
+	/* A bind mount cannot be renamed over, and a name in /dev/fd may be in no folder. */
 	statx(AT_FDCWD, out->path, 0, 0, &mount);
 	if (!(mount.stx_attributes & STATX_ATTR_MOUNT_ROOT) && !stat(out->path, &found) &&
 	    same_inode(&found, &out->old)) {
@@ -166,6 +171,7 @@ int output_reserve(struct output *out, u64 start, u64 end)
 		return 0;
 	if (!out->old.st_mode)
 		return -posix_fallocate(out->fd, start, end - start);
+	/* The draft of an old file stands for this area alone. */
 	out->start = start;
 	out->end = end;
 	err = output_make_room(out);
@@ -182,7 +188,8 @@ void output_spool(struct output *out)
 static void check_write(const struct output *out, int err)
 {
 	if (err && out->drafted && !out->renames)
-		die(1, err, "cannot write a draft of %s (TMPDIR chooses the folder)", out->name);
+		die(1, err, "cannot write a temporary file for %s (TMPDIR chooses the folder)",
+		    out->name);
 	output_check(out, err);
 }
 

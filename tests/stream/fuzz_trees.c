@@ -257,6 +257,11 @@ static void try_update(const struct blake3_stored_tree *tree, const struct blake
 			assert(blake3_updater_write(&up, NULL, hash) == -EINVAL);
 			return;
 		}
+		/* The outboard may also be damaged between the check and the write. */
+		if (!again && outboard.len && roll(4) == 1) {
+			outboard.bytes[roll(outboard.len)] ^= 1;
+			sound = false;
+		}
 		err = err ?: blake3_updater_write(&up, again ? NULL : &to, hash);
 		assert(!sound || !err);
 		if (err)

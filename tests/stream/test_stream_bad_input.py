@@ -69,7 +69,8 @@ def test_output_stops_at_the_damage_and_a_file_is_left_alone(tmp_path):
     assert (out.read_bytes(), sorted(tmp_path.iterdir())) == (b"before", names)
 
 
-@pytest.mark.parametrize("claim", [0, 1024, 4096, 4999, 5001, 8192, 2**40, 2**63, 2**64 - 1])
+@pytest.mark.parametrize("claim", [0, 1024, 4096, 4999, 5001, 8192, 2**40, 2**63 - 1, 2**63,
+                                   2**64 - 1])
 def test_false_length_is_not_believed_and_costs_nothing(tmp_path, claim):
     s = sample(tmp_path, 5000)
     for path in (s.combined, s.outboard):
@@ -78,7 +79,7 @@ def test_false_length_is_not_believed_and_costs_nothing(tmp_path, claim):
     for source in ([s.combined], [s.file, "--outboard", s.outboard]):
         for start in (0, claim, 2**64 - 1):
             args = ("decode", s.hash, *source, tmp_path / "out", f"--start={start}")
-            assert "at offset" in refused(*args, under=limits)
+            assert re.search("ends early|does not match", refused(*args, under=limits))
         if claim > 5000:
             assert "ends early" in refused("slice", 0, claim, *source, under=limits)
             assert "ends early" in refused("slice", claim, 1, *source, under=limits)

@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shutil
+import struct
 
 import pytest
 
@@ -220,6 +221,22 @@ def test_a_journal_does_not_stand_in_for_before(tmp_path):
     assert edit.interrupt("write", 1)
     patch(s.file, 50, b"hidden")
     refused(*(word for word in edit.args if "--before" not in str(word)))
+
+
+def test_an_old_journal_excuses_no_partial_range_in_a_file_of_one_chunk(tmp_path):
+    s = sample(tmp_path, 100)
+    patch(s.outboard, 8, b"b3undo1\0" + bytes.fromhex(s.hash) + struct.pack("<QQ", 10, 2))
+    patch(s.file, 10, b"more than two")
+    assert "--start=0 --count=100" in refused("update", s.hash, s.file, "--outboard", s.outboard,
+                                              "--start=10", "--count=2")
+
+
+def test_a_combined_encoding_of_zeros_is_not_cut_off_as_a_torn_journal(tmp_path):
+    s = sample(tmp_path, 0)
+    s.file.write_bytes(bytes(2000))
+    s.hash = digest(bytes(2000))
+    combined = ok("encode", s.file, "-")
+    assert "encode --outboard" in Edit(s, 0, 10).refuse(combined)
 
 
 def test_what_is_left_of_a_cut_chunk_is_not_taken_on_trust(tmp_path):

@@ -14,6 +14,7 @@ from rig.patched import cli, images, programs
 from rig.shell import run
 
 from . import report
+from .race import cpu_info, cpu_name
 
 MEBIBYTES = 128
 BLOCK = 4096
@@ -110,24 +111,15 @@ def measure(version: str, scratch: Path) -> tuple[str, Times]:
 
 def race(version: str, scratch: Path) -> None:
     backend, times = measure(version, scratch)
-    flags = Path("/proc/cpuinfo").read_text()
-    code = "with SHA-NI" if " sha_ni" in flags else "without SHA-NI"
+    code = "with SHA-NI" if "sha_ni" in cpu_info()["flags"] else "without SHA-NI"
     title = f"Linux {version}, backend {backend}, SHA-256 {'in C' if version == '6.12' else code}"
-    print(f"{title}; the best of {ROUNDS} turns")
+    print(f"{cpu_name()}\n{title}; the best of {ROUNDS} turns")
 
     speeds = {name: {who: BLOCK * 1000 / ns for who, ns in row.items()}
               for name, row in times.items()}
-    views = {"MB/s": ("{:.0f}", speeds),
-             "Times as fast as SHA-256": ("{:.2f}", {
-                 name: {who: row[RIVAL] / ns for who, ns in row.items()}
-                 for name, row in times.items()}),
-             "Nanoseconds added to a block": ("{:.0f}", {
-                 name: {who: ns - row[BARE] for who, ns in row.items()}
-                 for name, row in times.items() if BARE in row})}
-    for heading, (form, figures) in views.items():
-        print(f"\n{heading}\n" + report.grid([["Read", *DEVICES], *(
-            [name, *(form.format(row[who]) if who in row else "-" for who in DEVICES)]
-            for name, row in figures.items())]), end="")
+    ratios = {name: {who: speed / row[RIVAL] for who, speed in row.items()}
+              for name, row in speeds.items()}
+    print(report.table("MB/s", speeds, 0) + report.table("Times as fast as SHA-256", ratios))
 
 
 if __name__ == "__main__":

@@ -148,7 +148,7 @@ def pin(cpus: int, line: str) -> None:
 
 def measure(cpus: int, rounds: int, workloads: Sequence[str], more: Sequence[Path],
             scratch: Path) -> tuple[str, Turns]:
-    kernel = kernels.get("bench")
+    kernel = kernels.get("uml")
     guest = Guest(kernel, Uml(memory=1536),
                   f"ncpus={cpus} seccomp=on blake3.backend={os.environ.get('BACKEND', '')}")
     guest.add_module(build.module(kernel), build.verity_target(kernel),
@@ -200,7 +200,7 @@ def benchmark(args: argparse.Namespace) -> None:
     code = "with" if "sha_ni" in race.cpu_info()["flags"] else "without"
     print(f"{race.cpu_name()}; the median of {args.rounds} turns")
     with tempfile.TemporaryDirectory() as scratch:
-        more = ([baseline(kernels.get("bench"), args.baseline, Path(scratch, "baseline"))]
+        more = ([baseline(kernels.get("uml"), args.baseline, Path(scratch, "baseline"))]
                 if args.baseline else [])
         for cpus in args.cpus:
             backend, turns = measure(cpus, args.rounds, workloads, more, Path(scratch))

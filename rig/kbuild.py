@@ -30,15 +30,15 @@ libsha256-y += $(patsubst %,x86/sha256-%-asm.o,ssse3 avx avx2 ni)
 """
 
 
-def tarball(version: str, scratch: Path) -> Path:
+def tarball(version: str, suite: str, scratch: Path) -> Path:
     """The source of a version: from the folder LINUX_TARBALLS if it is there, or from Debian."""
     if folder := os.environ.get("LINUX_TARBALLS"):
         for path in sorted(Path(folder).glob(f"linux-{version}.*tar.xz")):
             return path
     try:
-        Archive(SUITES[version]).extract(scratch, f"linux-source-{version}")
+        Archive(suite).extract(scratch, f"linux-source-{version}")
     except RigError as error:
-        raise RigError(f"{error}\nIf {SUITES[version]} no longer has Linux {version}, set "
+        raise RigError(f"{error}\nIf {suite} no longer has Linux {version}, set "
                        f"LINUX_TARBALLS to a folder that holds linux-{version}.N.tar.xz.") from None
     return scratch / f"usr/src/linux-source-{version}.tar.xz"
 
@@ -49,8 +49,10 @@ def source(version: str) -> Path:
         with tempfile.TemporaryDirectory(dir=path) as scratch:
             # One driver's register lists are a third of the tree.
             run("tar", "-C", path, "--strip-components=1", "--no-same-owner", "-I", "xz -T0",
-                "--exclude=drivers/gpu/drm/amd/include", "-xf", tarball(version, Path(scratch)))
+                "--exclude=drivers/gpu/drm/amd/include", "-xf",
+                tarball(version, suite, Path(scratch)))
 
+    suite = SUITES[version]
     require("base")
     return cached(CACHE / "source" / f"linux-{version}", unpack)
 

@@ -27,11 +27,10 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "i386-kunit": lambda: build("i386-kunit", "6.12", "i386", ["kunit", "preempt"]),
     "clang": lambda: build("clang", "7.3", "x86_64", CLANG, clang=True),
     "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
-    "uml": lambda: build("uml", "6.12", "um", ["kunit"]),
     "debug": lambda: build("debug", "7.3", "x86_64", DEBUG),
     "race": lambda: build("race", "7.3", "x86_64", ["preempt", "verity", "race"]),
-    "bench": lambda: build(
-        "bench", "7.3", "um", ["bench"], inputs=[FAST_SHA256],
+    "uml": lambda: build(
+        "uml", "7.3", "um", ["uml"], inputs=[FAST_SHA256],
         prepare=lambda tree: extend(tree / "lib/crypto/Makefile", last=FAST_SHA256)),
 }
 

@@ -5,15 +5,27 @@ import os
 
 import pytest
 
+from rig.kernel import SUITES
+
 # The longest jobs start first, so that no CPU idles at the end.  The first two build kernels.
 FIRST = ("tests/packaging/test_own_kernel.py", "tests/kunit/", "tests/dm/", "tests/patches/",
          "tests/packaging/", "tests/registers/", "tests/guest/", "tests/tools/test_tools_guest.py",
          "tests/tools/test_install_guest.py", "tests/tools/test_verity_build_guest.py")
+BACKPORTS = {version: suite for version, suite in SUITES.items() if "backports" in suite}
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [*map(item.nodeid.startswith, FIRST), True].index(True))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A backports suite soon drops its kernel, so the rig knows of one only in slow tests."""
+    SUITES.update(BACKPORTS)
+    if not item.get_closest_marker("slow"):
+        for version in BACKPORTS:
+            del SUITES[version]
 
 
 def refuse_skip(report):

@@ -7,15 +7,15 @@ from pathlib import Path
 from .. import BUILD, build, kbuild
 from ..cache import cached
 from ..kernel import Kernel
-from . import VERSION, templates, write
+from . import COVER_LETTER, VERSION, templates, write
 
 HERE = Path(__file__).parent
 
 
 def series() -> list[Path]:
     """The generated patches, with the cover letter first."""
-    inputs = [*templates(), *sorted(HERE.glob("*.py")), *build.listed("blake3-files"),
-              *build.listed("blake3-headers")]
+    inputs = [COVER_LETTER, *templates(), *sorted(HERE.glob("*.py")),
+              *build.listed("blake3-files"), *build.listed("blake3-headers")]
     folder = cached(BUILD / "mainline", lambda out: write(kbuild.source(VERSION), out), inputs)
     return sorted(folder.iterdir())
 

@@ -8,41 +8,29 @@ from pathlib import Path
 
 import pytest
 
-from rig import CACHE, ROOT, kbuild
-from rig.patched import programs
+from rig import ROOT, kbuild, stock
 from rig.shell import run
 
 
-@pytest.fixture
-def python(tmp_path):
-    """Runs Python with a cache of its own, and a mirror that has nothing."""
-    (tmp_path / "cache/blake3-kmod/source").mkdir(parents=True)
+@pytest.mark.parametrize("fetch", [kbuild.source, stock.debian])
+def test_no_quick_test_can_depend_on_it(fetch):
+    """That holds even while the cache has it."""
+    with pytest.raises(KeyError, match="7.3"):
+        fetch("7.3")
+
+
+def test_source_can_come_from_a_tarball(tmp_path):
+    def linux_source():
+        return subprocess.run([sys.executable, "-m", "rig", "linux-source", "7.3"], cwd=ROOT,
+                              env=os.environ | machine, text=True, capture_output=True)
+
     (tmp_path / "mirror").mkdir()
     machine = {"XDG_CACHE_HOME": f"{tmp_path}/cache", "DEBIAN_MIRROR": f"file:{tmp_path}/mirror",
-               "LINUX_TARBALLS": str(tmp_path), "CI": "true"}
-    return lambda *argv: subprocess.run(
-        [sys.executable, *argv], cwd=ROOT, env=os.environ | machine, text=True,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-
-
-def test_quick_tests_of_the_series_pass(python, tmp_path):
-    kbuild.source("6.12")
-    for package in ("fsverity-utils", "cryptsetup"):
-        programs.upstream(package)
-    for name in ("linux-6.12", "fsverity-utils", "cryptsetup"):
-        for path in (CACHE / "source" / name, CACHE / f"source/{name}.stamp"):
-            (tmp_path / "cache/blake3-kmod/source" / path.name).symlink_to(path)
-    done = python("-m", "pytest", "-m", "not slow", f"--basetemp={tmp_path}/inner",
-                  Path(__file__).with_name("test_patch_series.py"))
-    assert done.returncode == 0, done.stdout
-
-
-def test_source_can_come_from_a_tarball(python, tmp_path):
-    done = python("-m", "rig", "linux-source", "7.3")
-    assert done.returncode and "set LINUX_TARBALLS" in done.stdout
+               "LINUX_TARBALLS": str(tmp_path)}
+    refused = linux_source()
+    assert refused.returncode and "set LINUX_TARBALLS" in refused.stderr
 
     (tmp_path / "linux-7.3.9").mkdir()
     (tmp_path / "linux-7.3.9/Makefile").write_text("SUBLEVEL = 9\n")
     run("tar", "-cJf", "linux-7.3.9.tar.xz", "linux-7.3.9", cwd=tmp_path)
-    done = python("-m", "rig", "linux-source", "7.3")
-    assert Path(done.stdout.strip(), "Makefile").read_text() == "SUBLEVEL = 9\n"
+    assert Path(linux_source().stdout.strip(), "Makefile").read_text() == "SUBLEVEL = 9\n"

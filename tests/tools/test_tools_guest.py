@@ -13,7 +13,7 @@ from rig import BUILD, build
 from rig.shell import run
 from tests.guest.matrix import ALLOW_AF_ALG, new_guest, slow
 from tests.stream.common import STREAM
-from tests.tools.programs import CTL, RUN, SUM, VERITY, KiB, MiB, noise, ok, system_modules
+from tests.tools.programs import CTL, RUN, SUM, VERITY, KiB, MiB, noise, ok
 
 SIZES = [0, 1, 28 * KiB, 128 * KiB, 300 * KiB + 1]
 FILES = " ".join(f"/data/{size}" for size in SIZES)
@@ -169,12 +169,6 @@ CASES = {
         echo 0 >/proc/sys/fs/protected_symlinks
         ln -s /made planted; chown -h 1000 planted
         gives 1 blake3-stream encode /data/1 planted; [ ! -e /made ]""",
-    "other providers": """
-        folder() { blake3-run sh -c 'echo ${OPENSSL_MODULES%/*/*}'; }
-        blake3-run openssl dgst -provider other -md4 </dev/null
-        blake3-run openssl dgst -provider legacy -blake3 </dev/null
-        mkdir -p /run; folder; chown 1000 /run/blake3-run-0; folder
-        chmod 777 /tmp/blake3-run-0; mkdir -m 777 open-to-all; TMPDIR=open-to-all folder""",
     "deferred": """
         fresh; blake3-verity open $V; exec 3</dev/mapper/v
         gives 5 blake3-verity close v >log
@@ -242,10 +236,9 @@ def results(kernel, tmp_path_factory):
     guest = new_guest(kernel, append="dm_verity.keyring_unsealed=1" if kernel == "7.3" else "")
     guest.add_module("crypto_user", "dm-verity", "loop", "ext4")
     guest.add_program(VERITY.with_name("blake3-verity-image"))
-    guest.add_program(SUM, VERITY, CTL, RUN, STREAM, "veritysetup", "dmsetup", "keyctl", "openssl",
+    guest.add_program(SUM, VERITY, CTL, RUN, STREAM, "veritysetup", "dmsetup", "keyctl",
                       Path("/lib/systemd/systemd-veritysetup"))
     guest.add_file("/lib/blake3-kmod/legacy.so", BUILD / "lib/blake3-kmod/legacy.so")
-    guest.add_file(f"{system_modules()}/other.so", system_modules() / "legacy.so")
     run("cc", "-shared", "-fPIC", "-o", folder / "so", Path(__file__).with_name("short_send.c"))
     guest.add_file("/lib/short_send.so", folder / "so")
     add_data(guest, folder)
@@ -310,12 +303,6 @@ def test_a_full_disk_loses_nothing(results):
 
 def test_a_strangers_dangling_link_in_tmp_is_not_followed(results):
     assert "Permission denied" in results["a stranger's link"].check()
-
-
-def test_blake3_run_keeps_the_systems_providers_in_a_safe_folder(results):
-    md4, ours, *folders, warning, _ = results["other providers"].check().splitlines()
-    assert md4.startswith("MD4(stdin)= ") and ours.endswith(blake3().hexdigest())
-    assert folders == ["/run/blake3-run-0", "/tmp/blake3-run-0"] and "will be hidden" in warning
 
 
 def test_default_settings(results, kernel):

@@ -131,6 +131,14 @@ def data(in_scratch_folder):
     return data
 
 
+@pytest.mark.parametrize("pair", [("-", "other"), ("other", "-")])
+def test_either_outboard_of_diff_may_be_standard_input(data, pair):
+    ok("encode", "-", "--outboard=other", input=flipped(data, KiB))
+    with open("tree", "rb") as tree:
+        done = attempt("diff", *pair, stdin=tree)
+    assert (done.returncode, done.stdout, done.stderr) == (1, b"1024 1024\n", b"")
+
+
 def test_a_damaged_outboard_proves_nothing_below_the_damage(data):
     # This is the parent of chunks 0 to 3.
     patch("tree", 8 + 3 * 64, b"damage")

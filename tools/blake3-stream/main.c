@@ -234,7 +234,7 @@ int main(int argc, char **argv)
 	read_shape(command->run == cmd_decode_slice);
 	if (args.into && args.output)
 		die_usage(1, "give either OUTPUT or --into");
-	if (command->run != cmd_encode && args.outboard && !strcmp(args.outboard, "-") &&
+	if (command->run != cmd_encode && given[OUTBOARD] && !strcmp(given[OUTBOARD], "-") &&
 	    (!args.input || !strcmp(args.input, "-")))
 		die_usage(1, "INPUT and --outboard cannot both be standard input");
 

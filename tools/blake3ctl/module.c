@@ -73,47 +73,35 @@ static struct finding judge_signature(struct kmod_module *module)
 	return result;
 }
 
-/* Return @absent if the running kernel lacks the module, or else what @judge says. */
-static struct finding look_up(const char *name, struct finding absent,
-			      struct finding (*judge)(struct kmod_module *module))
+/* The module, if the running kernel has a file for it, or else NULL. */
+static struct kmod_module *find_installed(const char *name)
 {
 	struct kmod_ctx *kmod = kmod_new(NULL, NULL);
-	struct finding result = absent;
-	struct kmod_module *module;
+	struct kmod_module *module = NULL;
 
-	if (kmod && !kmod_module_new_from_name(kmod, name, &module)) {
-		if (kmod_module_get_path(module))
-			result = judge(module);
-		kmod_module_unref(module);
-	}
+	if (kmod && !kmod_module_new_from_name(kmod, name, &module) &&
+	    !kmod_module_get_path(module))
+		module = kmod_module_unref(module);
+	/* The module has a reference of its own. */
 	kmod_unref(kmod);
-	return result;
-}
-
-static struct finding judge_blake3(struct kmod_module *module)
-{
-	return signatures_enforced() ? judge_signature(module) : loadable;
-}
-
-static struct finding judge_target(struct kmod_module *module)
-{
-	return (struct finding){
-		"ok", "dm-verity-blake3 is installed, and loads when it is needed", NULL, NULL,
-	};
+	return module;
 }
 
 struct finding target_probe(void)
 {
-	static const struct finding absent = {
+	if (!access("/sys/module/dm_verity_blake3", F_OK))
+		return (struct finding){ "ok", "dm-verity-blake3 is loaded", NULL, NULL };
+	if (find_installed("dm-verity-blake3"))
+		return (struct finding){
+			"ok", "dm-verity-blake3 is installed, and loads when it is needed",
+			NULL, NULL,
+		};
+	return (struct finding){
 		"not-installed",
-		"dm-verity-blake3 is not installed, so volumes open only with --target=verity",
+		"dm-verity-blake3 is not installed, so volumes open on the slower target verity",
 		"dkms autoinstall, for a kernel that has CONFIG_DM_BUFIO (or CONFIG_DM_VERITY_BLAKE3=m)",
 		NULL,
 	};
-
-	if (!access("/sys/module/dm_verity_blake3", F_OK))
-		return (struct finding){ "ok", "dm-verity-blake3 is loaded", NULL, NULL };
-	return look_up("dm-verity-blake3", absent, judge_target);
 }
 
 struct finding module_probe(void)
@@ -123,6 +111,7 @@ struct finding module_probe(void)
 		"dkms autoinstall && modprobe blake3 (from the sources: make install-dkms)", NULL,
 	};
 	char *driver = kernel_driver("blake3");
+	struct kmod_module *module;
 
 	if (driver) {
 		free(driver);
@@ -140,5 +129,8 @@ struct finding module_probe(void)
 			"without fips=1, the machine is no longer in FIPS mode",
 		};
 
-	return look_up("blake3", absent, judge_blake3);
+	module = find_installed("blake3");
+	if (!module)
+		return absent;
+	return signatures_enforced() ? judge_signature(module) : loadable;
 }

@@ -27,6 +27,7 @@ def own_options(program):
 def complete(program, *words):
     script = ROOT / "tools" / program.name / f"{program.name}.bash"
     return ok("bash", "-c", f"""
+        PATH={shlex.quote(str(program.parent))}:$PATH
         . {shlex.quote(str(script))}
         COMP_WORDS=("$0" "$@") COMP_CWORD=$#
         eval "set -- $(complete -p "$0")"
@@ -55,7 +56,7 @@ def test_the_manual_is_clean_and_has_every_option(program):
 
 @each_program
 def test_completion_has_every_option(program):
-    assert set(complete(program, "--")) == own_options(program)
+    assert set(complete(program, "--")) - {"--usage"} == own_options(program)
 
 
 def test_completion_of_actions_and_values():

@@ -6,11 +6,17 @@
  * Links, special files and empty folders are treated alike, through their records.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "json.h"
 #include "sum.h"
+
+enum verdict { CHANGED, MISSING, NEW, MOVED, UNREADABLE, NR_VERDICTS };
+
+static const char *const words[] = { "changed", "missing", "new", "moved", "unreadable" };
 
 struct entry {
 	char *name;
@@ -27,8 +33,38 @@ struct entries {
 };
 
 static struct entries listed, added, gone;
-static struct audit_counts counts;
 static bool list_has_records;
+static u64 totals[NR_VERDICTS], unchanged, elsewhere, malformed;
+static struct json_object *json_lists[NR_VERDICTS];
+
+static struct json_object *json_note(enum verdict verdict, const char *name, const char *detail)
+{
+	struct json_object *note;
+
+	if (!detail)
+		return json_text(name);
+	note = json_object_new_object();
+	json_add_text(note, verdict == MOVED ? "from" : "name", name);
+	json_add_text(note, verdict == MOVED ? "to" : "error", detail);
+	return note;
+}
+
+/* @detail is the new name of a moved file, the error of an unreadable one, or else NULL. */
+static void report(enum verdict verdict, const char *name, const char *detail)
+{
+	totals[verdict]++;
+	if (opt.json) {
+		json_object_array_add(json_lists[verdict], json_note(verdict, name, detail));
+	} else if (!opt.status) {
+		printf("%s: ", words[verdict]);
+		put_printable(name, stdout);
+		if (detail) {
+			fputs(verdict == MOVED ? " -> " : ": ", stdout);
+			put_printable(detail, stdout);
+		}
+		putchar('\n');
+	}
+}
 
 static void append(struct entries *entries, struct entry entry)
 {
@@ -92,7 +128,7 @@ static void load_list(void)
 			opt.longest = MAX(opt.longest, item->expected_len);
 			append(&listed, new_entry(item, item->expected_len));
 		} else {
-			counts.malformed++;
+			malformed++;
 			complain(0, "%s", item->label);
 		}
 		item_free(item);
@@ -157,18 +193,18 @@ static void judge_file(const struct item *item)
 	char *key;
 
 	if (item->left_out)
-		note_left_out(item);
+		note_left_out(item->name, item->left_out);
 	if (item->left_out && !item->kind)
 		return;
 
 	key = item->kind ? record_key(item->name) : tidy_path(item->name);
 	found = look_up(item, key, &matching);
 	if (item->err || item->failure)
-		audit_note(AUDIT_UNREADABLE, item->name, item->failure ?: strerror(item->err));
+		report(UNREADABLE, item->name, item->failure ?: strerror(item->err));
 	else if (matching < found)
-		audit_note(AUDIT_CHANGED, item->name, NULL);
+		report(CHANGED, item->name, NULL);
 	else if (found)
-		counts.unchanged++;
+		unchanged++;
 	else if (item->kind != KIND_FOLDER || !held_something(key))
 		append(&added, new_entry(item, opt.length));
 	free(key);
@@ -199,11 +235,11 @@ static void judge_unseen(const struct entry *entry, const char *const *folders)
 	int err = lstat(entry->name, &st) ? errno : 0;
 
 	if (err && err != ENOENT && err != ENOTDIR)
-		audit_note(AUDIT_UNREADABLE, entry->name, strerror(err));
+		report(UNREADABLE, entry->name, strerror(err));
 	else if (!err && !is_below(entry->key, folders))
-		counts.elsewhere++;
+		elsewhere++;
 	else if (!err && entry->kind == KIND_FOLDER && S_ISDIR(st.st_mode))
-		counts.unchanged++;	/* What it holds now has been reported as new. */
+		unchanged++;	/* What it holds now has been reported as new. */
 	else
 		append(&gone, *entry);
 }
@@ -218,7 +254,7 @@ static void find_moves(void)
 
 		/* One empty folder or FIFO is like any other, which says nothing of a move. */
 		if (!order && (!added.at[to].kind || added.at[to].kind == KIND_LINK)) {
-			audit_note(AUDIT_MOVED, gone.at[from].name, added.at[to].name);
+			report(MOVED, gone.at[from].name, added.at[to].name);
 			gone.at[from].seen = true;
 			added.at[to].seen = true;
 		}
@@ -227,18 +263,63 @@ static void find_moves(void)
 	}
 }
 
-static void note_unseen(struct entries *entries, enum audit_verdict verdict)
+static void report_unseen(struct entries *entries, enum verdict verdict)
 {
 	sort(entries, by_key);
 	for (struct entry *entry = entries->at; entry < entries->at + entries->count; entry++)
 		if (!entry->seen)
-			audit_note(verdict, entry->name, NULL);
+			report(verdict, entry->name, NULL);
+}
+
+static void print_json(bool same)
+{
+	struct json_object *all = json_object_new_object(), *summary = json_object_new_object();
+
+	json_object_object_add(all, "ok", json_object_new_boolean(same));
+	json_add_number(summary, "unchanged", unchanged);
+	for (int i = 0; i < NR_VERDICTS; i++) {
+		json_object_object_add(all, words[i], json_lists[i]);
+		json_add_number(summary, words[i], totals[i]);
+	}
+	json_add_number(summary, "elsewhere", elsewhere);
+	json_add_number(summary, "malformed_lines", malformed);
+	json_object_object_add(all, "summary", summary);
+	json_print(all);
+}
+
+static void print_summary(void)
+{
+	printf("%" PRIu64 " unchanged", unchanged);
+	for (int i = 0; i < NR_VERDICTS; i++)
+		printf(", %" PRIu64 " %s", totals[i], words[i]);
+	putchar('\n');
+}
+
+static int conclude(void)
+{
+	/* An audit that compared no file has shown nothing. */
+	bool same = unchanged && !malformed;
+
+	for (int i = 0; i < NR_VERDICTS; i++)
+		same &= !totals[i];
+
+	if (opt.json)
+		print_json(same);
+	else if (!opt.status && !(opt.quiet && same))
+		print_summary();
+	if (elsewhere && !opt.status)
+		complain(0, "%" PRIu64
+			 " listed files lie outside these folders, and were not checked; to audit a copy, name it with --directory",
+			 elsewhere);
+	return same ? 0 : EXIT_FAILED;
 }
 
 int audit_folders(const char *const *folders)
 {
 	bool only_records = true;
 
+	for (int i = 0; opt.json && i < NR_VERDICTS; i++)
+		json_lists[i] = json_object_new_array();
 	load_list();
 	names_start(folders);
 	progress_start("auditing", 0);
@@ -260,7 +341,7 @@ int audit_folders(const char *const *folders)
 		complain(0,
 			 "the list has no links, special files or empty folders: if it was not made by this version of 'blake3sum -r', check those that are new, and make it again");
 	find_moves();
-	note_unseen(&gone, AUDIT_MISSING);
-	note_unseen(&added, AUDIT_NEW);
-	return audit_conclude(&counts);
+	report_unseen(&gone, MISSING);
+	report_unseen(&added, NEW);
+	return conclude();
 }

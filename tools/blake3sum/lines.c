@@ -85,6 +85,7 @@ void lines_close(void)
 {
 	if (lines.fault)
 		die(EXIT_FAILED, 0, "%s", lines.fault);
+	opt.names_may_wait = false;
 	if (lines.file == stdin)
 		opt.stdin_use = NULL;
 	else

@@ -65,20 +65,10 @@ static void print_line(const struct item *item)
 		putchar(opt.zero ? '\0' : '\n');
 }
 
-/* An audit cannot read a list without names, or one whose lines end in NUL. */
 static void print_record(const struct item *item)
 {
-	struct item null = { .ctx = &opt.start };
+	struct item null = { .name = record_encode(item), .ctx = &opt.start };
 
-	if (opt.no_names || opt.zero) {
-		null.name = item->name;
-		null.left_out = item->kind == KIND_LINK ? "it is a symbolic link" :
-							  "it is a special file";
-		if (item->kind != KIND_FOLDER && item->kind != KIND_LOOP)
-			note_left_out(&null);
-		return;
-	}
-	null.name = record_encode(item);
 	print_line(&null);
 	free(null.name);
 }
@@ -86,16 +76,21 @@ static void print_record(const struct item *item)
 static void print_sum(const struct item *item)
 {
 	if (item->left_out)
-		note_left_out(item);
+		note_left_out(item->name, item->left_out);
 	if (item->err || item->failure) {
 		complain_of_item(item);
 		if (opt.files_from && item->err == ENOENT)
 			explain_missing(item->name, opt.files_from);
 		status = EXIT_FAILED;
-	} else if (item->kind) {
+	} else if (!item->kind) {
+		if (!item->left_out)
+			print_line(item);
+	} else if (!opt.no_names && !opt.zero) {
+		/* An audit cannot read a list without names, or one whose lines end in NUL. */
 		print_record(item);
-	} else if (!item->left_out) {
-		print_line(item);
+	} else if (item->kind != KIND_FOLDER && item->kind != KIND_LOOP) {
+		note_left_out(item->name, item->kind == KIND_LINK ? "it is a symbolic link" :
+								    "it is a special file");
 	}
 }
 

@@ -29,9 +29,6 @@ extern struct options {
 	bool names_may_wait;		/* they come from a pipe or a terminal */
 } opt;
 
-/* Fill in opt from the command line, and return the operands. */
-char **read_settings(int argc, char **argv);
-
 /* What a folder holds besides regular files.  Lists store these letters, as find has them. */
 #define ALL_KINDS	"lbcpsdL"
 enum {
@@ -69,7 +66,7 @@ void item_output(const struct item *item, u64 offset, u8 *out, size_t len);
 bool item_matches(const struct item *item, const u8 *expected, size_t len);
 void item_free(struct item *item);
 void complain_of_item(const struct item *item);
-void note_left_out(const struct item *item);
+void note_left_out(const char *name, const char *why);
 
 /* These take a NULL-terminated list of names, and return the exit status. */
 int print_sums(const char *const *names);
@@ -143,19 +140,5 @@ bool list_close(const char *name);
 
 /* Complain if there is a likely reason why @name, from the list @list, does not exist. */
 void explain_missing(const char *name, const char *list);
-
-/* verdicts.c */
-enum audit_verdict {
-	AUDIT_CHANGED, AUDIT_MISSING, AUDIT_NEW, AUDIT_MOVED, AUDIT_UNREADABLE, NR_AUDIT_VERDICTS
-};
-
-struct audit_counts {
-	u64 unchanged, elsewhere, malformed;
-};
-
-/* @detail is the new name of a moved file, the error of an unreadable one, or else NULL. */
-void audit_note(enum audit_verdict verdict, const char *name, const char *detail);
-/* Print the summary, and return the exit status. */
-int audit_conclude(const struct audit_counts *counts);
 
 #endif /* SUM_H */

@@ -31,7 +31,6 @@ typedef uint64_t u64;
 
 #define __read_mostly
 #define __uninitialized
-#define asmlinkage
 #define noinline_for_stack	__attribute__((__noinline__))
 
 #undef static_assert

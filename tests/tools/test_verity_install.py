@@ -182,6 +182,17 @@ def test_refusals_change_nothing():
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_parity_that_the_block_sizes_rule_out_is_refused_before_any_write():
+    manifest = build("--hash-block-size=8192")
+    covered = manifest["data_blocks"] + manifest["hash_blocks"]
+    Path("image.json").write_text(json.dumps({
+        **manifest, "fec_roots": 2, "fec_offset": os.path.getsize("image"),
+        "fec_blocks": 2 * -(-covered // 253)}))
+    slot(size=8 * MiB)
+    refused(call(*argv("slot")), 1, "block sizes to be equal")
+    assert not any(Path("slot").read_bytes())
+
+
 def test_progress_on_a_terminal():
     build()
     slot()

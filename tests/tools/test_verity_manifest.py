@@ -79,6 +79,14 @@ def test_no_changed_field_verifies(manifest):
     refused(call(VERITY, "verify", MANIFEST), 1, "a later blake3-verity")
 
 
+def test_no_member_may_be_left_out(manifest):
+    for key in manifest:
+        for rest in ({key: None}, {}):
+            others = {name: value for name, value in manifest.items() if name != key}
+            Path("image.json").write_text(json.dumps(others | rest))
+            refused(call(VERITY, "verify", MANIFEST, "--unauthenticated"), 1, "image.json")
+
+
 def test_fuzz_the_parser():
     ok("cc", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fsanitize=address,undefined",
        "-fno-sanitize-recover=all", "-Iinclude", "-Itools/lib", "-Itools/blake3-verity",

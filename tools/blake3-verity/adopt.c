@@ -7,15 +7,13 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "json.h"
 #include "verity.h"
 
 /* With these, a read can return data that does not match the root hash. */
 #define LAX_FLAGS	(1 << IGNORE_CORRUPTION | 1 << CHECK_AT_MOST_ONCE)
-
-static struct manifest manifest;
 
 static void require(const struct verity *v, bool met, const char *member)
 {
@@ -25,41 +23,23 @@ static void require(const struct verity *v, bool met, const char *member)
 		    member, v->manifest);
 }
 
-/* Lay out the tree and the parity, for which no device need be open. */
-static void plan(struct verity *v, u64 fec_roots)
+/* Describe the image again, and compare the members that follow from the others. */
+static void check_derived(const struct verity *v, struct json_object *manifest)
 {
-	const char *problem = tree_plan(&v->tree, &v->params, v->hash_offset, true);
+	static const char *const members[] = {
+		"hash_offset", "hash_blocks", "fec_offset", "fec_blocks", "partitions", "cmdline",
+		"systemd_cmdline",
+	};
+	struct json_object *description = describe_image(v);
 
-	if (problem)
-		die(EXIT_PARAMS, 0, "%s: %s", v->manifest, problem);
-	if (!fec_roots)
-		return;
-	v->fec_roots = fec_roots;
-	v->fec_offset = tree_end(v);
-	v->fec_covered = v->params.data_blocks + v->tree.end - v->tree.start;
-	v->fec_blocks = fec_columns(v) * fec_roots;
-}
+	for (size_t i = 0; i < countof(members); i++) {
+		struct json_object *found, *wanted;
+		bool present = json_object_object_get_ex(manifest, members[i], &found);
+		bool needed = json_object_object_get_ex(description, members[i], &wanted);
 
-static void check_layout(const struct verity *v, const struct manifest *m)
-{
-	u64 appended = roundup(data_end(v), v->params.hash_block_size);
-	u64 end = m->fec_roots ? fec_end(v) : tree_end(v);
-
-	require(v, m->hash_offset == (v->boot.gpt ? 0 : appended), "hash_offset");
-	require(v, m->hash_blocks == v->tree.end - v->tree.start, "hash_blocks");
-	require(v, m->fec_offset == v->fec_offset, "fec_offset");
-	require(v, m->fec_blocks == v->fec_blocks, "fec_blocks");
-	if (v->boot.gpt)
-		require(v, m->data.offset == GPT_ALIGNMENT && m->data.size == data_end(v) &&
-			m->hash.offset == GPT_ALIGNMENT + roundup(data_end(v), GPT_ALIGNMENT) &&
-			m->hash.size == end && !memcmp(m->uuid, m->root, DIGEST_SIZE),
-			"partitions");
-}
-
-static void check_line(const struct verity *v, const char *found, char *wanted, const char *member)
-{
-	require(v, found && wanted ? !strcmp(found, wanted) : !found && !wanted, member);
-	free(wanted);
+		require(v, present == needed && json_object_equal(found, wanted), members[i]);
+	}
+	json_object_put(description);
 }
 
 /* Without a seal, only the user can say that a line was meant to let such data through. */
@@ -91,43 +71,35 @@ static void apply_seal(struct verity *v)
 }
 
 /* Fill in what the command line would otherwise have had to say. */
-static void adopt(struct verity *v, const struct manifest *m)
+static void adopt(struct verity *v)
 {
 	v->hash.path = v->hash.path ?: v->data.path;
 	v->data.path = v->data.path ?: v->hash.path;
 	/* Two different devices are the partitions themselves, copied out of the image. */
 	if (same_file(v->data.path, v->hash.path)) {
-		v->data.part = m->data;
-		v->hash.part = m->hash;
+		v->data.part = v->part[DATA_PARTITION];
+		v->hash.part = v->part[HASH_PARTITION];
 	}
-	if (m->fec_roots)
+	if (v->fec_roots)
 		v->fec = v->hash;
-	v->described = m;
-	v->params = m->params;
-	v->hash_offset = m->hash_offset;
-	v->signature = m->signature;
-	v->boot.gpt = m->data.size;
-	memcpy(v->root, m->root, DIGEST_SIZE);
-	plan(v, m->fec_roots);
+	v->signature = v->own_signature;
+	apply_seal(v);
 }
 
 /* @text has @len bytes and a NUL.  A @len of -EFBIG means that there were too many. */
 void adopt_manifest_text(struct verity *v, char *text, ssize_t len)
 {
-	const struct manifest *m = &manifest;
 	const char *problem = "it is 256 KiB or more";
+	struct json_object *top;
 
 	if (len >= 0)
-		problem = manifest_parse(&manifest, text, len);
+		problem = manifest_parse(v, text, len, &top) ?: image_plan(v);
 	if (problem)
 		die(EXIT_PARAMS, 0, "%s is not a manifest as 'blake3-verity build' writes it: %s",
 		    v->manifest, problem);
-	adopt(v, m);
-	check_layout(v, m);
-	cmdline_guess(&v->boot, m->cmdline);
-	apply_seal(v);
-	check_line(v, m->cmdline, own_cmdline(v, &v->boot), "cmdline");
-	check_line(v, m->systemd_cmdline, systemd_cmdline(v, &v->boot), "systemd_cmdline");
+	cmdline_guess(&v->boot, json_object_get_string(json_object_object_get(top, "cmdline")));
+	adopt(v);
+	check_derived(v, top);
 	/* The lines that we print or store from now on have them. */
 	v->boot.no_safeguards = false;
 }
@@ -154,47 +126,44 @@ void adopt_manifest(struct verity *v)
 	adopt_manifest_text(v, text, len);
 }
 
-/* The parity fills what the tree leaves of its partition.  Return 0 if that is nothing. */
-static u64 find_fec_roots(struct verity v, const struct manifest *m)
+/* The parity fills what the tree leaves of its partition, which tells its number of roots. */
+static const char *plan_to_fill(struct verity *v, u64 size)
 {
-	v.params = m->params;
-	for (u64 roots = MIN_ROOTS; roots <= MAX_ROOTS; roots++) {
-		plan(&v, roots);
-		if (fec_end(&v) == m->hash.size)
-			return roots;
-	}
-	return 0;
+	for (v->fec_roots = MIN_ROOTS; v->fec_roots <= MAX_ROOTS; v->fec_roots++)
+		if (!image_plan(v) && fec_end(v) == size)
+			return NULL;
+	v->fec_roots = 0;
+	return image_plan(v);
 }
 
 /* If @path is an image with partitions, let it stand for its own manifest. */
 bool adopt_partitions(struct verity *v, const char *path)
 {
 	struct device disk = { .path = path };
-	struct manifest *m = &manifest;
-	u8 raw[SUPERBLOCK_SIZE] = {};
-	const char *problem;
 	struct partition_table table;
+	u8 raw[SUPERBLOCK_SIZE];
+	const char *problem;
 
 	if (!table_read(&table, path) || !table.part[HASH_PARTITION].size)
 		return false;
-	m->data = table.part[DATA_PARTITION];
-	m->hash = table.part[HASH_PARTITION];
-	memcpy(m->root, table.uuid, DIGEST_SIZE);
-	m->signature = table.signature;
 	device_open(&disk, O_RDONLY);
-	device_read(&disk, raw, sizeof(raw), m->hash.offset);
-	problem = !m->data.size ? "there is no first partition" :
-		  superblock_parse(&m->params, raw) ?: table.problem;
+	device_read(&disk, raw, sizeof(raw), table.part[HASH_PARTITION].offset);
+	close(disk.fd);
+	v->boot.gpt = true;
+	problem = !table.part[DATA_PARTITION].size ? "there is no first partition" :
+		  superblock_parse(&v->params, raw) ?: table.problem ?:
+		  plan_to_fill(v, table.part[HASH_PARTITION].size);
 	if (problem)
 		die(EXIT_PARAMS, 0,
 		    "the partitions of %s are damaged, or not as 'blake3-verity build' makes them: %s",
 		    path, problem);
-	close(disk.fd);
 
 	v->manifest = path;
-	m->fec_roots = find_fec_roots(*v, m);
-	adopt(v, m);
 	v->boot.usr = table.usr;
-	apply_seal(v);
+	v->own_signature = table.signature;
+	memcpy(v->root, table.uuid, DIGEST_SIZE);
+	/* They need not lie where build put them. */
+	memcpy(v->part, table.part, sizeof(v->part));
+	adopt(v);
 	return true;
 }

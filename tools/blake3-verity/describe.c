@@ -45,32 +45,28 @@ static void add_made_text(struct json_object *object, const char *key, char *tex
 	free(text);
 }
 
-static void add_partition(struct json_object *partitions, const char *key,
-			  const struct partition *part, char *uuid)
+static struct json_object *describe_partition(const struct verity *v, enum role role)
 {
 	struct json_object *object = json_object_new_object();
 
-	json_add_number(object, "offset", part->offset);
-	json_add_number(object, "size", part->size);
-	add_made_text(object, "uuid", uuid);
-	json_object_object_add(partitions, key, object);
+	json_add_number(object, "offset", v->part[role].offset);
+	json_add_number(object, "size", v->part[role].size);
+	add_made_text(object, "uuid", partition_name(v, "", role));
+	return object;
 }
 
 /* It names no path, so that it is the same wherever the image was built. */
 struct json_object *describe_image(const struct verity *v)
 {
 	struct json_object *top = json_object_new_object();
-	const struct manifest *m = v->described;
 
 	json_add_number(top, "version", MANIFEST_VERSION);
 	add_volume(top, v, true);
 	if (v->boot.gpt) {
 		struct json_object *partitions = json_object_new_object();
 
-		add_partition(partitions, "data", m ? &m->data : &v->data.part,
-			      partition_uuid(v->root, DATA_PARTITION));
-		add_partition(partitions, "hash", m ? &m->hash : &v->hash.part,
-			      partition_uuid(v->root, HASH_PARTITION));
+		json_object_object_add(partitions, "data", describe_partition(v, DATA_PARTITION));
+		json_object_object_add(partitions, "hash", describe_partition(v, HASH_PARTITION));
 		json_object_object_add(top, "partitions", partitions);
 	}
 	if (v->signature.size)

@@ -243,9 +243,9 @@ static void read_build_options(void)
 	v.recipe.fs = given[OPT_FS];
 	v.recipe.all_root = given[OPT_ALL_ROOT];
 	v.recipe.fec = given[OPT_FEC];
-	v.recipe.gpt = given[OPT_GPT];
+	v.boot.gpt = given[OPT_GPT];
 	v.recipe.sector_size = read_u64(OPT_SECTOR_SIZE, 0);
-	v.recipe.usr = given[OPT_USR];
+	v.boot.usr = given[OPT_USR];
 	v.recipe.arch = given[OPT_ARCH];
 	v.recipe.have_data_block_size = given[OPT_DATA_BLOCK_SIZE];
 	v.recipe.have_hash_block_size = given[OPT_HASH_BLOCK_SIZE];

@@ -20,11 +20,6 @@ static void require(bool met, const char *key, const char *what)
 	problem = text;
 }
 
-static struct json_object *member(struct json_object *object, const char *key)
-{
-	return json_object_object_get(object, key);
-}
-
 static bool has(struct json_object *object, const char *key)
 {
 	return json_object_object_get_ex(object, key, NULL);
@@ -33,7 +28,7 @@ static bool has(struct json_object *object, const char *key)
 /* json-c turns any larger number into INT64_MAX. */
 static u64 get_number(struct json_object *object, const char *key)
 {
-	struct json_object *value = member(object, key);
+	struct json_object *value = json_object_object_get(object, key);
 	int64_t number = json_object_get_int64(value);
 
 	require(json_object_is_type(value, json_type_int) && number >= 0 && number < INT64_MAX, key,
@@ -43,7 +38,7 @@ static u64 get_number(struct json_object *object, const char *key)
 
 static const char *get_text(struct json_object *object, const char *key)
 {
-	struct json_object *value = member(object, key);
+	struct json_object *value = json_object_object_get(object, key);
 	bool is_text = json_object_is_type(value, json_type_string);
 	const char *text = is_text ? json_object_get_string(value) : "";
 
@@ -62,17 +57,6 @@ static size_t get_hex(struct json_object *object, const char *key, u8 *out, size
 	return size;
 }
 
-static struct partition get_partition(struct json_object *partitions, const char *key, uuid_t uuid)
-{
-	struct json_object *object = member(partitions, key);
-	struct partition part = { get_number(object, "offset"), get_number(object, "size") };
-
-	require(part.size && !((part.offset | part.size) % SECTOR_SIZE), key,
-		"a partition of whole sectors");
-	require(!uuid_parse(get_text(object, "uuid"), uuid), "uuid", "a UUID");
-	return part;
-}
-
 bool signature_decode(struct signature *signature, const char *base64, size_t len)
 {
 	int size;
@@ -86,26 +70,23 @@ bool signature_decode(struct signature *signature, const char *base64, size_t le
 	return true;
 }
 
-static void get_volume(struct manifest *m, struct json_object *top)
+static void get_volume(struct verity *v, struct json_object *top)
 {
-	struct params *p = &m->params;
+	struct params *p = &v->params;
 
 	require(!strcmp(get_text(top, "hash"), "blake3"), "hash", "blake3");
 	require(!uuid_parse(get_text(top, "uuid"), p->uuid), "uuid", "a UUID");
-	get_hex(top, "root_hash", m->root, DIGEST_SIZE, DIGEST_SIZE);
+	get_hex(top, "root_hash", v->root, DIGEST_SIZE, DIGEST_SIZE);
 	p->salt_size = get_hex(top, "salt", p->salt, 0, MAX_SALT_SIZE);
 	p->hash_type = get_number(top, "hash_type");
 	p->data_block_size = get_number(top, "data_block_size");
 	p->hash_block_size = get_number(top, "hash_block_size");
 	p->data_blocks = get_number(top, "data_blocks");
 	require(p->data_blocks, "data_blocks", "more than 0");
-	m->hash_offset = get_number(top, "hash_offset");
-	m->hash_blocks = get_number(top, "hash_blocks");
-	if (has(top, "fec_roots") || has(top, "fec_offset") || has(top, "fec_blocks")) {
-		m->fec_offset = get_number(top, "fec_offset");
-		m->fec_blocks = get_number(top, "fec_blocks");
-		m->fec_roots = get_number(top, "fec_roots");
-		require(m->fec_roots >= MIN_ROOTS && m->fec_roots <= MAX_ROOTS, "fec_roots",
+	v->fec_roots = 0;
+	if (has(top, "fec_roots")) {
+		v->fec_roots = get_number(top, "fec_roots");
+		require(v->fec_roots >= MIN_ROOTS && v->fec_roots <= MAX_ROOTS, "fec_roots",
 			"from 2 to 24");
 	}
 	problem = problem ?: params_check(p);
@@ -117,28 +98,6 @@ static void get_signature(struct signature *signature, struct json_object *top)
 
 	require(signature_decode(signature, base64, strlen(base64)), "signature",
 		"under 32 KiB, in base64");
-}
-
-static void get_manifest(struct manifest *m, struct json_object *top)
-{
-	struct json_object *partitions = member(top, "partitions");
-
-	require(get_number(top, "version") == MANIFEST_VERSION, "version",
-		"1; a later one needs a later blake3-verity");
-	get_volume(m, top);
-	if (has(top, "partitions")) {
-		m->data = get_partition(partitions, "data", m->uuid[DATA_PARTITION]);
-		m->hash = get_partition(partitions, "hash", m->uuid[HASH_PARTITION]);
-		require(m->hash.offset >= m->data.offset + m->data.size, "hash", "after \"data\"");
-		require(problem || json_object_object_length(partitions) == 2, "partitions",
-			"only \"data\" and \"hash\"");
-	}
-	if (has(top, "signature"))
-		get_signature(&m->signature, top);
-	if (has(top, "cmdline"))
-		m->cmdline = get_text(top, "cmdline");
-	if (has(top, "systemd_cmdline"))
-		m->systemd_cmdline = get_text(top, "systemd_cmdline");
 }
 
 /* In JSON, each member has one colon outside the strings. */
@@ -183,13 +142,21 @@ static struct json_object *parse(const char *text)
 	return top;
 }
 
-/* A NUL follows the @len bytes of @text. */
-const char *manifest_parse(struct manifest *m, char *text, size_t len)
+/*
+ * Store in @v the members from which all others follow.  The caller must check those others
+ * in *@top, which lasts until the next call of a parser.  A NUL follows the @len bytes of @text.
+ */
+const char *manifest_parse(struct verity *v, char *text, size_t len, struct json_object **top)
 {
 	if (strlen(text) != len)
 		return "it has NUL bytes; if it is UTF-16, save it as UTF-8";
-	*m = (struct manifest){};
-	get_manifest(m, parse(skip_bom(text)));
+	*top = parse(skip_bom(text));
+	require(get_number(*top, "version") == MANIFEST_VERSION, "version",
+		"1; a later one needs a later blake3-verity");
+	get_volume(v, *top);
+	v->boot.gpt = has(*top, "partitions");
+	if (has(*top, "signature"))
+		get_signature(&v->own_signature, *top);
 	return problem;
 }
 

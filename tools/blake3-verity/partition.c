@@ -16,22 +16,15 @@ void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role)
 		memcpy(uuid, root + role * sizeof(uuid_t), sizeof(uuid_t));
 }
 
-char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role)
-{
-	char *text = xalloc(UUID_STR_LEN);
-	uuid_t uuid;
-
-	partition_id(uuid, root, role);
-	uuid_unparse_lower(uuid, text);
-	return text;
-}
-
+/* The partition's UUID as text, after @prefix. */
 char *partition_name(const struct verity *v, const char *prefix, enum role role)
 {
-	char *uuid = partition_uuid(v->root, role), *name = xasprintf("%s%s", prefix, uuid);
+	char text[UUID_STR_LEN];
+	uuid_t uuid;
 
-	free(uuid);
-	return name;
+	partition_id(uuid, v->root, role);
+	uuid_unparse_lower(uuid, text);
+	return xasprintf("%s%s", prefix, text);
 }
 
 static bool probe_table(struct partition_table *table, const struct device *disk,
@@ -115,23 +108,23 @@ bool table_read(struct partition_table *table, const char *path)
  * Return NULL, or how the partition table of @path differs from the manifest.  A disk may have
  * gained partitions, or have been given only two.  An image file must be as it was built.
  */
-const char *table_compare(const struct manifest *m, const char *path)
+const char *table_compare(const struct verity *v, const char *path)
 {
+	const struct signature *own = &v->own_signature;
 	struct partition_table table;
 
 	if (!table_read(&table, path))
 		return "it is missing or damaged";
-	if (memcmp(&table.part[DATA_PARTITION], &m->data, sizeof(m->data)) ||
-	    memcmp(&table.part[HASH_PARTITION], &m->hash, sizeof(m->hash)))
+	if (memcmp(table.part, v->part, sizeof(v->part)))
 		return "the data or the tree is in another place";
-	if (memcmp(table.uuid, m->root, DIGEST_SIZE))
+	if (memcmp(table.uuid, v->root, DIGEST_SIZE))
 		return "the partitions have other UUIDs";
 	if (table.in_file && table.count != SIGNATURE_PARTITION + table.is_signed)
 		return "it has a partition that the root hash does not cover";
-	if (table.in_file && table.is_signed != !!m->signature.size)
+	if (table.in_file && table.is_signed != !!own->size)
 		return "only one of the two is signed";
-	if (table.is_signed && (table.problem || table.signature.size != m->signature.size ||
-				memcmp(table.signature.der, m->signature.der, m->signature.size)))
+	if (table.is_signed && (table.problem || table.signature.size != own->size ||
+				memcmp(table.signature.der, own->der, own->size)))
 		return "the signature partition is damaged, or holds another signature";
 	return NULL;
 }
@@ -139,7 +132,7 @@ const char *table_compare(const struct manifest *m, const char *path)
 /* For a volume that is loaded.  If it is not one whole image, it has no table to check. */
 void table_require(const struct verity *v)
 {
-	const char *problem = v->data.part.size ? table_compare(v->described, v->data.path) : NULL;
+	const char *problem = v->data.part.size ? table_compare(v, v->data.path) : NULL;
 
 	if (problem)
 		die(EXIT_CORRUPT, 0,

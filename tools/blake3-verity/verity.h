@@ -52,6 +52,8 @@ struct tree {
 	} level[MAX_LEVELS];
 };
 
+enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION, NR_ROLES };
+
 /* A partition of an image, in bytes.  A size of 0 means that there is none. */
 struct partition {
 	u64 offset, size;
@@ -104,8 +106,7 @@ struct boot {
 struct recipe {
 	const char *source, *image, *fs, *arch;
 	struct words for_mkfs;
-	bool fec, gpt, usr, all_root;
-	bool no_file_system;
+	bool fec, all_root;
 	bool have_data_block_size, have_hash_block_size;
 	u64 sector_size;	/* 0 stands for SECTOR_SIZE */
 	struct tar *tar;	/* if the source is an archive */
@@ -128,15 +129,17 @@ struct verity {
 	struct params params;
 	struct tree tree;
 	struct device data, hash, fec;
+	/* Where the data and the tree lie in their image, even if the devices are copies. */
+	struct partition part[SIGNATURE_PARTITION];
 	u64 hash_offset, fec_offset, fec_roots;
 	u64 fec_covered;	/* blocks that the parity protects */
 	u64 fec_blocks;		/* blocks of parity */
 	u8 root[DIGEST_SIZE];
 	struct signature signature;
+	struct signature own_signature;	/* the image's, which @signature_file does not replace */
 	struct x509_st *signer;	/* the certificate of the signature, if one is known */
 	struct signing signing;
 	struct words certs, seeds;
-	const struct manifest *described;
 	struct boot boot;
 	struct recipe recipe;
 	u64 threads;
@@ -193,6 +196,7 @@ dev_t device_attach(const struct device *dev);
 /* volume.c */
 void volume_size_data(struct verity *v);
 void volume_plan(struct verity *v);
+const char *image_plan(struct verity *v);
 void volume_read_superblock(struct verity *v);
 void volume_require_superblock(const struct verity *v);
 void volume_load(struct verity *v);
@@ -271,20 +275,9 @@ void check_root(const struct verity *v);
 bool mend_block(const struct verity *v, int level, u64 index, const u8 *want, u8 *block);
 
 /* manifest.c: no I/O.  The parsers return NULL, or what is wrong. */
-enum role { DATA_PARTITION, HASH_PARTITION, SIGNATURE_PARTITION, NR_ROLES };
+struct json_object;
 
-struct manifest {
-	struct params params;
-	u8 root[DIGEST_SIZE];
-	u64 hash_offset, hash_blocks, fec_offset, fec_blocks;
-	u64 fec_roots;		/* 0 without FEC */
-	struct partition data, hash;
-	uuid_t uuid[SIGNATURE_PARTITION];
-	struct signature signature;
-	const char *cmdline, *systemd_cmdline;	/* they last until the next call of a parser */
-};
-
-const char *manifest_parse(struct manifest *m, char *text, size_t len);
+const char *manifest_parse(struct verity *v, char *text, size_t len, struct json_object **top);
 const char *signature_partition_parse(struct signature *signature, const char *text,
 				      const u8 root[DIGEST_SIZE]);
 bool signature_decode(struct signature *signature, const char *base64, size_t len);
@@ -308,8 +301,6 @@ char **hide_secrets(int argc, char **argv);
 const char *with_secrets(const char *value);
 
 /* describe.c */
-struct json_object;
-
 struct json_object *describe_volume(const struct verity *v, bool with_root);
 struct json_object *describe_image(const struct verity *v);
 
@@ -345,10 +336,9 @@ struct partition_table {
 };
 
 void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role);
-char *partition_uuid(const u8 root[DIGEST_SIZE], enum role role);
 char *partition_name(const struct verity *v, const char *prefix, enum role role);
 bool table_read(struct partition_table *table, const char *path);
-const char *table_compare(const struct manifest *m, const char *path);
+const char *table_compare(const struct verity *v, const char *path);
 void table_require(const struct verity *v);
 
 /* target.c */

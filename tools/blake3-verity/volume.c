@@ -91,6 +91,34 @@ void volume_plan(struct verity *v)
 		fec_plan(v);
 }
 
+/*
+ * Lay out an image as build does, for which no device need be open.  The tree follows the data,
+ * or has a partition of its own.  The parity follows the tree, and is empty if it has no roots.
+ * Return NULL, or what is wrong.
+ */
+const char *image_plan(struct verity *v)
+{
+	const struct params *p = &v->params;
+	const char *problem;
+
+	if (v->fec_roots && p->data_block_size != p->hash_block_size)
+		return "FEC needs the data and hash block sizes to be equal";
+	v->hash_offset = v->boot.gpt ? 0 : roundup(data_end(v), p->hash_block_size);
+	problem = tree_plan(&v->tree, p, v->hash_offset, true);
+	if (problem)
+		return problem;
+	v->fec_offset = tree_end(v);
+	v->fec_covered = p->data_blocks + v->tree.end - v->tree.start;
+	v->fec_blocks = fec_columns(v) * v->fec_roots;
+	if (v->boot.gpt) {
+		u64 second = GPT_ALIGNMENT + roundup(data_end(v), GPT_ALIGNMENT);
+
+		v->part[DATA_PARTITION] = (struct partition){ GPT_ALIGNMENT, data_end(v) };
+		v->part[HASH_PARTITION] = (struct partition){ second, fec_end(v) };
+	}
+	return NULL;
+}
+
 static bool superblock_differs(const struct verity *v)
 {
 	u8 raw[SUPERBLOCK_SIZE], wanted[SUPERBLOCK_SIZE];

@@ -48,24 +48,21 @@ static size_t mutate(size_t len, size_t seed_len)
 	}
 }
 
-static void check(const struct manifest *m)
+static void check(const struct verity *v)
 {
-	assert(m->params.data_blocks && !params_check(&m->params));
-	assert(m->hash_offset < INT64_MAX && m->fec_offset < INT64_MAX);
-	assert(!m->fec_roots || (m->fec_roots >= MIN_ROOTS && m->fec_roots <= MAX_ROOTS));
-	assert(m->signature.size <= MAX_SIGNATURE);
-	assert(!m->data.size == !m->hash.size);
-	assert(m->data.offset < INT64_MAX && m->data.size < INT64_MAX && m->hash.size < INT64_MAX);
-	assert(m->data.offset + m->data.size <= m->hash.offset && m->hash.offset < INT64_MAX);
+	assert(v->params.data_blocks && !params_check(&v->params));
+	assert(!v->fec_roots || (v->fec_roots >= MIN_ROOTS && v->fec_roots <= MAX_ROOTS));
+	assert(v->own_signature.size <= MAX_SIGNATURE);
 }
 
 int main(int argc, char **argv)
 {
 	size_t seed_len = fread(seed, 1, sizeof(seed) - 1, stdin);
 	long rounds, accepted = 0;
-	static struct manifest m;
+	struct json_object *top;
+	static struct verity v;
 
-	assert(argc == 3 && !manifest_parse(&m, seed, seed_len));
+	assert(argc == 3 && !manifest_parse(&v, seed, seed_len, &top));
 	rounds = atol(argv[1]);
 	srandom(atoi(argv[2]));
 	memset(filler, 'A', sizeof(filler));
@@ -79,8 +76,8 @@ int main(int argc, char **argv)
 		} while (random() % 2);
 		/* In an allocation of its own size, AddressSanitizer sees any overrun. */
 		exact = memcpy(calloc(len + 1, 1), text, len);
-		if (!manifest_parse(&m, exact, len)) {
-			check(&m);
+		if (!manifest_parse(&v, exact, len, &top)) {
+			check(&v);
 			accepted++;
 		}
 		free(exact);

@@ -20,9 +20,9 @@ static void check_recipe(struct verity *v)
 		die(EXIT_PARAMS, 0, "%s", problem);
 	if (!v->signing.key != !v->signing.cert)
 		die_usage(EXIT_PARAMS, "give both --sign-key and --sign-cert");
-	if (!r->gpt && r->usr)
+	if (!v->boot.gpt && v->boot.usr)
 		die_usage(EXIT_PARAMS, "--usr needs --gpt");
-	if (r->gpt && v->data_as)
+	if (v->boot.gpt && v->data_as)
 		die_usage(EXIT_PARAMS,
 			  "leave out --data-as: with --gpt, the root hash names the data");
 	if (r->sector_size && r->sector_size != SECTOR_SIZE && r->sector_size != LARGE_SECTOR)
@@ -38,8 +38,8 @@ static void check_recipe(struct verity *v)
 		cmdline_device(v->data_as);
 	if (r->fec)
 		fec_check(v);
-	if (r->gpt || r->arch)
-		gpt_check(r);
+	if (v->boot.gpt || r->arch)
+		gpt_check(v);
 	if (v->signing.key)
 		signer_load(&v->signing);
 }
@@ -133,7 +133,7 @@ static void fit_blocks(struct verity *v, const struct device *source)
 	struct probe fs;
 
 	probe_filesystem(&fs, source->fd, source->path);
-	r->no_file_system = !fs.found;
+	v->boot.none = !fs.found;
 	if (!fs.found)
 		complain(0, "%s is no file system, so the image gets no command line to boot it",
 			 source->path);
@@ -169,9 +169,9 @@ static void write_data(struct verity *v, struct output *image, struct device sou
 
 	v->params.data_blocks = howmany(source.size, v->params.data_block_size);
 	v->data.size = data_end(v);
-	if (v->recipe.gpt)
+	if (v->boot.gpt)
 		v->data.part = (struct partition){ GPT_ALIGNMENT, data_end(v) };
-	if (!made || v->recipe.gpt)
+	if (!made || v->boot.gpt)
 		copy_data(&source, &v->data);
 	if (!made && (fstat(source.fd, &now) ||
 		      memcmp(&now.st_mtim, &source.st.st_mtim, sizeof(now.st_mtim))))
@@ -205,43 +205,30 @@ static void derive_defaults(struct verity *v)
 		derive_uuid(p->uuid, "verity superblock", seed);
 }
 
-/* The tree follows the data, or has a partition of its own.  The parity follows the tree. */
 static void lay_out(struct verity *v)
 {
-	u64 end;
+	const char *problem;
 	int err;
 
-	v->hash = v->data;
-	if (v->recipe.gpt)
-		v->hash.part.offset += roundup(data_end(v), GPT_ALIGNMENT);
-	else
-		v->hash_offset = roundup(data_end(v), v->params.hash_block_size);
-	volume_plan(v);
-	end = tree_end(v);
-	if (v->recipe.fec) {
+	if (!v->recipe.fec)
+		v->fec_roots = 0;
+	problem = image_plan(v);
+	if (problem)
+		die(EXIT_PARAMS, 0, "%s", problem);
+	v->hash = device_part(&v->data, v->part[HASH_PARTITION]);
+	if (v->recipe.fec)
 		v->fec = v->hash;
-		v->fec_offset = end;
-		fec_plan(v);
-		end = fec_end(v);
-	}
-	v->hash.part.size = v->recipe.gpt ? end : 0;
-
 	err = posix_fallocate(v->hash.fd, v->hash.part.offset + v->hash_offset,
-			      end - v->hash_offset);
+			      fec_end(v) - v->hash_offset);
 	if (err)
 		die(EXIT_PARAMS, err, "cannot make room for the hash tree in %s", v->hash.path);
 }
 
 static void plan_boot(struct verity *v)
 {
-	v->boot = (struct boot){
-		.flags = v->flags,
-		.target = v->target,
-		.device = v->data_as,
-		.gpt = v->recipe.gpt,
-		.usr = v->recipe.usr,
-		.none = v->recipe.no_file_system,
-	};
+	v->boot.flags = v->flags;
+	v->boot.target = v->target;
+	v->boot.device = v->data_as;
 	if (!v->have_salt)
 		seal_write(&v->params, &v->boot);
 }
@@ -273,7 +260,7 @@ void cmd_build(struct verity *v)
 	write_areas(v);
 	if (v->signing.key)
 		signer_sign(v);
-	if (r->gpt)
+	if (v->boot.gpt)
 		gpt_write(v, &image);
 	if (v->root_file)
 		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), 2 * DIGEST_SIZE);

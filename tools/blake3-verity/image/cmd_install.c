@@ -53,7 +53,7 @@ void cmd_install(struct verity *v)
 	adopt_manifest_text(v, text, fetch_manifest(v->manifest, text, sizeof(text)));
 	trust_require(v);
 	if (v->data.part.size)
-		gpt_check(&v->recipe);
+		gpt_check(v);
 	slot_open(&slot, v);
 	for (size_t i = 0; i < v->seeds.count; i++) {
 		seeds[i].path = v->seeds.words[i];

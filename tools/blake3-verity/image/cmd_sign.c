@@ -50,11 +50,10 @@ void cmd_sign(struct verity *v)
 		die(EXIT_PARAMS, 0, "sign the image file, and then install it on %s", v->data.path);
 	table_require(v);
 	volume_require_superblock(v);
-	v->recipe.usr = v->boot.usr;
 	if (v->boot.gpt)
 		gpt_recall(&v->recipe, v->data.path);
 	else if (v->recipe.arch)
-		gpt_check(&v->recipe);
+		gpt_check(v);
 	signer_load(&v->signing);
 	volume_check(v);
 	signer_sign(v);

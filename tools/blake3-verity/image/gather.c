@@ -109,7 +109,7 @@ void gather_tree(struct slot *slot)
 
 	job.wanted = new_bitmap(blocks);
 	job.order = (struct order){
-		v->described->hash.offset + v->tree.start * size, blocks, size, job.wanted,
+		v->part[HASH_PARTITION].offset + v->tree.start * size, blocks, size, job.wanted,
 		take_hash_block, &job,
 	};
 	while (survey_tree(&job, block))
@@ -397,7 +397,7 @@ void gather_data(struct slot *slot, const struct device *seeds, size_t count, st
 	struct gather g = {
 		.slot = slot,
 		.tally = tally,
-		.order = { v->described->data.offset, blocks, size, NULL, take_data_block, &g },
+		.order = { v->part[DATA_PARTITION].offset, blocks, size, NULL, take_data_block, &g },
 		.served = new_bitmap(blocks),
 		.missing = memset(new_bitmap(blocks), 0xff, howmany(blocks, NBBY)),
 		.zeros = new_bitmap(blocks),

@@ -41,14 +41,14 @@ const char *gpt_arch(const struct recipe *recipe)
 }
 
 /* libfdisk knows the types by name, and ignores case and punctuation in those. */
-static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct recipe *recipe,
+static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct verity *v,
 					enum role role)
 {
 	struct fdisk_parttype *type;
-	const char *arch = gpt_arch(recipe);
+	const char *arch = gpt_arch(&v->recipe);
 	char *name;
 
-	name = xasprintf("Linux %s%s (%s)", recipe->usr ? "/usr" : "root", suffixes[role].type,
+	name = xasprintf("Linux %s%s (%s)", v->boot.usr ? "/usr" : "root", suffixes[role].type,
 			 arch);
 	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
 					     FDISK_PARTTYPE_PARSE_NAME);
@@ -70,11 +70,11 @@ struct fdisk_context *gpt_context(void)
 	return disk;
 }
 
-void gpt_check(const struct recipe *recipe)
+void gpt_check(const struct verity *v)
 {
 	struct fdisk_context *disk = gpt_context();
 
-	find_type(disk, recipe, HASH_PARTITION);
+	find_type(disk, v, HASH_PARTITION);
 	fdisk_unref_context(disk);
 }
 
@@ -105,17 +105,17 @@ static struct partition write_signature(const struct verity *v, const struct out
 static int add_partition(struct fdisk_context *disk, const struct verity *v,
 			 struct partition part, enum role role)
 {
-	char *label = xasprintf("%s%s", v->recipe.usr ? "usr" : "root", suffixes[role].label);
+	char *label = xasprintf("%s%s", v->boot.usr ? "usr" : "root", suffixes[role].label);
 	struct fdisk_partition *entry = fdisk_new_partition();
 	u64 sector = fdisk_get_sector_size(disk);
-	char *uuid = partition_uuid(v->root, role);
+	char *uuid = partition_name(v, "", role);
 	int err;
 
 	err = fdisk_partition_set_partno(entry, role) ?:
 	      fdisk_partition_set_start(entry, part.offset / sector) ?:
 	      fdisk_partition_set_size(entry, part.size / sector) ?:
 	      fdisk_partition_size_explicit(entry, 1) ?:
-	      fdisk_partition_set_type(entry, find_type(disk, &v->recipe, role)) ?:
+	      fdisk_partition_set_type(entry, find_type(disk, v, role)) ?:
 	      fdisk_partition_set_uuid(entry, uuid) ?:
 	      fdisk_partition_set_name(entry, label) ?:
 	      fdisk_partition_set_attrs(entry, READ_ONLY_ATTRIBUTE) ?:
@@ -183,6 +183,5 @@ void gpt_recall(struct recipe *recipe, const char *path)
 		die(EXIT_PARAMS, 0, "the partitions of %s name no CPU: give --arch", path);
 	recipe->arch = recipe->arch ?: arch;
 	recipe->sector_size = table.sector_size;
-	recipe->gpt = true;
 	fdisk_unref_context(disk);
 }

@@ -20,7 +20,7 @@ void probe_filesystem(struct probe *fs, int fd, const char *name);
 
 /* gpt.c */
 struct fdisk_context *gpt_context(void);
-void gpt_check(const struct recipe *recipe);
+void gpt_check(const struct verity *v);
 const char *gpt_arch(const struct recipe *recipe);
 u64 gpt_image_size(const struct verity *v);
 void gpt_write(const struct verity *v, const struct output *out);

@@ -9,26 +9,26 @@
 #define REQUIRE_SIGNATURES	" dm_verity.require_signatures=1"
 
 /* The kernel drops the rest of a longer line.  For a CPU that is not known, take the worst. */
-static size_t cmdline_limit(const struct recipe *recipe)
+static size_t cmdline_limit(const struct verity *v)
 {
 	static const char *const roomy[] = {
 		"x86", "arm64", "ppc", "s390", "mips", "loongarch",
 	};
 
-	for (size_t i = 0; (recipe->gpt || recipe->arch) && i < countof(roomy); i++)
-		if (!strncasecmp(gpt_arch(recipe), roomy[i], strlen(roomy[i])))
+	for (size_t i = 0; (v->boot.gpt || v->recipe.arch) && i < countof(roomy); i++)
+		if (!strncasecmp(gpt_arch(&v->recipe), roomy[i], strlen(roomy[i])))
 			return 2048;
 	return 1024;
 }
 
 static void check_length(const struct verity *v, const char *line)
 {
-	size_t limit = cmdline_limit(&v->recipe);
+	size_t limit = cmdline_limit(v);
 	size_t size = line ? strlen(line) + sizeof(REQUIRE_SIGNATURES) : 0;
 
 	if (size <= limit)
 		return;
-	if (!v->recipe.gpt && !v->recipe.arch)
+	if (!v->boot.gpt && !v->recipe.arch)
 		complain(0,
 			 "if the image is not for 32-bit Arm or RISC-V, name its CPU, as in --arch=x86-64");
 	die(EXIT_PARAMS, 0,

@@ -70,7 +70,7 @@ static bool is_labelled(const struct slot *slot)
 	bool labelled = true;
 
 	if (takes_table(slot->v))
-		return !table_compare(slot->v->described, slot->whole.path);
+		return !table_compare(slot->v, slot->whole.path);
 	for (enum role role = DATA_PARTITION; role < SIGNATURE_PARTITION; role++) {
 		const char *disk = slot->disk[role];
 		uuid_t uuid;
@@ -113,7 +113,7 @@ void slot_open(struct slot *slot, struct verity *v)
 {
 	struct device *data = &v->data, *hash = &v->hash;
 	bool apart = v->boot.gpt ? !takes_table(v) : !same_file(data->path, hash->path);
-	u64 end = v->fec.path ? fec_end(v) : tree_end(v);
+	u64 end = fec_end(v);
 	u8 superblock[SUPERBLOCK_SIZE];
 
 	if (apart && !v->boot.gpt)
@@ -219,7 +219,6 @@ static void write_table(struct slot *slot)
 
 	if (!ioctl(out.fd, BLKSSZGET, &sector_size))
 		v->recipe.sector_size = sector_size;
-	v->recipe.usr = v->boot.usr;
 	clear(&slot->whole, v->hash.part.offset + v->hash.part.size, gpt_image_size(v));
 	gpt_write(v, &out);
 	device_sync(&slot->whole);

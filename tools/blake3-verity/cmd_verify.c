@@ -165,7 +165,7 @@ static void store_block(struct check *c, int level, u64 index, const u8 *block)
 	set_mended(c, number);
 	c->parity_served |= !is_zero(block, in.block_size);
 	if (c->v->writable)
-		device_rewrite(in.dev, block, in.block_size, in.offset + index * in.block_size);
+		device_write(in.dev, block, in.block_size, in.offset + index * in.block_size);
 	if (level != DATA_LEVEL)
 		add_substitute(c, number, block, in.block_size);
 }
@@ -290,8 +290,7 @@ static void mend_parity(struct check *c, u64 number)
 			device_open(&v->fec, O_RDWR);
 			c->parity_written = true;
 		}
-		device_rewrite(&v->fec, column.parity + r * size, size,
-			       v->fec_offset + block * size);
+		device_write(&v->fec, column.parity + r * size, size, v->fec_offset + block * size);
 	}
 	free(column.parity);
 }
@@ -325,7 +324,7 @@ static void mend_superblock(struct check *c)
 
 	superblock_build(head, &v->params);
 	if (v->writable)
-		device_rewrite(&v->hash, head, size, v->hash_offset);
+		device_write(&v->hash, head, size, v->hash_offset);
 	c->damage.superblock = MENDED;
 	free(head);
 }

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "repair.h"
+#include "verity.h"
 
 #define LOOP_TRIES	100
 #define DIRECT_ALIGN	4096
@@ -110,13 +110,6 @@ void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
 		die(EXIT_PARAMS, 0, "%s shrank while it was being read", dev->path);
 }
 
-void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)
-{
-	const struct output in_place = { .name = dev->path, .fd = dev->fd };
-
-	output_pwrite(dev->out ?: &in_place, buf, len, dev->part.offset + offset);
-}
-
 /*
  * The page cache fails a whole page, or more, for one bad sector, and reads a page before it
  * writes a part of it.  So go around it, unless the device cannot do that.
@@ -144,6 +137,7 @@ static bool transfer_directly(const struct device *dev, void *buf, size_t len, u
 	return done == (write ? 0 : (ssize_t)len);
 }
 
+/* Read in pieces of @unit bytes, with zeros for those that fail.  @lost may be NULL. */
 bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset, size_t unit,
 		    bool *lost)
 {
@@ -166,13 +160,28 @@ bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset,
 	return whole;
 }
 
-void device_rewrite(const struct device *dev, const void *buf, size_t len, u64 offset)
+bool device_holds(const struct device *dev, const void *bytes, size_t len, u64 offset)
 {
-	int err = pwrite_full(dev->fd, buf, len, dev->part.offset + offset);
+	u8 *found = xalloc(len);
+	bool same = device_salvage(dev, found, len, offset, len, NULL) &&
+		    !memcmp(found, bytes, len);
 
+	free(found);
+	return same;
+}
+
+void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)
+{
+	u64 at = dev->part.offset + offset;
+	int err;
+
+	if (dev->out) {
+		output_pwrite(dev->out, buf, len, at);
+		return;
+	}
+	err = pwrite_full(dev->fd, buf, len, at);
 	if (err && !transfer_directly(dev, (void *)buf, len, offset, true))
-		die(EXIT_PARAMS, err, "cannot write to %s at byte %ju", dev->path,
-		    (uintmax_t)(dev->part.offset + offset));
+		die(EXIT_PARAMS, err, "cannot write to %s at byte %ju", dev->path, (uintmax_t)at);
 }
 
 /* Return the number of a block device for @dev.  A loop device goes with its last user. */

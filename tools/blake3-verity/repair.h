@@ -27,13 +27,6 @@ static inline int compare_numbers(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-/* device.c: for disks with bad sectors */
-
-/* Read in pieces of @unit bytes, with zeros for those that fail.  @lost may be NULL. */
-bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset, size_t unit,
-		    bool *lost);
-void device_rewrite(const struct device *dev, const void *buf, size_t len, u64 offset);
-
 /* hash.c */
 
 /* Return false if the tree has no digest for that block. */

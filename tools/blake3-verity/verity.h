@@ -190,6 +190,9 @@ bool device_same(const struct device *a, const struct device *b);
 void device_require(const struct device *dev, u64 size, const char *what);
 void device_require_unused(const struct device *dev);
 void device_read(const struct device *dev, void *buf, size_t len, u64 offset);
+bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset, size_t unit,
+		    bool *lost);
+bool device_holds(const struct device *dev, const void *bytes, size_t len, u64 offset);
 void device_write(const struct device *dev, const void *buf, size_t len, u64 offset);
 dev_t device_attach(const struct device *dev);
 

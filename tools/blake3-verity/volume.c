@@ -119,27 +119,18 @@ const char *image_plan(struct verity *v)
 	return NULL;
 }
 
-static bool superblock_differs(const struct verity *v)
-{
-	u8 raw[SUPERBLOCK_SIZE], wanted[SUPERBLOCK_SIZE];
-	u64 offset = v->hash.part.offset + v->hash_offset;
-	ssize_t got = pread_full(v->hash.fd, raw, sizeof(raw), offset);
-
-	superblock_build(wanted, &v->params);
-	return got != sizeof(raw) || memcmp(raw, wanted, sizeof(raw));
-}
-
 /* With a manifest, the superblock is only a copy of what is known, and may be damaged. */
 void volume_read_superblock(struct verity *v)
 {
-	const char *problem = "it ends before the superblock does";
+	const char *problem = NULL;
 	u8 raw[SUPERBLOCK_SIZE];
 
-	if (v->hash_offset <= v->hash.size && v->hash.size - v->hash_offset >= sizeof(raw)) {
-		if (v->manifest) {
-			v->bad_superblock = superblock_differs(v);
-			return;
-		}
+	if (v->hash_offset > v->hash.size || v->hash.size - v->hash_offset < sizeof(raw)) {
+		problem = "it ends before the superblock does";
+	} else if (v->manifest) {
+		superblock_build(raw, &v->params);
+		v->bad_superblock = !device_holds(&v->hash, raw, sizeof(raw), v->hash_offset);
+	} else {
 		device_read(&v->hash, raw, sizeof(raw), v->hash_offset);
 		problem = superblock_parse(&v->params, raw);
 	}

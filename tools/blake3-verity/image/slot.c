@@ -99,16 +99,6 @@ static void check_whole(struct slot *slot)
 		    path);
 }
 
-static bool holds(const struct device *dev, const void *bytes, size_t len, u64 offset)
-{
-	u8 *found = xalloc(len);
-	bool same = device_salvage(dev, found, len, offset, len, NULL) &&
-		    !memcmp(found, bytes, len);
-
-	free(found);
-	return same;
-}
-
 void slot_open(struct slot *slot, struct verity *v)
 {
 	struct device *data = &v->data, *hash = &v->hash;
@@ -137,7 +127,7 @@ void slot_open(struct slot *slot, struct verity *v)
 		v->fec = *hash;
 
 	superblock_build(superblock, &v->params);
-	slot->mending = holds(hash, superblock, sizeof(superblock), v->hash_offset);
+	slot->mending = device_holds(hash, superblock, sizeof(superblock), v->hash_offset);
 	slot->labelled = is_labelled(slot);
 }
 
@@ -151,8 +141,8 @@ static void clear(const struct device *dev, u64 start, u64 end)
 {
 	u8 *zeros = xalloc(end - start);
 
-	if (end > start && !holds(dev, zeros, end - start, start))
-		device_rewrite(dev, zeros, end - start, start);
+	if (end > start && !device_holds(dev, zeros, end - start, start))
+		device_write(dev, zeros, end - start, start);
 	free(zeros);
 }
 
@@ -207,7 +197,7 @@ void slot_write(struct slot *slot, const struct device *dev, const void *buf, si
 		u64 offset)
 {
 	begin_change(slot);
-	device_rewrite(dev, buf, len, offset);
+	device_write(dev, buf, len, offset);
 }
 
 /* Give a whole disk what lies around the data and the tree in the image. */
@@ -256,7 +246,7 @@ void slot_finish(struct slot *slot)
 	volume_check(v);
 
 	superblock_build(head, &v->params);
-	if (!holds(&v->hash, head, head_size(v), v->hash_offset))
+	if (!device_holds(&v->hash, head, head_size(v), v->hash_offset))
 		slot_write(slot, &v->hash, head, head_size(v), v->hash_offset);
 	sync_slot(v);
 	free(head);

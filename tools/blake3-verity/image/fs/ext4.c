@@ -64,7 +64,7 @@ static void make_ext4(struct mkfs *m)
 
 	/* To mke2fs, a time of 0 means now. */
 	if (m->recipe->reproducible)
-		set_variable(m, "E2FSPROGS_FAKE_TIME", m->recipe->epoch ? m->epoch : "1");
+		set_variable("E2FSPROGS_FAKE_TIME", m->recipe->epoch ? m->epoch : "1");
 	add_words(m, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256",
 		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);

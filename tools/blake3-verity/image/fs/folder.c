@@ -63,11 +63,6 @@ static void refuse_kernel_files(const char *path)
 		    path);
 }
 
-static int by_name(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 /* This does without fts and nftw(), whose calls of stat() fakeroot does not see. */
 static struct file *read_tree(const char *path, void **linked)
 {
@@ -87,7 +82,7 @@ static struct file *read_tree(const char *path, void **linked)
 
 	refuse_kernel_files(path);
 	file = read_file(path, &st);
-	count = scandir(path, &names, NULL, by_name);
+	count = scandir(path, &names, NULL, alphasort);
 	if (count < 0)
 		die(EXIT_PARAMS, errno, "cannot read %s", path);
 	for (int i = 0; i < count; i++) {

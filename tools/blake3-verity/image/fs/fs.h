@@ -78,7 +78,6 @@ struct allowance {
  * @may: what the user's options allow
  * @inodes: the number of files
  * @blocks: at most so many blocks of FS_BLOCK bytes hold their contents and attributes
- * @env: the environment of @command, as in envz_add()
  */
 struct mkfs {
 	const struct fs_type *type;
@@ -90,8 +89,6 @@ struct mkfs {
 	unsigned int may;
 	u64 inodes, blocks;
 	struct words command;
-	char *env;
-	size_t env_size;
 };
 
 /**
@@ -176,8 +173,8 @@ void stage(struct mkfs *m);
 __attribute__((sentinel)) void add_words(struct mkfs *m, ...);
 void add_users_options(struct mkfs *m);
 bool has_option(const struct mkfs *m, const char *pattern);
-void set_environment(struct mkfs *m);
-void set_variable(struct mkfs *m, const char *name, const char *value);
+void set_environment(void);
+void set_variable(const char *name, const char *value);
 pid_t start_program(struct mkfs *m, int output);
 void await_program(struct mkfs *m, pid_t child);
 void run_mkfs(struct mkfs *m);

@@ -108,7 +108,7 @@ void make_filesystem(const struct recipe *recipe, const struct output *out)
 		die(EXIT_PARAMS, errno, "cannot read %s", recipe->source);
 
 	guard_start();
-	set_environment(&m);
+	set_environment();
 	progress_start("read", 0);
 	m.top = recipe->tar ? archive_unpack(recipe->tar) : folder_read(m.folder);
 	progress_stop();
@@ -127,6 +127,8 @@ void make_filesystem(const struct recipe *recipe, const struct output *out)
 	compare(&m, "", m.top, m.type->read(&m));
 	progress_stop();
 	guard_stop();
+	/* A token may yet start a program, in which our library has no place. */
+	unsetenv("LD_PRELOAD");
 	umask(users_mask);
 	if (~draft.st_mode & 0600)
 		fchmod(m.fd, draft.st_mode);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Running mkfs and its kin, and saying why they failed. */
-#include <envz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -40,46 +39,42 @@ bool has_option(const struct mkfs *m, const char *pattern)
 	return false;
 }
 
-void set_variable(struct mkfs *m, const char *name, const char *value)
+void set_variable(const char *name, const char *value)
 {
-	if (envz_add(&m->env, &m->env_size, name, value))
+	if (setenv(name, value, 1))
 		die(EXIT_MEMORY, 0, "out of memory");
 }
 
-void set_environment(struct mkfs *m)
+/* mkfs inherits this program's environment. */
+void set_environment(void)
 {
-	setenv("PATH", xasprintf("%s:/usr/sbin:/sbin", getenv("PATH") ?: "/usr/bin:/bin"), 1);
+	set_variable("PATH", xasprintf("%s:/usr/sbin:/sbin", getenv("PATH") ?: "/usr/bin:/bin"));
 	/* Each program and library, and each of their versions, reads this in its own way. */
 	unsetenv("SOURCE_DATE_EPOCH");
-	if (argz_create(environ, &m->env, &m->env_size))
-		die(EXIT_MEMORY, 0, "out of memory");
 	/* mke2fs sorts names by the locale. */
-	set_variable(m, "LC_ALL", "C");
+	set_variable("LC_ALL", "C");
 }
 
 /* Start the command in @m, with @output, unless that is -1, as its standard output. */
 pid_t start_program(struct mkfs *m, int output)
 {
-	char **env = xalloc((argz_count(m->env, m->env_size) + 1) * sizeof(*env));
 	const char *name = m->command.words[0];
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t how;
 	pid_t child;
 	int err;
 
-	argz_extract(m->env, m->env_size, env);
 	err = posix_spawnattr_init(&how) ?: posix_spawn_file_actions_init(&files) ?:
 	      posix_spawnattr_setflags(&how, POSIX_SPAWN_SETPGROUP) ?:
 	      posix_spawnattr_setpgroup(&how, guard_group) ?:
 	      posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0) ?:
 	      posix_spawn_file_actions_adddup2(&files, MAX(output, STDIN_FILENO), STDOUT_FILENO) ?:
 	      posix_spawn_file_actions_adddup2(&files, m->fd, m->fd) ?:
-	      posix_spawnp(&child, name, &files, &how, (char **)m->command.words, env);
+	      posix_spawnp(&child, name, &files, &how, (char **)m->command.words, environ);
 	if (err)
 		die(EXIT_PARAMS, err, "cannot run %s (install %s, or choose another --fs)", name,
 		    m->type->package);
 	posix_spawn_file_actions_destroy(&files);
-	free(env);
 	m->command.count = 0;
 	return child;
 }

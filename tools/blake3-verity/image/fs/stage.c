@@ -23,15 +23,14 @@ asm(".pushsection .rodata\n"
 	"preload_start: .incbin \"" PRELOAD_LIBRARY "\"\n"
 	"preload_end: .popsection");
 
-static void preload(struct mkfs *m)
+static void preload(void)
 {
 	int fd = memfd_create("blake3-verity", 0);
 	int err = fd < 0 ? errno : write_full(fd, preload_start, preload_end - preload_start);
 
 	if (err)
 		die(EXIT_PARAMS, err, "cannot make room for a file in memory");
-	set_variable(m, "LD_PRELOAD",
-		     xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
+	set_variable("LD_PRELOAD", xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
 }
 
 static void put_fact(FILE *facts, const struct stat *st, const char *topic, const void *value,
@@ -100,6 +99,6 @@ void stage(struct mkfs *m)
 		stage_file(facts, m->top, m->folder);
 	if (!facts || ferror(facts) || fclose(facts))
 		die(EXIT_PARAMS, errno, "cannot write %s: make room, or set TMPDIR", path);
-	set_variable(m, FACTS_VARIABLE, path);
-	preload(m);
+	set_variable(FACTS_VARIABLE, path);
+	preload();
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What signer.c needs to reach a key.  GnuTLS's names clash with those of verity.h. */
+/* What signer.c and token.c share.  GnuTLS's names clash with those of verity.h. */
 #ifndef KEYS_H
 #define KEYS_H
 
@@ -8,8 +8,7 @@
 
 #include "tool.h"
 
-/* passphrase.c */
-void passphrase_from(const char *path);
+/* signer.c */
 int get_passphrase(char *buf, int size, int writing, void *unused);
 
 /* token.c.  @name is @uri without its PIN, for messages. */

@@ -19,6 +19,39 @@ static const struct signing *options;
 static struct stack_st_X509 *certs;
 static EVP_PKEY *key;
 
+/* The first line of --sign-pass-file.  It is read only once, since it may be a pipe. */
+static const char *stored_passphrase(void)
+{
+	static char text[4096], *line;
+	ssize_t len;
+
+	if (line || !options->pass_file)
+		return line;
+	len = read_small_file(options->pass_file, text, sizeof(text));
+	if (len < 0)
+		die(EXIT_PARAMS, len, "cannot read a passphrase from %s", options->pass_file);
+	line = skip_bom(text);
+	line[strcspn(line, "\r\n")] = '\0';
+	return line;
+}
+
+/* A pem_password_cb.  It serves tokens too. */
+int get_passphrase(char *buf, int size, int writing, void *unused)
+{
+	const char *stored = stored_passphrase();
+	FILE *terminal;
+
+	if (stored)
+		return MIN(snprintf(buf, size, "%s", stored), size - 1);
+	terminal = fopen("/dev/tty", "r");
+	if (!terminal)
+		die(EXIT_PARAMS, 0,
+		    "the key needs a passphrase or PIN, and there is no terminal: give --sign-pass-file");
+	fclose(terminal);
+	return EVP_read_pw_string(buf, size, "Passphrase or PIN of the key: ", 0) ? -1 :
+	       (int)strlen(buf);
+}
+
 static bool is_among(int value, const int *list, size_t count)
 {
 	while (count && list[count - 1] != value)
@@ -97,7 +130,6 @@ void signer_load(const struct signing *signing)
 	UI_METHOD *ui = UI_UTIL_wrap_read_pem_callback(get_passphrase, 0);
 
 	options = signing;
-	passphrase_from(options->pass_file);
 	certs = sk_X509_new_null();
 	if (is_token_uri(options->cert))
 		sk_X509_push(certs, token_cert(options->cert, with_secrets(options->cert)));

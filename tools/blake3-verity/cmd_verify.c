@@ -60,8 +60,7 @@ static void add_substitute(struct check *c, u64 number, const u8 *block, size_t 
 
 	new->number = number;
 	memcpy(new->block, block, size);
-	if (!tsearch(new, &c->substitutes, compare_numbers))
-		die(EXIT_MEMORY, 0, "out of memory");
+	allocated(tsearch(new, &c->substitutes, compare_numbers));
 }
 
 static const u8 *find_substitute(const struct check *c, u64 number)

@@ -57,9 +57,7 @@ const struct code *rs_code(size_t roots)
 	}
 	code.roots = roots;
 	code.words = howmany(roots, sizeof(u64));
-	code.libfec = init_rs_char(8, RS_POLYNOMIAL, 0, 1, roots, 0);
-	if (!code.libfec)
-		die(EXIT_MEMORY, 0, "out of memory");
+	code.libfec = allocated(init_rs_char(8, RS_POLYNOMIAL, 0, 1, roots, 0));
 	tabulate_shares(&code);
 	return &code;
 }

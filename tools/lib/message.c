@@ -91,21 +91,21 @@ int finish(int status)
 	return status;
 }
 
-void *xalloc(size_t size)
+void *allocated(void *p)
 {
-	void *p = calloc(1, size ?: 1);
-
 	if (!p)
 		die(status_no_memory, 0, "out of memory");
 	return p;
 }
 
+void *xalloc(size_t size)
+{
+	return allocated(calloc(1, size ?: 1));
+}
+
 void *xresize(void *array, size_t count, size_t size)
 {
-	array = reallocarray(array, count, size);
-	if (!array)
-		die(status_no_memory, 0, "out of memory");
-	return array;
+	return allocated(reallocarray(array, count, size));
 }
 
 char *xasprintf(const char *fmt, ...)

@@ -46,6 +46,8 @@ void check_stdout(void);
 /* Flush and check stdout, then return @status: end main() with it. */
 int finish(int status);
 
+/* Return what an allocator gave, or exit if that is NULL. */
+void *allocated(void *p);
 /* These exit if memory runs out.  xalloc() gives zeroed memory, for free(). */
 void *xalloc(size_t size);
 void *xresize(void *array, size_t count, size_t size);

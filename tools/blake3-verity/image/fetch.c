@@ -174,10 +174,8 @@ static void perform(struct transfer *t, curl_write_callback take)
 static void connect_to(const char *url)
 {
 	const char *authorities = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
-	CURL *curl = curl_easy_init();
+	CURL *curl = allocated(curl_easy_init());
 
-	if (!curl)
-		die(EXIT_MEMORY, 0, "out of memory");
 	curl_easy_setopt(curl, CURLOPT_URL, url);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "blake3-verity/" VERSION);
 	curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);

@@ -62,10 +62,8 @@ static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct
 
 struct fdisk_context *gpt_context(void)
 {
-	struct fdisk_context *disk = fdisk_new_context();
+	struct fdisk_context *disk = allocated(fdisk_new_context());
 
-	if (!disk)
-		die(EXIT_MEMORY, 0, "out of memory");
 	fdisk_disable_dialogs(disk, 1);
 	return disk;
 }

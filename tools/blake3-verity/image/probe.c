@@ -39,13 +39,11 @@ static u64 claimed_size(int fd, const char *type, u64 block_size)
 /* This refuses a file system that is cut short. */
 void probe_filesystem(struct probe *fs, int fd, const char *name)
 {
-	blkid_probe blkid = blkid_new_probe();
+	blkid_probe blkid = allocated(blkid_new_probe());
 	const char *type, *text;
 	u64 size, claimed;
 
 	*fs = (struct probe){};
-	if (!blkid)
-		die(EXIT_MEMORY, 0, "out of memory");
 	blkid_probe_set_superblocks_flags(blkid, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_UUID);
 	if (!file_size(fd, &size) && !blkid_probe_set_device(blkid, fd, 0, 0) &&
 	    !blkid_probe_filter_superblocks_usage(blkid, BLKID_FLTR_ONLYIN,

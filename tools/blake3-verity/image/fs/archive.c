@@ -74,10 +74,8 @@ struct tar *tar_open(int fd, const char *path)
 	int result;
 
 	tar->path = path;
-	tar->stream = archive_read_new();
-	tar->members = archive_read_new();
-	if (!tar->stream || !tar->members)
-		die(EXIT_MEMORY, 0, "out of memory");
+	tar->stream = allocated(archive_read_new());
+	tar->members = allocated(archive_read_new());
 	/* libarchive's own gzip does not look at the checksum. */
 	archive_read_support_filter_program_signature(tar->stream, "gzip -d", GZIP_MAGIC,
 						      strlen(GZIP_MAGIC));

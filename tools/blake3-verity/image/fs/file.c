@@ -106,9 +106,7 @@ struct file **file_slot(void **index, u64 device, u64 inode)
 	struct slot *slot = xalloc(sizeof(*slot)), **found;
 
 	*slot = (struct slot){ { device, inode }, NULL };
-	found = tsearch(slot, index, by_key);
-	if (!found)
-		die(EXIT_MEMORY, 0, "out of memory");
+	found = allocated(tsearch(slot, index, by_key));
 	if (*found != slot)
 		free(slot);
 	return &(*found)->file;

@@ -214,9 +214,7 @@ static struct file *read_squashfs(struct mkfs *m)
 		  NULL);
 	r.child = start_program(m, ends[1]);
 	close(ends[1]);
-	r.in = fdopen(ends[0], "r");
-	if (!r.in)
-		die(EXIT_MEMORY, 0, "out of memory");
+	r.in = allocated(fdopen(ends[0], "r"));
 	while (read_line(&r))
 		;
 	for (size_t i = 0; i < r.nr_regular; i++)

@@ -325,6 +325,16 @@ def test_a_superblock_is_rebuilt_without_parity_but_only_for_the_right_image():
     assert Path("other").read_bytes() == other
 
 
+@pytest.mark.parametrize("name,shown", [
+    (b"\xf4\x8f\xbf\xbf", "\U0010ffff"), (b"\xf4\x90\x80\x80", r"\xf4\x90\x80\x80"),
+    (b"\xed\xa0\x80", r"\xed\xa0\x80"), (b"\xc3", r"\xc3")])
+def test_json_is_utf8_whatever_a_device_is_called(name, shown):
+    wipe(1)
+    os.rename(b"data", name)
+    report = json.loads(call(VERITY, "verify", "--json", name, *VOLUME[1:]).stdout.decode())
+    assert report["damage"][0]["device"] == shown
+
+
 def test_json_tells_of_every_failure():
     def failure(status, *args):
         done = call(VERITY, "verify", "--json", *args)

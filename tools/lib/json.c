@@ -7,16 +7,22 @@
 #include "json.h"
 #include "tool.h"
 
+#define LAST_CODE_POINT	0x10ffff
+
 static bool is_utf8(const char *text)
 {
 	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
 	size_t left = strlen(text), room = left * sizeof(wchar_t);
-	char *wide = xalloc(room), *in = (char *)text, *out = wide;
+	wchar_t *wide = xalloc(room + sizeof(wchar_t));
+	char *in = (char *)text, *out = (char *)wide;
+	bool valid = !iconv(decoder, &in, &left, &out, &room);
 
-	iconv(decoder, &in, &left, &out, &room);
+	/* glibc also decodes numbers that lie beyond Unicode. */
+	for (const wchar_t *c = wide; *c; c++)
+		valid &= *c <= LAST_CODE_POINT;
 	iconv_close(decoder);
 	free(wide);
-	return !left;
+	return valid;
 }
 
 struct json_object *json_text(const char *text)

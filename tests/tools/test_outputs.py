@@ -327,3 +327,7 @@ def test_a_manifest_that_is_a_link_to_its_image_is_refused():
     OUT.with_suffix(".json").symlink_to("out")
     refused(call(VERITY, "build", "source", OUT), 1, "out.json")
     assert OUT.read_bytes() == OLD
+
+
+def test_an_empty_tmpdir_counts_as_unset():
+    assert ok(STREAM, "encode", "data", "-", env={"TMPDIR": ""}) == Path("encoded").read_bytes()

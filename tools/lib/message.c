@@ -30,7 +30,8 @@ static __printf(3, 0) void say(bool last, int err, const char *fmt, va_list args
 	char what[2 * PATH_MAX], text[sizeof(what) + 128];
 
 	vsnprintf(what, sizeof(what), fmt, args);
-	snprintf(text, sizeof(text), "%s%s%s", what, err ? ": " : "", err ? strerror(abs(err)) : "");
+	snprintf(text, sizeof(text), "%s%s%s", what, err ? ": " : "",
+		 err ? strerror(abs(err)) : "");
 	progress_pause();
 	fflush(stdout);
 	fprintf(stderr, "%s: ", program_invocation_short_name);

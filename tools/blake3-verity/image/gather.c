@@ -393,11 +393,11 @@ void gather_data(struct slot *slot, const struct device *seeds, size_t count, st
 {
 	const struct verity *v = slot->v;
 	size_t size = v->params.data_block_size;
-	u64 blocks = v->params.data_blocks;
+	u64 offset = v->part[DATA_PARTITION].offset, blocks = v->params.data_blocks;
 	struct gather g = {
 		.slot = slot,
 		.tally = tally,
-		.order = { v->part[DATA_PARTITION].offset, blocks, size, NULL, take_data_block, &g },
+		.order = { offset, blocks, size, NULL, take_data_block, &g },
 		.served = new_bitmap(blocks),
 		.missing = memset(new_bitmap(blocks), 0xff, howmany(blocks, NBBY)),
 		.zeros = new_bitmap(blocks),

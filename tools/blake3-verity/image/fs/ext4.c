@@ -35,10 +35,11 @@ struct listing {
 static char *read_command_so_far(struct mkfs *m, uintmax_t *block_size)
 {
 	char *all = xasprintf("hash_seed=%s,nodiscard,lazy_itable_init=0", m->uuid), *owner;
+	char **words = (char **)m->command.words;
 	int letter;
 
 	optind = 0;
-	while ((letter = getopt(m->command.count, (char **)m->command.words, MKE2FS_OPTIONS)) != -1) {
+	while ((letter = getopt(m->command.count, words, MKE2FS_OPTIONS)) != -1) {
 		if (letter == 'b')
 			*block_size = MAX(*block_size, strtoul(optarg, NULL, 0));
 		if (letter != 'E' && letter != 'R')

@@ -30,7 +30,8 @@ static void preload(void)
 
 	if (err)
 		die(EXIT_PARAMS, err, "cannot make room for a file in memory");
-	set_variable("LD_PRELOAD", xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
+	set_variable("LD_PRELOAD",
+		     xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
 }
 
 static void put_fact(FILE *facts, const struct stat *st, const char *topic, const void *value,

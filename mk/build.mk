@@ -71,7 +71,6 @@ TOOL_LIB	:= $(BUILD)/obj/tools/libtool.a
 
 LIBS_blake3sum		:= -lkcapi -ljson-c
 LIBS_blake3ctl		:= -lkcapi -ljson-c -lkmod
-LIBS_blake3-run		:= -lcrypto
 LIBS_blake3-verity	:= -ldevmapper -lkeyutils -luuid -lfec -ljson-c -lcrypto -lblkid
 LIBS_blake3-verity-image := $(LIBS_blake3-verity) -lfdisk -lext2fs -lcom_err -larchive -lgnutls \
 			    -lcurl

@@ -31,7 +31,7 @@ UPGRADE = f"""
     apt-get install -y --no-install-recommends /new/*.deb
     echo 'Afterwards:'
     dpkg --audit; dkms status; blake3sum --version; printf abc | /srv/old-sum
-    modprobe -r dm-verity-blake3 blake3; {FIRST_USE}; cat /sys/module/blake3/version"""
+    modprobe -r dm-verity-blake3 blake3; {FIRST_USE}; echo; cat /sys/module/blake3/version"""
 
 
 def copy_debs(folder, into):

@@ -80,8 +80,8 @@ def test_git_am_applies_it(tmp_path):
 @slow
 def test_checkpatch():
     """Only a person can sign a patch off."""
-    run("./scripts/checkpatch.pl", "--strict", "--no-signoff", *series()[1:],
-        cwd=kbuild.source("7.3"))
+    tree = kbuild.source("7.3")
+    run(tree / "scripts/checkpatch.pl", "--strict", "--no-signoff", *series()[1:], cwd=tree)
 
 
 @slow
@@ -125,7 +125,7 @@ def test_everything_has_a_caller(arch):
 
 
 def kunit(guest):
-    guest.append += " kunit.timeout=1800"
+    guest.append += " kunit.autorun=1 kunit.timeout=1800"
     guest.add_module("blake3_kunit")
     return "modprobe blake3_kunit"
 

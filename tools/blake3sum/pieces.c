@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Hashing a run of pieces of a cached file.  Mapping them saves a copy, which makes it faster
- * than reading.  But a file may shrink under its mapping, and then the run is read after all.
+ * Hashing a run of pieces of a cached file, by reading them or by mapping them.
+ *
+ * Reading costs a copy, and mapping costs page faults and TLB flushes.  Which is
+ * less depends on the CPU, the hypervisor, the file system and the number of
+ * threads, and either can win by a quarter.  So we time both as we go.
  */
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -12,6 +17,43 @@
 
 /* A shorter run does not repay the setting up of a mapping. */
 #define FEWEST_MAPPED	16
+#define GREATEST_LEAD	4
+
+static pthread_mutex_t contest_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+	int lead;		/* how many more comparisons mapping has won than reading */
+	unsigned int streak;	/* runs since the way that is behind had its turn */
+	bool last_mapped;
+	double last_cost;
+} contest;
+
+/* The further one way is ahead, the less often the other gets a turn. */
+static bool choose_mapping(void)
+{
+	bool map;
+
+	pthread_mutex_lock(&contest_lock);
+	map = contest.lead >= 0;
+	if (contest.streak++ > 6U * abs(contest.lead)) {
+		contest.streak = 0;
+		map = !map;
+	}
+	pthread_mutex_unlock(&contest_lock);
+	return map;
+}
+
+/* Only neighbouring runs are compared, because the machine's load keeps changing. */
+static void record_cost(bool mapped, double cost)
+{
+	pthread_mutex_lock(&contest_lock);
+	if (contest.last_cost && mapped != contest.last_mapped) {
+		contest.lead += (cost < contest.last_cost) == mapped ? 1 : -1;
+		contest.lead = MIN(MAX(contest.lead, -GREATEST_LEAD), GREATEST_LEAD);
+	}
+	contest.last_mapped = mapped;
+	contest.last_cost = cost;
+	pthread_mutex_unlock(&contest_lock);
+}
 
 /* Where this thread goes if a page of its mapping is cut off, or cannot be read. */
 static _Thread_local sigjmp_buf escape;
@@ -101,8 +143,14 @@ static bool may_map(int fd, struct stat *st)
 
 void hash_pieces(const struct item *item, struct run *run, u8 *buf)
 {
+	size_t count = run->count;
+	double start = seconds();
 	struct stat st;
+	bool contested = count >= FEWEST_MAPPED && may_map(item->fd, &st);
+	bool map = contested && choose_mapping();
 
-	if (run->count < FEWEST_MAPPED || !may_map(item->fd, &st) || !map_pieces(item, &st, run))
+	if (!map || !map_pieces(item, &st, run))
 		read_pieces(item, run, buf);
+	if (contested)
+		record_cost(map, (seconds() - start) / count);
 }

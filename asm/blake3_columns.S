@@ -150,8 +150,8 @@
 	_half_g	16, 12,	\w8, \wa, \wc, \we, G4, G5, G6, G7
 	_half_g	8, 7,	\w9, \wb, \wd, \wf, G4, G5, G6, G7
 .endif
-.if \n == 4 && !EXPAND
-	_prefetch	/* here the load ports have time to spare */
+.if !EXPAND
+	_prefetch (7-\n)
 .endif
 .if \n > 1
 	_rounds_from (\n-1), \w2, \w6, \w3, \wa, \w7, \w0, \w4, \wd, \
@@ -329,21 +329,28 @@
 	prefetcht0 (IN\i,%rax)
 .endm
 
-/* The lanes are too many short streams for the hardware to prefetch. */
-.macro	_prefetch
-.if ISA < AVX512
-	mov	BLAKE3_JOB_PREFETCH(JOB), %eax
-	add	OFFSET, %rax
-	_each_lane _prefetch_lane
-.else
+/*
+ * The lanes are too many short streams for the hardware to prefetch.  Up to 32
+ * misses at once would stall the CPU, so with AVX-512 each of the seven rounds
+ * takes its share of the lanes.  The others prefetch in the middle of the block,
+ * where the load ports have time to spare.
+ */
+.macro	_prefetch round
+.if ISA == AVX512
+  .if \round == 0
 	mov	BLAKE3_JOB_PREFETCH(JOB), %r10d
 	add	OFFSET, %r10
-  .set	SLOT, 0
-  .rept SETS * LANES
+  .endif
+  .set	SLOT, SETS * LANES * \round / 7
+  .rept SETS * LANES * (\round + 1) / 7 - SLOT
 	_find_in SLOT
 	prefetcht0 (%rax,%r10)
   .set	SLOT, SLOT + 1
   .endr
+.elseif \round == 3
+	mov	BLAKE3_JOB_PREFETCH(JOB), %eax
+	add	OFFSET, %rax
+	_each_lane _prefetch_lane
 .endif
 .endm
 

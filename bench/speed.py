@@ -192,12 +192,13 @@ def library(args: argparse.Namespace, backend: str) -> None:
 
 
 def in_a_kernel(args: argparse.Namespace, backend: str) -> None:
-    kernel = kernels.get("uml")
+    kernel = kernels.get("uml-one-cpu")
     guest = Guest(kernel)
     guest.add_module(build.module(kernel), build.module(kernel, "bench/kernel"))
     times: Times = defaultdict(dict)
     for number in range(args.rounds):
         say(f"Round {number + 1} of {args.rounds}")
+        # Its SHA-256 has no SHA-NI, and would be no fair rival.
         result = guest.run({"bench": "modprobe blake3; modprobe blake3_bench algs=blake3"})["bench"]
         result.check()
         for kind, size, ns in re.findall(r"blake3_bench: (\w+),(\d+),.*,(\d+)", result.log):

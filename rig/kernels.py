@@ -29,6 +29,8 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "arm64-clang": lambda: build("arm64-clang", "7.3", "arm64", CLANG, clang=True),
     "debug": lambda: build("debug", "7.3", "x86_64", DEBUG),
     "race": lambda: build("race", "7.3", "x86_64", ["preempt", "verity", "race"]),
+    # For timing the shash.  With several CPUs, User-Mode Linux makes system calls for each lock.
+    "uml-one-cpu": lambda: build("uml-one-cpu", "6.12", "um", []),
     "uml": lambda: build(
         "uml", "7.3", "um", ["uml"], inputs=[FAST_SHA256],
         prepare=lambda tree: extend(tree / "lib/crypto/Makefile", last=FAST_SHA256)),

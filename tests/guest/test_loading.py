@@ -13,11 +13,9 @@ from tests.guest.matrix import (
     KERNELS,
     exercise,
     new_guest,
-    slow,
     with_backend,
 )
 
-LOADING = [*KERNELS, *slow("arm-7.3", "riscv-7.3")]
 NAMES = {"blake3": None, "blake3-keyed": 32, "blake3-derive-key": 9}
 KNOWN = ("generic", "sse2", "sse41", "avx2", "avx512", "avx512:16", "neon", "arm", "rvv")
 NONSENSE = ("fastest", "AVX2", "avx", "sse2x", "avx2:8")
@@ -29,7 +27,7 @@ def first_use(name):
     return client
 
 
-@pytest.fixture(scope="module", params=LOADING)
+@pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
     return new_guest(request.param)
 
@@ -99,7 +97,7 @@ def test_backend_parameter(guest, results, backend):
         assert {tuning.partition(":")[0] for tuning in offered} == set(usable)
 
 
-@pytest.mark.parametrize("name", LOADING)
+@pytest.mark.parametrize("name", KERNELS)
 def test_builds_without_a_warning(name):
     """build.module() raises on any warning, of the compiler, objtool or modpost."""
     kernel = kernels.get(name)

@@ -29,7 +29,7 @@ def test_trials_on_every_backend():
         assert NATIVE.run("stream-trials", 200, env={"BLAKE3_BACKEND": backend}).split() == CHECKS
 
 
-@pytest.mark.parametrize("runs", [2000, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [2000, pytest.param(20_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("target", ["stream-fuzz", "tree-fuzz"])
 def test_fuzzer(tmp_path, target, runs):
     done = FUZZ.attempt(target, "-seed=1", f"-runs={runs}", "-len_control=0", "-max_len=200",

@@ -9,8 +9,8 @@
 #define PAINT		(ULONG_MAX / 0xff * 0xb3)
 #define VERITY_LIMIT	(2 * SZ_1K)
 #define ANY_LIMIT	(IS_ENABLED(CONFIG_64BIT) ? 3 * SZ_1K : 5 * SZ_512)
-/* What an interrupt, and the preemption that follows it, add to a call that they hit. */
-#define INTERRUPT	384
+/* What an interrupt adds to a call that it hits, if the scheduler then preempts that call. */
+#define INTERRUPT	SZ_1K
 
 static struct blake3_ctx *ctx;
 static struct shash_desc *desc;

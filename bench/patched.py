@@ -17,6 +17,8 @@ from . import report
 from .race import cpu_info, cpu_name
 
 MEBIBYTES = 128
+# The MiB that ext4 needs for itself.
+SLACK = 32
 BLOCK = 4096
 ROUNDS = 15
 BARE, RIVAL = "unverified", "SHA-256"
@@ -63,7 +65,7 @@ def set_up(guest: Guest, scratch: Path) -> str:
                              f"{algorithm} {(scratch / 'root').read_text()} {salt}")
         disks.append(scratch / algorithm)
     (scratch / "empty").mkdir()
-    disks.append(images.ext4(scratch / "ext4", 12 * MEBIBYTES, scratch / "empty"))
+    disks.append(images.ext4(scratch / "ext4", 12 * MEBIBYTES + SLACK, scratch / "empty"))
 
     return "\n".join([
         *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
@@ -79,7 +81,7 @@ def set_up(guest: Guest, scratch: Path) -> str:
 
 def measure(version: str, scratch: Path) -> tuple[str, Times]:
     kernel = patched.kernel(version, uml=True)
-    guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={12 * MEBIBYTES << 10} "
+    guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={12 * MEBIBYTES + SLACK << 10} "
                   f"blake3.backend={os.environ.get('BACKEND', '')}")
     guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
     guest.add_program("dmsetup", programs.enable(), build.probe())

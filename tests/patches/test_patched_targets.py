@@ -20,7 +20,7 @@ def test_bench(version, tmp_path, capfd, monkeypatch):
     monkeypatch.setattr(bench, "ROUNDS", 3)
     bench.race(version, tmp_path)
     lines = capfd.readouterr().out.splitlines()
-    for name, (_, _, contestants) in bench.WORKLOADS.items():
-        speeds, _, _ = (line.removeprefix(name).split() for line in lines if line.startswith(name))
+    rows = {name: contestants for name, (_, _, contestants) in bench.WORKLOADS.items()}
+    for name, contestants in {**rows, "Enabling fs-verity": bench.ENABLING}.items():
+        speeds, _ = (line.removeprefix(name).split() for line in lines if line.startswith(name))
         assert sum(speed != "-" and float(speed) > 0 for speed in speeds) == len(contestants)
-    assert any(line.startswith("Enabling fs-verity") for line in lines)

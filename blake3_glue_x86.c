@@ -91,8 +91,11 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 }
 
 #ifdef __KERNEL__
-/* It is allocated, because all modules together have only 8 KiB of static per-CPU data. */
-static void __percpu *blake3_scratch __ro_after_init;
+/*
+ * It is allocated, because all modules together have only 8 KiB of static per-CPU
+ * data.  kmemleak would not find the pointer if that were __ro_after_init.
+ */
+static void __percpu *blake3_scratch __read_mostly;
 
 int __init blake3_arch_init(void)
 {

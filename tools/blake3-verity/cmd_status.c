@@ -81,7 +81,8 @@ static void print_target(const struct table *t, bool batching)
 		printf("  target:      %s\n", BATCHING_TARGET);
 	else if (!strcmp(t->word[ALGORITHM], "blake3"))
 		printf("  target:      %s (%s)\n", STOCK_TARGET,
-		       why_stock(format_0, parity) ?: "the faster " BATCHING_TARGET " is available");
+		       why_stock(format_0, parity) ?:
+		       "the faster " BATCHING_TARGET " is available");
 }
 
 void cmd_status(struct verity *v)

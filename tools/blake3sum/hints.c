@@ -57,7 +57,7 @@ static const char *find_cause(const char *name, const char *list)
 		return "if the list has Windows paths, change its backslashes to slashes";
 	for (; *name; name++)
 		if (!isascii(*name))
-			return "the list may use another encoding or Unicode form; see 'LC_ALL=C ls -b'";
+			return "its encoding or Unicode form may differ; see 'LC_ALL=C ls -b'";
 	return NULL;
 }
 

@@ -103,7 +103,7 @@ struct item *list_next(void)
 		if (!*line || *line == '#' || *line == ';')
 			continue;
 		if (!strcmp(line, PGP_HEADER)) {
-			lines_give_up("the list is signed; verify and unwrap it with 'gpg --decrypt'");
+			lines_give_up("the list is signed; check and unwrap with 'gpg --decrypt'");
 			break;
 		}
 

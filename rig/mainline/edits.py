@@ -65,7 +65,8 @@ EDITS = [
     (r"(?:, bool extend|, false(?=\);\n\t\t\tblock \+=))", ""),
     (r"\tif \(extend\) \{\n(?:.*\n)*?\t\}\n", ""),
     (r"^(?:OUT\t\.req.*|\.set\tEXPAND, 0|\.Liota:\n.*|\t_constants \.Lexpand_constants)\n", ""),
-    (r"\.elseif EXPAND.*\n.*\n| && !EXPAND", ""),
+    (r"\.elseif EXPAND.*\n.*\n", ""),
+    (r"^\.if !EXPAND\n(\t_prefetch .*\n)\.endif\n", r"\1"),
 
     # Nor are there subtrees, or rows shorter than that of a context.
     (r"^(?: \* @first_chunk: .*|\tu64 first_chunk;|\t.*first_chunk = .*)\n", ""),

@@ -182,3 +182,14 @@ def test_sign_refuses_what_nobody_vouches_for():
     poke("image", MiB + 2000)
     refused(call(*sign, *SIGNED, "--root-hash-file=root"), 2)
     assert files()["image.json"] == before["image.json"]
+
+
+def test_sign_works_on_a_bind_mounted_image():
+    """As in a container, where the new image is drafted on another file system."""
+    key_pair("a", P256)
+    refused(build("--gpt", "--root-hash-file=root"), 0)
+    os.mkdir("temp")
+    ok("unshare", "--map-root-user", "--mount", "sh", "-ec",
+       'mount -t tmpfs none temp; mount --bind image image; TMPDIR=temp "$@"', "sh",
+       VERITY, "sign", "--manifest=image.json", *SIGNED, "--root-hash-file=root")
+    ok(*VERIFY)

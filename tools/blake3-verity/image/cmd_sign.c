@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* sign: give an image the signature that build would have given it with that key. */
 #include <errno.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "image.h"
@@ -31,11 +32,12 @@ static void open_output(struct output *out, const char *path)
 /* The signature has a partition of its own, so the image gets a new table. */
 static void rewrite_image(const struct verity *v, struct output *image)
 {
-	off_t from = GPT_ALIGNMENT, to = from, end = v->hash.part.offset + v->hash.part.size;
+	off_t from = GPT_ALIGNMENT, end = v->hash.part.offset + v->hash.part.size;
 
 	open_output(image, v->data.path);
+	lseek(image->fd, from, SEEK_SET);
 	while (from < end)
-		if (copy_file_range(v->data.fd, &from, image->fd, &to, end - from, 0) <= 0)
+		if (sendfile(image->fd, v->data.fd, &from, end - from) <= 0)
 			die(EXIT_PARAMS, errno, "cannot copy %s", v->data.path);
 	gpt_write(v, image);
 }

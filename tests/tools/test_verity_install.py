@@ -315,6 +315,18 @@ def test_a_bad_manifest_on_a_server():
     assert not any(Path("slot").read_bytes())
 
 
+@pytest.mark.parametrize("signed", [[], ["--sign-key=b.key", "--sign-cert=b.pem"]], ids=str)
+def test_a_separate_signature_vouches_for_the_image_but_does_not_change_it(signed):
+    key_pair("b", P256)
+    ok(VERITY, "build", "--gpt", "old", "image", "--root-hash-file=root", *signed)
+    ok("openssl", *"cms -sign -binary -noattr -outform der -signer a.pem -inkey a.key".split(),
+       "-in", "root", "-out", "sig")
+    slot()
+    install("slot", "--root-hash-signature=sig")
+    ok(VERITY, "verify", "--manifest=image.json", "--root-hash-file=root", "slot")
+    assert signed or is_the_image()
+
+
 @pytest.mark.slow
 def test_memory_for_ten_gib():
     with open("fs", "wb") as file:

@@ -52,6 +52,11 @@ void cmd_install(struct verity *v)
 
 	adopt_manifest_text(v, text, fetch_manifest(v->manifest, text, sizeof(text)));
 	trust_require(v);
+	/* A separate signature only vouches for the image, and does not become part of it. */
+	if (v->signature_file) {
+		v->signature = v->own_signature;
+		v->signer = NULL;
+	}
 	if (v->data.part.size)
 		gpt_check(v);
 	slot_open(&slot, v);

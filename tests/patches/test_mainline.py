@@ -12,11 +12,10 @@ import pytest
 import released_fsverity
 from fsverity_model import file_digest
 
-from rig import BUILD, ROOT, kbuild, mainline
+from rig import BUILD, ROOT, build, kbuild, kernels, mainline
 from rig.guest import Guest
 from rig.kernel import toolchain
 from rig.machines import Bochs, Qemu
-from rig.mainline.edits import edit
 from rig.mainline.kernel import kernel, series
 from rig.mainline.prune import prune
 from rig.patched import images
@@ -37,13 +36,27 @@ def make_series(source, tmp_path):
                           cwd=ROOT, text=True, capture_output=True)
 
 
-def test_the_edits_still_fit_the_sources(tmp_path):
-    """This much can be checked without the source of Linux 7.3."""
+def test_the_generated_x86_library_compiles(tmp_path):
+    """This much can be checked without the source of Linux 7.3, on the headers of 6.12."""
     for patch in mainline.templates()[:6]:
         run("git", "apply", "--include=*blake3*", patch, cwd=tmp_path)
-    files = edit({str(path): mainline.expand(path.read_text())
-                  for path in tmp_path.rglob("*") if path.is_file()})
+    # The generator keeps what the users call, and their patches show that.
+    (tmp_path / "fs").mkdir()
+    (tmp_path / "fs/users.c").write_text("".join(
+        line for patch in mainline.templates()[6:]
+        for line in re.findall(r"^\+(.*\n)", patch.read_text(), re.M) if line.startswith("\t")))
+    run(*mainline.GIT, "init", cwd=tmp_path)
+    run(*mainline.GIT, "add", "-A", cwd=tmp_path)
+    files = mainline.generate(tmp_path)
     assert not re.search(r"@insert|blake3_compat|__KERNEL__", "".join(files.values()))
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "lib/crypto/Kbuild").write_text(
+        "obj-m := libblake3.o\nlibblake3-y := blake3.o x86/blake3-columns.o x86/blake3-rows.o\n"
+        f"ccflags-y := -DCONFIG_CRYPTO_LIB_BLAKE3_ARCH -I$(src)/x86 -I{tmp_path}/include\n"
+        "# Linux 6.12 lacks this flag.\nccflags-y += -DX86_FEATURE_PREFER_YMM=0\n"
+        f"asflags-y := -I{tmp_path}/include\n")
+    build.kbuild(kernels.get("6.12"), tmp_path / "lib/crypto")
 
 
 def test_pruning_follows_calls():

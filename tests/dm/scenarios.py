@@ -45,6 +45,10 @@ class Scenario:
         if self.roots and self.fault == "unreadable data":
             # It would also take a block as checked that it found in a failed read.
             options = [option for option in options if option != "check_at_most_once"]
+        if self.fault in ("unreadable hash", "hash cut off"):
+            # The kernel's target would drop the failed block in a softirq.  lockdep shows that
+            # this can deadlock on dm-bufio's global_spinlock.  Ours uses no dm-bufio there.
+            options = [option for option in options if option != "try_verify_in_tasklet"]
         self.volume = volume = Volume(version, salt, data_block, hash_block, " ".join(options))
         self.blocks = rng.choice((129, 200) * (not deep) + (257, 300))
         if self.fault == "none":

@@ -11,20 +11,19 @@ from rig.guest import Guest
 from rig.kernel import Kernel
 from rig.machines import Uml
 from rig.patched import cli, images, programs
-from rig.shell import run
 
 from . import report
 from .race import cpu_info, cpu_name
+from .verity import volumes
 
 MEBIBYTES = 128
-# The MiB that ext4 needs for itself.
-SLACK = 32
+# Three files to read, a larger one to enable, and room for the trees and for ext4 itself.
+EXT4_MEBIBYTES = 12 * MEBIBYTES + 32
 BLOCK = 4096
 ROUNDS = 15
 BARE, RIVAL = "unverified", "SHA-256"
-# The name of each mapping, its target and its hash.
-MAPPINGS = {"sha256": ("verity-stock", "sha256"), "stock": ("verity-stock", "blake3"),
-            "target": ("verity-blake3", "blake3"), "patched": ("verity", "blake3")}
+MAPPINGS = {"sha256": ("verity-stock", "sha256", ""), "stock": ("verity-stock", "blake3", ""),
+            "target": ("verity-blake3", "blake3", ""), "patched": ("verity", "blake3", "")}
 DEVICES = {BARE: "/dev/ram0", RIVAL: "/dev/mapper/sha256", "BLAKE3": "/dev/mapper/stock",
            "verity-blake3": "/dev/mapper/target", "BLAKE3, patched": "/dev/mapper/patched"}
 FILES = {BARE: "/mnt/plain", RIVAL: "/mnt/sha256", "BLAKE3, patched": "/mnt/blake3"}
@@ -54,24 +53,14 @@ def stock_verity(kernel: Kernel, version: str, folder: Path) -> Path:
 
 
 def set_up(guest: Guest, scratch: Path) -> str:
-    """The data goes to /dev/ram0, the trees to ram1 and ram2, and a file system to ram3."""
+    """The volumes hold random data, and /dev/ram3 has a file system for fs-verity."""
     data = scratch / "data"
     data.write_bytes(os.urandom(MEBIBYTES << 20))
-    disks, tables, salt = [data], {}, os.urandom(32).hex()
-    for algorithm, tool in (("sha256", "veritysetup"), ("blake3", images.blake3_verity())):
-        run(tool, "format", data, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
-            f"--salt={salt}", f"--root-hash-file={scratch}/root")
-        tables[algorithm] = (f"1 /dev/ram0 /dev/ram{len(disks)} {BLOCK} {BLOCK} {MEBIBYTES << 8} 0 "
-                             f"{algorithm} {(scratch / 'root').read_text()} {salt}")
-        disks.append(scratch / algorithm)
     (scratch / "empty").mkdir()
-    disks.append(images.ext4(scratch / "ext4", 12 * MEBIBYTES + SLACK, scratch / "empty"))
-
+    ext4 = images.ext4(scratch / "ext4", EXT4_MEBIBYTES, scratch / "empty")
     return "\n".join([
-        *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
-          for n, disk in enumerate(disks)),
-        *(f"dmsetup create -r {name} --table '0 {MEBIBYTES << 11} {target} {tables[algorithm]}'"
-          for name, (target, algorithm) in MAPPINGS.items()),
+        *volumes(guest, data, MAPPINGS, scratch),
+        f"dd if={guest.add_disk(ext4)} of=/dev/ram3 bs=1M conv=fsync status=none",
         "mount -t ext4 /dev/ram3 /mnt",
         *(f"dd if=/dev/ram0 of={file} bs=1M count={MEBIBYTES} status=none"
           for file in FILES.values()),
@@ -81,7 +70,7 @@ def set_up(guest: Guest, scratch: Path) -> str:
 
 def measure(version: str, scratch: Path) -> tuple[str, Times]:
     kernel = patched.kernel(version, uml=True)
-    guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={12 * MEBIBYTES + SLACK << 10} "
+    guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={EXT4_MEBIBYTES << 10} "
                   f"blake3.backend={os.environ.get('BACKEND', '')}")
     guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
     guest.add_program("dmsetup", programs.enable(), build.probe())

@@ -106,29 +106,38 @@ def baseline(kernel: Kernel, commit: str, folder: Path) -> Path:
                         f"KBUILD_EXTRA_SYMBOLS={build.module(kernel).parent}/Module.symvers")
 
 
-def set_up(guest: Guest, devices: dict[str, str], scratch: Path) -> str:
-    """The image goes to /dev/ram0, its trees to ram1 and ram2, and a copy to mount to ram3."""
-    image = debian_root() / "image"
-    size, salt = image.stat().st_size, 32 * "5a"
-    disks, tables = [image], {}
+def volumes(guest: Guest, data: Path, mappings: dict[str, tuple[str, str, str]],
+            scratch: Path) -> list[str]:
+    """Commands that copy the data to /dev/ram0 and its trees to ram1 and ram2, and open them.
+
+    Each mapping has a name, and a target, a hash and options.
+    """
+    size, salt = data.stat().st_size, 32 * "5a"
+    disks, tables = [data], {}
     for algorithm, tool in (("sha256", "veritysetup"), ("blake3", images.blake3_verity())):
         (scratch / algorithm).unlink(missing_ok=True)
-        run(tool, "format", image, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
+        run(tool, "format", data, scratch / algorithm, "--no-superblock", f"--hash={algorithm}",
             f"--salt={salt}", f"--root-hash-file={scratch}/root")
         tables[algorithm] = (f"1 /dev/ram0 /dev/ram{len(disks)} 4096 4096 {size // 4096} 0 "
                              f"{algorithm} {(scratch / 'root').read_text()} {salt}")
         disks.append(scratch / algorithm)
+    return [*(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
+              for n, disk in enumerate(disks)),
+            *(f"dmsetup create -r {name} --table '0 {size // 512} {target} {tables[algorithm]} "
+              f"{options}'" for name, (target, algorithm, options) in mappings.items())]
 
+
+def set_up(guest: Guest, devices: dict[str, str], scratch: Path) -> str:
+    """The volumes hold a Debian root, and /dev/ram3 has a copy to mount unverified."""
+    image = debian_root() / "image"
+    size = image.stat().st_size
+    mappings = {Path(devices[who]).name: TABLES[who] for who in TABLES if who in devices}
     guest.append += f" brd.rd_size={size // KiB}"
     guest.add_file("list", image.with_name("list"))
     return "\n".join([
         "modprobe verity_reader; modprobe blake3; cat /sys/module/blake3/parameters/backend",
-        *(f"dd if={guest.add_disk(disk)} of=/dev/ram{n} bs=1M conv=fsync status=none"
-          for n, disk in enumerate(disks)),
+        *volumes(guest, image, mappings, scratch),
         "dd if=/dev/ram0 of=/dev/ram3 bs=1M conv=fsync status=none",
-        *(f"dmsetup create -r {Path(devices[who]).name} --table "
-          f"'0 {size // 512} {target} {tables[algorithm]} {options}'"
-          for who, (target, algorithm, options) in TABLES.items() if who in devices),
         f"{FUNCTIONS}for device in {' '.join(devices.values())}; do "
         f"job blocks $device {MiB} 1 1 0 {size + MiB} >/dev/null; done"])
 

@@ -3,6 +3,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -176,16 +177,21 @@ def start(kernel, folder, volumes, cpus=1):
     return guest, Disks(guest, folder, volumes)
 
 
-@pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug")])
-def results(request, tmp_path_factory):
-    guest, disks = start(request.param, tmp_path_factory.mktemp("disks"),
+@cache
+def boot(kernel, tmp_path_factory):
+    guest, disks = start(kernel, tmp_path_factory.mktemp("disks"),
                          [PLAIN, DEEP, SALT_LAST, STOCK], cpus=2)
     cases = common_cases(disks)
-    if request.param == "debug":
+    if kernel == "debug":
         guest.add_program(build.program(Path(__file__).with_name("load-table.c")))
         cases = {"start": "mount -t debugfs none /sys/kernel/debug", **cases, **debug_cases(disks)}
     return guest.run({name: f"trap 'dmsetup remove_all' EXIT\n{script}"
                       for name, script in cases.items()}, timeout=2400)
+
+
+@pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug")])
+def results(request, tmp_path_factory):
+    return boot(request.param, tmp_path_factory)
 
 
 @pytest.mark.parametrize("word", BAD_WORDS, ids=lambda word: f"{word[0]}={word[1]}")
@@ -223,8 +229,8 @@ def test_reads_stay_right(results, case, expected):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("results", ["debug"], indirect=True)
-def test_failed_allocations_leak_nothing_and_stop_no_read(results):
+def test_failed_allocations_leak_nothing_and_stop_no_read(tmp_path_factory):
+    results = boot("debug", tmp_path_factory)
     loads = results["failed allocations"]
     # The allocator prints call traces of its own.
     assert loads.status == 0 and not re.search("WARNING|BUG|UBSAN", loads.log), loads

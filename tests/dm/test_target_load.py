@@ -2,6 +2,7 @@
 """verity-blake3 with several readers at once, under the kernel's checkers."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -71,31 +72,36 @@ STARVED_WORKERS = FAULTS + """
     for fault in $faults; do echo 0 >$fault/probability; done"""
 
 
-@pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug", "race")])
-def results(request, tmp_path_factory):
-    guest = new_guest(request.param, Qemu(cpus=2, memory=1024))
+@cache
+def boot(kernel, tmp_path_factory):
+    guest = new_guest(kernel, Qemu(cpus=2, memory=1024))
     stack = Stack(guest, tmp_path_factory.mktemp("disks"))
 
     def script(body, context="hardirq"):
         return stack.script(TARGET, body, OPTIONS, spy("data", context))
 
     cases = {"start": "mount -t debugfs none /sys/kernel/debug"}
-    if request.param == "race":
+    if kernel == "race":
         cases["start"] += "; echo on >/sys/kernel/debug/kcsan"
     cases |= {f"suspend and reload, {context}": script(under_load(SUSPEND_AND_RELOAD), context)
               for context in ("hardirq", "softirq")}
     cases |= {"small cache": script(under_load(SMALL_CACHE)), "removal": script(REMOVAL)}
-    if request.param == "debug":
+    if kernel == "debug":
         guest.add_program(build.program(Path(__file__).with_name("load-table.c")))
         cases |= {"no atomic memory": script(under_load(NO_ATOMIC_MEMORY)),
                   "failed loads": script(FAULTS + "load-table v $table"),
                   "starved workers": script(under_load(STARVED_WORKERS)),
                   "leaks": f"rmmod dm-{TARGET}\n{LEAKS}"}
-    if request.param in ("debug", "race"):
+    if kernel in ("debug", "race"):
         cases["lockdep"] = "grep debug_locks /proc/lockdep_stats"
-    if request.param == "race":
+    if kernel == "race":
         cases["kcsan"] = "grep setup_watchpoints /sys/kernel/debug/kcsan"
     return guest.run(cases, timeout=2400)
+
+
+@pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug", "race")])
+def results(request, tmp_path_factory):
+    return boot(request.param, tmp_path_factory)
 
 
 def checked(result):
@@ -116,8 +122,8 @@ def test_removal(results):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("results", ["debug"], indirect=True)
-def test_failed_allocations(results):
+def test_failed_allocations(tmp_path_factory):
+    results = boot("debug", tmp_path_factory)
     assert checked(results["no atomic memory"]) == checked(results["starved workers"]) == RIGHT
     loads = results["failed loads"]
     # The allocator prints call traces of its own.
@@ -128,7 +134,7 @@ def test_failed_allocations(results):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("results", ["race"], indirect=True)
-def test_the_checkers_of_the_real_time_kernel_were_on(results):
+def test_the_checkers_of_the_real_time_kernel_were_on(tmp_path_factory):
+    results = boot("race", tmp_path_factory)
     assert checked(results["lockdep"]) == ["debug_locks:", "1"]
     assert int(checked(results["kcsan"])[1]) > 1000

@@ -102,16 +102,17 @@ def test_32_bit_blake3sum_hashes_over_4_gib(port, large):
 
 
 def test_32_bit_blake3_stream_reads_and_updates_beyond_4_gib(port, large):
-    outboard, out = large.with_name("outboard"), large.with_name("out")
+    outboard, out, before = map(large.with_name, ("outboard", "out", "before"))
     flags = ("--outboard", outboard, f"--start={4 * GiB}", f"--count={len(MARK)}")
     run(BUILD / "bin/blake3-stream", "encode", large, "--outboard", outboard)
     old = blake3().update_mmap(large).hexdigest()
     port("armhf")("blake3-stream", "decode", old, large, out, *flags)
     assert out.read_bytes() == MARK
+    port("armhf")("blake3-stream", "decode", old, large, "--into", before, *flags)
     with open(large, "r+b") as file:
         file.seek(4 * GiB)
         file.write(MARK.upper())
-    new = port("armhf")("blake3-stream", "update", old, large, *flags).strip()
+    new = port("armhf")("blake3-stream", "update", old, large, "--before", before, *flags).strip()
     assert old != new == blake3().update_mmap(large).hexdigest()
 
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -178,8 +179,8 @@ def start(kernel, folder, volumes, cpus=1):
 
 
 @cache
-def boot(kernel, tmp_path_factory):
-    guest, disks = start(kernel, tmp_path_factory.mktemp("disks"),
+def boot(kernel, base):
+    guest, disks = start(kernel, Path(mkdtemp(dir=base)),
                          [PLAIN, DEEP, SALT_LAST, STOCK], cpus=2)
     cases = common_cases(disks)
     if kernel == "debug":
@@ -191,7 +192,7 @@ def boot(kernel, tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug")])
 def results(request, tmp_path_factory):
-    return boot(request.param, tmp_path_factory)
+    return boot(request.param, tmp_path_factory.getbasetemp())
 
 
 @pytest.mark.parametrize("word", BAD_WORDS, ids=lambda word: f"{word[0]}={word[1]}")
@@ -230,7 +231,7 @@ def test_reads_stay_right(results, case, expected):
 
 @pytest.mark.slow
 def test_failed_allocations_leak_nothing_and_stop_no_read(tmp_path_factory):
-    results = boot("debug", tmp_path_factory)
+    results = boot("debug", tmp_path_factory.getbasetemp())
     loads = results["failed allocations"]
     # The allocator prints call traces of its own.
     assert loads.status == 0 and not re.search("WARNING|BUG|UBSAN", loads.log), loads

@@ -4,6 +4,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -73,9 +74,9 @@ STARVED_WORKERS = FAULTS + """
 
 
 @cache
-def boot(kernel, tmp_path_factory):
+def boot(kernel, base):
     guest = new_guest(kernel, Qemu(cpus=2, memory=1024))
-    stack = Stack(guest, tmp_path_factory.mktemp("disks"))
+    stack = Stack(guest, Path(mkdtemp(dir=base)))
 
     def script(body, context="hardirq"):
         return stack.script(TARGET, body, OPTIONS, spy("data", context))
@@ -101,7 +102,7 @@ def boot(kernel, tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3", "debug", "race")])
 def results(request, tmp_path_factory):
-    return boot(request.param, tmp_path_factory)
+    return boot(request.param, tmp_path_factory.getbasetemp())
 
 
 def checked(result):
@@ -123,7 +124,7 @@ def test_removal(results):
 
 @pytest.mark.slow
 def test_failed_allocations(tmp_path_factory):
-    results = boot("debug", tmp_path_factory)
+    results = boot("debug", tmp_path_factory.getbasetemp())
     assert checked(results["no atomic memory"]) == checked(results["starved workers"]) == RIGHT
     loads = results["failed loads"]
     # The allocator prints call traces of its own.
@@ -135,6 +136,6 @@ def test_failed_allocations(tmp_path_factory):
 
 @pytest.mark.slow
 def test_the_checkers_of_the_real_time_kernel_were_on(tmp_path_factory):
-    results = boot("race", tmp_path_factory)
+    results = boot("race", tmp_path_factory.getbasetemp())
     assert checked(results["lockdep"]) == ["debug_locks:", "1"]
     assert int(checked(results["kcsan"])[1]) > 1000

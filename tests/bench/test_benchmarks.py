@@ -23,12 +23,12 @@ def figures(text, row):
             if word != "-"]
 
 
-def test_library(monkeypatch, capsys, tmp_path):
+def test_library(monkeypatch, capfd, tmp_path):
     for name, value in {"HOME": tmp_path, "RACE_NS": 0, "UNCACHED": Work(32 * MiB)}.items():
         monkeypatch.setattr(speed, name, value)
     monkeypatch.setenv("BLAKE3_BACKEND", "")
     speed.benchmark(options(uml=False))
-    assert len(figures(capsys.readouterr().out, "salt + 4 KiB")) == 5
+    assert len(figures(capfd.readouterr().out, "salt + 4 KiB")) == 5
     assert "BLAKE2b" in (tmp_path / "speed.svg").read_text()
 
     rivals = {"Ours": (speed.ours("sse2"), "ours"), "Upstream": (speed.others(), "sha256")}
@@ -39,13 +39,13 @@ def test_library(monkeypatch, capsys, tmp_path):
 @pytest.mark.parametrize("mode, row, columns", [
     ("", "blake3-verity verify, 1 GiB", 4), ("stream", "decode to a file, best turn", 4),
     ("scale", "blake3sum --audit, 500 files", 2)])
-def test_programs(mode, row, columns, monkeypatch, capsys, tmp_path):
+def test_programs(mode, row, columns, monkeypatch, capfd, tmp_path):
     for name, value in {"BIG_SIZE": MiB, "FILES_SIZE": MiB, "SMALL_FILES": 10}.items():
         monkeypatch.setattr(tools, name, value)
     monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None)
     monkeypatch.chdir(tmp_path)
     tools.benchmark(options(stream=mode == "stream", scale=mode == "scale"))
-    assert len(figures(capsys.readouterr().out, row)) == columns
+    assert len(figures(capfd.readouterr().out, row)) == columns
 
 
 def test_programs_must_agree(monkeypatch, tmp_path):

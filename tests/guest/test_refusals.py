@@ -36,7 +36,7 @@ def test_fips_mode_keeps_a_library_that_other_modules_need():
         guest.kernel, ".", "KCFLAGS=-DCONFIG_CRYPTO_LIB_BLAKE3_MODULE=1"))
     results = guest.run({
         "library": "insmod /library.ko; ! grep blake3 /proc/crypto",
-        "target": "modprobe dm-bufio; ! insmod /lib/modules/*/dm-verity-blake3.ko 2>/dev/null",
+        "target": "! modprobe dm-verity-blake3 2>/dev/null",
         "unload": "rmmod blake3"})
     assert [result.check() for result in results.values()] == 3 * [""]
     assert "not a FIPS algorithm" in results["library"].log

@@ -95,7 +95,10 @@ static void read_target(struct reader *r, struct file *file, const struct file *
 	file->target = xresize(file->target, file->size + 1, 1);
 }
 
-/* Version 4.5 does not list attributes, so go by those that the format has a place for. */
+/*
+ * unsquashfs 4.5 does not list attributes, and 4.6 can crash when it does.  So go by those that
+ * the format has a place for.
+ */
 static void assume_xattrs(struct file *file, const struct file *want)
 {
 	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++)
@@ -172,8 +175,6 @@ static bool read_line(struct reader *r)
 		expect(r, !strcmp(path, END_OF_LIST));
 		skip_line(r);
 		skip_line(r);
-	} else if (type == 'x') {
-		skip_line(r);
 	} else if (!r->top) {
 		r->top = read_file(r, type, want);
 	} else {
@@ -210,8 +211,8 @@ static struct file *read_squashfs(struct mkfs *m)
 	if (pipe2(ends, O_CLOEXEC))
 		die(EXIT_PARAMS, errno, "cannot run unsquashfs");
 	/* Not /dev/stdout, because unsquashfs removes this path if it fails. */
-	add_words(m, "unsquashfs", "-quiet", "-no-progress", "-pf", "/proc/self/fd/1", m->image,
-		  NULL);
+	add_words(m, "unsquashfs", "-quiet", "-no-progress", "-no-xattrs", "-pf",
+		  "/proc/self/fd/1", m->image, NULL);
 	r.child = start_program(m, ends[1]);
 	close(ends[1]);
 	r.in = allocated(fdopen(ends[0], "r"));

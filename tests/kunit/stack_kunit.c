@@ -7,8 +7,14 @@
 #include "common.h"
 
 #define PAINT		(ULONG_MAX / 0xff * 0xb3)
+#ifdef CONFIG_ARM64
+/* The stack also holds the vectors that the routines spill, and those that Linux 7.3 saves. */
+#define VERITY_LIMIT	(5 * SZ_512)
+#define ANY_LIMIT	(9 * SZ_512)
+#else
 #define VERITY_LIMIT	(2 * SZ_1K)
 #define ANY_LIMIT	(IS_ENABLED(CONFIG_64BIT) ? 3 * SZ_1K : 5 * SZ_512)
+#endif
 /* What an interrupt adds to a call that it hits, if the scheduler then preempts that call. */
 #define INTERRUPT	SZ_1K
 

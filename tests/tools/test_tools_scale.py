@@ -40,15 +40,14 @@ def test_memory_with_the_most_threads():
 
 
 @pytest.mark.slow
-def test_ten_times_the_input():
-    costs = []
-    for size in (GiB, 10 * GiB):
-        sparse("big", size)
-        costs.append([measure(argv) for argv in COMMANDS])
-        assert costs[-1][0][0] == ok(b3sum(), "--no-mmap", "big")
-    for (_, small_peak, small_cpu), (_, large_peak, large_cpu) in zip(*costs, strict=True):
-        assert max(small_peak, large_peak) < 64 * MiB
-        assert large_cpu < 20 * small_cpu
+def test_10_gib_take_little_memory_and_about_the_work_of_b3sum():
+    """A smaller file is no yardstick, because it takes only a few ticks of the kernel's clock."""
+    sparse("big", 10 * GiB)
+    listing, _, yardstick = measure([b3sum(), "--no-mmap", "big"])
+    outputs, peaks, seconds = zip(*map(measure, COMMANDS), strict=True)
+    assert outputs[0] == listing
+    assert max(peaks) < 64 * MiB
+    assert max(seconds) < 5 * yardstick
 
 
 @pytest.mark.parametrize("threads,window", [(1, 0), (2, 32 * MiB)])

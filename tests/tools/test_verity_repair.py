@@ -126,9 +126,12 @@ class Volume:
         return "hash", (number - self.blocks + 1) * self.size
 
     def spoil(self, *numbers, start=0, size=None):
+        """Change each of the bytes.  The salt is random, so fixed noise might equal them."""
         for number in numbers:
             name, offset = self.place(number)
-            poke(name, offset + start, random.Random(number).randbytes(size or self.size))
+            good = self.good[name == "hash"][offset + start:][:size or self.size]
+            rng = random.Random(number)
+            poke(name, offset + start, bytes(byte ^ rng.randrange(1, 256) for byte in good))
 
     def assert_mends(self, count, **options):
         """verify foretells what repair does, and writes nothing."""

@@ -16,6 +16,9 @@ ROOTS = (2, 3, 24)
 # A read of this many blocks is one request, and is checked in pieces of PIECE blocks.
 LARGE, PIECE = 256, 16
 PARITY_BLOCKS = 3 * max(ROOTS)
+# A deferred removal frees the name before the target.  Linux 6.12 may fail to make dm-bufio's slab
+# cache for a new target while it is still destroying that of the old one.
+AWAIT_REMOVAL = "until grep -qx 0 /sys/module/dm_verity_blake3/refcnt; do sleep 0.1; done"
 
 
 def fec(roots=2):

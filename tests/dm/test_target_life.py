@@ -12,6 +12,7 @@ import pytest
 from rig import build
 from rig.machines import Qemu
 from tests.dm.probing import LINE, probe
+from tests.dm.stack import AWAIT_REMOVAL
 from tests.guest.matrix import LEAKS, new_guest, slow
 from tests.guest.verity import BAD_PAGE, DATA, PAGE, Disks, Volume
 
@@ -136,7 +137,7 @@ def common_cases(disks):
                 {disks.create("v", DEEP)}
                 exec 3</dev/mapper/v; cmp /dev/fd/3 {disks.intact} & exec 3<&-
                 dmsetup remove --deferred v; wait $!
-                while dmsetup info v >/dev/null 2>&1; do sleep 0.1; done
+                {AWAIT_REMOVAL}
             done
             until rmmod dm-verity-blake3 2>/dev/null; do sleep 0.1; done""",
         # The tree has 74 blocks, and the cache room for few.

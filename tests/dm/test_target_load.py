@@ -11,7 +11,7 @@ import pytest
 from rig import build
 from rig.guest import TROUBLE
 from rig.machines import Qemu
-from tests.dm.stack import LARGE, Stack, damage, fec, run, spy
+from tests.dm.stack import AWAIT_REMOVAL, LARGE, Stack, damage, fec, run, spy
 from tests.guest.matrix import LEAKS, new_guest, slow
 
 TARGET = "verity-blake3"
@@ -43,7 +43,7 @@ REMOVAL = f"""
     for round in 1 2 3 4; do
         exec 3</dev/mapper/v; dmsetup remove --deferred v
         dd of=/dev/null bs=1M count=1 iflag=direct status=none <&3 & exec 3<&-; wait $!
-        while dmsetup info v >/dev/null 2>&1; do sleep 0.1; done
+        {AWAIT_REMOVAL}
         dmsetup create -r v --table "$table"
     done
     dmsetup remove v; until rmmod dm-{TARGET} 2>/dev/null; do sleep 0.1; done"""

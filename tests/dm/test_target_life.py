@@ -139,7 +139,7 @@ def common_cases(disks):
                 dmsetup remove --deferred v; wait $!
                 {AWAIT_REMOVAL}
             done
-            until rmmod dm-verity-blake3 2>/dev/null; do sleep 0.1; done""",
+            rmmod dm-verity-blake3""",
         # The tree has 74 blocks, and the cache room for few.
         "small cache": f"""
             {disks.create("v", DEEP)}

@@ -10,7 +10,7 @@ _blake3_verity()
 	[[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
 	case $option in
 	--fec-device | --root-hash-file | --root-hash-signature | --*-as) return 0 ;;
-	--manifest | --cert | --sign-* | --seed) return 0 ;;
+	--manifest | --image | --cert | --sign-* | --seed) return 0 ;;
 	--fs) words='erofs squashfs ext4' ;;
 	--sector-size) words='512 4096' ;;
 	--arch) words='x86-64 arm64 arm riscv64' ;;
@@ -31,7 +31,7 @@ _blake3_verity()
 				--cancel-deferred --target --num-threads --verbose --debug --help --version
 				--fs --all-root --mkfs-option --fec --sign-key --sign-cert --gpt --usr
 				--arch --manifest --cert --unsigned --unauthenticated --json
-				--sign-pass-file --seed --sector-size'
+				--sign-pass-file --image --seed --sector-size'
 		elif [[ $before =~ \ (close|status)\  ]]; then
 			words=$(compgen -G '/dev/mapper/*' | sed 's,.*/,,; /^control$/d; /[^[:alnum:]_.+-]/d')
 		elif [[ $before =~ \ (${actions// /|})\  ]]; then

@@ -38,7 +38,7 @@ enum {
 	OPT_HASH = 'h', OPT_SALT = 's', OPT_VERBOSE = 'v',
 	OPT_FS = FIRST_LONG_KEY, OPT_ALL_ROOT, OPT_MKFS_OPTION, OPT_FEC, OPT_SIGN_KEY,
 	OPT_SIGN_CERT, OPT_SIGN_PASS_FILE, OPT_GPT, OPT_SECTOR_SIZE, OPT_USR, OPT_ARCH,
-	OPT_MANIFEST, OPT_CERT, OPT_UNAUTHENTICATED, OPT_UNSIGNED, OPT_SEED,
+	OPT_MANIFEST, OPT_CERT, OPT_UNAUTHENTICATED, OPT_UNSIGNED, OPT_SEED, OPT_IMAGE,
 	OPT_UUID, OPT_FORMAT, OPT_DATA_BLOCK_SIZE, OPT_HASH_BLOCK_SIZE, OPT_DATA_BLOCKS,
 	OPT_HASH_OFFSET, OPT_NO_SUPERBLOCK, OPT_FEC_DEVICE, OPT_FEC_OFFSET, OPT_FEC_ROOTS,
 	OPT_ROOT_FILE, OPT_TARGET, OPT_IGNORE, OPT_RESTART, OPT_PANIC, OPT_ERRORS, OPT_ZERO_BLOCKS,
@@ -66,6 +66,7 @@ static const struct argp_option options[] = {
 	{ "cert", OPT_CERT, "CERT", .doc = "require a signature by this; may be repeated" },
 	{ "unauthenticated", OPT_UNAUTHENTICATED, .doc = "check it against its manifest alone" },
 	{ "unsigned", OPT_UNSIGNED, .doc = "open it without giving the kernel its signature" },
+	{ "image", OPT_IMAGE, "FILE_OR_URL", .doc = "install this (the one beside the manifest)" },
 	{ "seed", OPT_SEED, "OLD", .doc = "install blocks from here, not from the image" },
 	{ .doc = "Stored in the superblock:" },
 	{ "hash", OPT_HASH, "blake3", .doc = "the only hash, and the default" },
@@ -131,7 +132,7 @@ static const struct argp_option options[] = {
 			 OPT(MKFS_OPTION) | OPT(FEC) | OPT(GPT) | OPT(SECTOR_SIZE) | OPT(USR) | \
 			 OPT(ARCH) | OPT(DATA_AS) | OPT(JSON))
 /* Where a second value would silently undo a check or a signature, it is refused. */
-#define ONLY_ONCE	(SIGNING | OPT(ROOT_FILE) | OPT(MANIFEST) | OPT(SIGNATURE))
+#define ONLY_ONCE	(SIGNING | OPT(ROOT_FILE) | OPT(MANIFEST) | OPT(IMAGE) | OPT(SIGNATURE))
 
 static struct verity v;
 
@@ -147,7 +148,8 @@ static const struct action {
 	{ "sign", "[IMAGE] [ROOT]", 1, 0, { &v.data.path, &v.root_hex },
 	  cmd_sign, CHECKING | SIGNING | OPT(ARCH) | OPT(JSON) },
 	{ "install", "DATA [HASH] [ROOT]", 1, 1, { &v.data.path, &v.hash.path, &v.root_hex },
-	  cmd_install, CHECKING | OPT(SEED) | OPT(SECTOR_SIZE) | OPT(ARCH) | OPT(JSON) },
+	  cmd_install, CHECKING | OPT(IMAGE) | OPT(SEED) | OPT(SECTOR_SIZE) | OPT(ARCH) |
+		       OPT(JSON) },
 	{ "format", "DATA HASH", 2, 2, { &v.data.path, &v.hash.path },
 	  cmd_format, LAYOUT | OPT(ROOT_FILE) | OPT(JSON) },
 	{ "verify", "DATA HASH [ROOT]", 2, 0, { &v.data.path, &v.hash.path, &v.root_hex },
@@ -285,6 +287,7 @@ static void read_mapping_options(void)
 static void read_other_options(void)
 {
 	v.manifest = given[OPT_MANIFEST];
+	v.image = given[OPT_IMAGE];
 	v.root_file = given[OPT_ROOT_FILE];
 	v.signature_file = given[OPT_SIGNATURE];
 	v.unauthenticated = given[OPT_UNAUTHENTICATED];

@@ -152,6 +152,7 @@ struct verity {
 	char **argv;
 	const char *name, *target, *root_hex, *root_file, *signature_file;
 	const char *manifest;	/* or the image, if its partitions stand for one */
+	const char *image;	/* what install reads, if that is not beside the manifest */
 	const char *boot_name, *data_as, *hash_as, *fec_as;
 };
 

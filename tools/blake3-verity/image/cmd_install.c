@@ -50,7 +50,8 @@ void cmd_install(struct verity *v)
 	struct tally tally = {};
 	struct slot slot;
 
-	adopt_manifest_text(v, text, fetch_manifest(v->manifest, text, sizeof(text)));
+	fetch_open(v->manifest, v->image);
+	adopt_manifest_text(v, text, fetch_manifest(text, sizeof(text)));
 	trust_require(v);
 	/* A separate signature only vouches for the image, and does not become part of it. */
 	if (v->signature_file) {

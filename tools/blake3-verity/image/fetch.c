@@ -21,6 +21,7 @@
 
 static struct {
 	struct device file;	/* its path names the image in messages, even on a server */
+	const char *manifest, *url;
 	CURL *curl;
 	u64 bytes;
 } source;
@@ -203,26 +204,46 @@ static char *url_beside(const char *manifest, const char *url)
 	return result;
 }
 
-ssize_t fetch_manifest(const char *name, char *text, size_t size)
+static bool is_url(const char *name)
 {
-	struct transfer t = { .name = name, .end = size - 1, .buf = (u8 *)text };
+	return !strncasecmp(name, "http://", 7) || !strncasecmp(name, "https://", 8);
+}
+
+void fetch_open(const char *manifest, const char *image)
+{
+	source.manifest = manifest;
+	if (image) {
+		source.file.path = image;
+		source.url = is_url(image) ? with_secrets(image) : NULL;
+	} else if (is_url(manifest)) {
+		source.file.path = url_beside(manifest, manifest);
+		source.url = url_beside(manifest, with_secrets(manifest));
+	} else {
+		source.file.path = image_beside(manifest);
+	}
+	connect_to(with_secrets(manifest));
+}
+
+ssize_t fetch_manifest(char *text, size_t size)
+{
+	struct transfer t = { .name = source.manifest, .end = size - 1, .buf = (u8 *)text };
 	ssize_t len;
 
-	if (strncasecmp(name, "http://", 7) && strncasecmp(name, "https://", 8)) {
-		source.file.path = image_beside(name);
-		len = read_small_file(name, text, size);
+	if (is_url(t.name)) {
+		perform(&t, take_text);
+		text[t.at] = '\0';
+		len = t.whole ? -EFBIG : (ssize_t)t.at;
+	} else {
+		len = read_small_file(t.name, text, size);
 		if (len < 0 && len != -EFBIG)
-			die(EXIT_PARAMS, len, "cannot read %s", name);
-		device_open(&source.file, O_RDONLY);
+			die(EXIT_PARAMS, len, "cannot read %s", t.name);
 		source.bytes = MAX(len, 0);
-		return len;
 	}
-	source.file.path = url_beside(name, name);
-	connect_to(with_secrets(name));
-	perform(&t, take_text);
-	curl_easy_setopt(source.curl, CURLOPT_URL, url_beside(name, with_secrets(name)));
-	text[t.at] = '\0';
-	return t.whole ? -EFBIG : (ssize_t)t.at;
+	if (source.url)
+		curl_easy_setopt(source.curl, CURLOPT_URL, source.url);
+	else
+		device_open(&source.file, O_RDONLY);
+	return len;
 }
 
 /* Ask for the blocks from @first to before @end.  Return the first one that has not come. */
@@ -284,7 +305,7 @@ void fetch_blocks(const struct order *order)
 		gap /= 2;
 	progress_start("fetch", needed * size);
 	for (u64 index = 0; (index = next_wanted(order, index)) < order->blocks;) {
-		if (source.curl) {
+		if (source.url) {
 			index = request(order, index, range_end(order, index, gap), buf);
 			continue;
 		}

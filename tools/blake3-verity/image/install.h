@@ -8,7 +8,7 @@
 
 #include "image.h"
 
-/* fetch.c: the manifest, and the image beside it, from a folder or a server */
+/* fetch.c: the manifest, and the image, from a folder or a server */
 
 /**
  * struct order - blocks to fetch from the image
@@ -27,8 +27,10 @@ struct order {
 	void *arg;
 };
 
+/* Each is a path or a URL.  If @image is NULL, it lies beside the manifest. */
+void fetch_open(const char *manifest, const char *image);
 /* As read_small_file(), but the only error that it returns is -EFBIG. */
-ssize_t fetch_manifest(const char *name, char *text, size_t size);
+ssize_t fetch_manifest(char *text, size_t size);
 void fetch_blocks(const struct order *order);
 _Noreturn void fetch_reject(const struct order *order, u64 index);
 bool fetch_reads_from(const struct stat *st);

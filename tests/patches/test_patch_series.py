@@ -39,9 +39,9 @@ def excerpt(version, into):
     return into
 
 
-def apply(name, tree):
+def apply(name, tree, without=()):
     assert series(name)
-    for patch in series(name):
+    for patch in sorted(set(series(name)) - set(without)):
         run("patch", "-p1", "--fuzz=0", "--force", "--no-backup-if-mismatch", "-d", tree,
             "-i", patch)
 
@@ -89,7 +89,7 @@ def test_an_earlier_copy_is_replaced(tmp_path):
 
 
 @pytest.mark.parametrize("name, content, message", [
-    ("drivers/md/dm-verity.h", "changed\n", "do not apply"),
+    ("fs/verity/hash_algs.c", "changed\n", "0005-fsverity-add-BLAKE3-support.patch"),
     ("Makefile", "VERSION = 6\nPATCHLEVEL = 6\n", "no patches for Linux 6.6"),
     ("Makefile", "VERSION = 5\nPATCHLEVEL = 15\n", "needs 6.1 or later"),
 ])
@@ -98,6 +98,35 @@ def test_refusal_changes_nothing(tmp_path, name, content, message):
     before = contents(tmp_path)
     assert message in refusal("--patches", tmp_path)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name, left_out", [
+    ("fs/verity/enable.c", {"6.12": [8], "7.3": [8]}),
+    ("fs/verity/verify.c", {"6.12": [7, 8], "7.3": [7, 8]}),
+    ("drivers/md/dm-verity.h", {"6.12": [9], "7.3": [9, 10]}),
+])
+def test_a_patch_for_speed_never_blocks_the_rest(version, tmp_path, name, left_out):
+    wanted, tree = excerpt(version, tmp_path / "wanted"), excerpt(version, tmp_path / "tree")
+    for folder in (wanted, tree):
+        (folder / name).write_text("changed\n")
+    misfits = [patch for patch in series(f"linux-{version}")
+               if int(patch.name[:4]) in left_out[version]]
+    apply(f"linux-{version}", wanted, without=misfits)
+    run(ADD_TO_KERNEL, wanted)
+
+    for again in (False, True):
+        done = subprocess.run([ADD_TO_KERNEL, "--patches", tree], capture_output=True, text=True)
+        assert done.returncode == 0 and ("already" in done.stdout) == again
+        assert re.findall(r"Left out (\S+),", done.stderr) == [patch.name for patch in misfits]
+        assert contents(tree) == contents(wanted)
+
+
+def test_a_new_patch_joins_a_patched_tree(tmp_path):
+    older, fresh = excerpt("6.12", tmp_path / "older"), excerpt("6.12", tmp_path / "fresh")
+    apply("linux-6.12", older, without=series("linux-6.12")[-1:])
+    for tree in (older, fresh):
+        run(ADD_TO_KERNEL, "--patches", tree)
+    assert contents(older) == contents(fresh)
 
 
 def test_series_leaves_the_hash_numbers_to_linux(version, tmp_path):

@@ -75,19 +75,6 @@ struct signature {
 	u8 der[MAX_SIGNATURE + 1];
 };
 
-/* A command, or the values of an option that may be repeated.  NULL follows the last word. */
-struct words {
-	const char **words;
-	size_t count;
-};
-
-static inline void words_add(struct words *list, const char *word)
-{
-	list->words = xresize(list->words, list->count + 2, sizeof(*list->words));
-	list->words[list->count++] = word;
-	list->words[list->count] = NULL;
-}
-
 /* Where a new signature comes from: @key, or else the file @attach. */
 struct signing {
 	const char *key, *attach, *cert, *pass_file;
@@ -109,9 +96,6 @@ struct recipe {
 	bool fec, all_root;
 	bool have_data_block_size, have_hash_block_size;
 	u64 sector_size;	/* 0 stands for SECTOR_SIZE */
-	struct tar *tar;	/* if the source is an archive */
-	bool reproducible;	/* SOURCE_DATE_EPOCH is set */
-	u64 epoch;
 };
 
 /* The kernel's switches for a verity target, as bits of verity.flags. */
@@ -204,23 +188,6 @@ const char *image_plan(struct verity *v);
 void volume_read_superblock(struct verity *v);
 void volume_require_superblock(const struct verity *v);
 void volume_load(struct verity *v);
-
-/* Make a UUID of the random kind from @seed, and another for each @purpose. */
-static inline void derive_uuid(uuid_t uuid, const char *purpose, const u8 seed[DIGEST_SIZE])
-{
-	struct blake3_ctx ctx;
-
-	blake3_init_key(&ctx, seed);
-	blake3_update(&ctx, purpose, strlen(purpose));
-	blake3_xof(&ctx, 0, uuid, sizeof(uuid_t));
-	uuid[6] = (uuid[6] & 0x0f) | 0x40;
-	uuid[8] = (uuid[8] & 0x3f) | 0x80;
-}
-
-static inline bool is_zero(const void *buf, size_t len)
-{
-	return !len || (!*(const u8 *)buf && !memcmp(buf, buf + 1, len - 1));
-}
 
 static inline u64 data_end(const struct verity *v)
 {

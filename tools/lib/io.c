@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "tool.h"
@@ -94,4 +96,17 @@ int file_size(int fd, u64 *size)
 		return S_ISDIR(st.st_mode) ? -EISDIR : -ESPIPE;
 	*size = st.st_size;
 	return 0;
+}
+
+const char *temp_folder(u64 size)
+{
+	const char *chosen = getenv("TMPDIR");
+	struct statvfs fs;
+
+	if (chosen && *chosen)
+		return chosen;
+	if (access("/var/tmp", W_OK) || statvfs("/var/tmp", &fs) ||
+	    (u64)fs.f_bavail * fs.f_frsize < size)
+		return "/tmp";
+	return "/var/tmp";
 }

@@ -36,9 +36,8 @@ static int open_draft(struct output *out, const char *folder)
 /* Open a draft that will be copied, and so may lie anywhere.  @size is 0 if it is unknown. */
 static void open_scratch(struct output *out, u64 size)
 {
-	const char *set = getenv("TMPDIR"), *chosen = set && *set ? set : NULL;
-	const char *near = size ? out->folder : NULL, *temp = chosen ?: "/var/tmp";
-	const char *const folders[] = { near, temp, chosen ?: "/tmp", out->folder };
+	const char *temp = temp_folder(size);
+	const char *const folders[] = { size ? out->folder : NULL, temp, out->folder };
 	int err = 0;
 
 	out->drafted = true;

@@ -9,6 +9,7 @@
 #include <crypto/blake3.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/types.h>
 
@@ -53,6 +54,36 @@ void *xalloc(size_t size);
 void *xresize(void *array, size_t count, size_t size);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);
 
+/* A command, or the values of an option that may be repeated.  NULL follows the last word. */
+struct words {
+	const char **words;
+	size_t count;
+};
+
+static inline void words_add(struct words *list, const char *word)
+{
+	list->words = xresize(list->words, list->count + 2, sizeof(*list->words));
+	list->words[list->count++] = word;
+	list->words[list->count] = NULL;
+}
+
+static inline bool is_zero(const void *buf, size_t len)
+{
+	return !len || (!*(const u8 *)buf && !memcmp(buf, buf + 1, len - 1));
+}
+
+/* Make a UUID of the random kind from @seed, and another for each @purpose. */
+static inline void derive_uuid(u8 uuid[16], const char *purpose, const u8 seed[BLAKE3_HASH_SIZE])
+{
+	struct blake3_ctx ctx;
+
+	blake3_init_key(&ctx, seed);
+	blake3_update(&ctx, purpose, strlen(purpose));
+	blake3_xof(&ctx, 0, uuid, 16);
+	uuid[6] = (uuid[6] & 0x0f) | 0x40;
+	uuid[8] = (uuid[8] & 0x3f) | 0x80;
+}
+
 /* text.c */
 
 /* @out takes 2 * @len digits and a NUL, and is returned. */
@@ -77,6 +108,8 @@ int pwrite_full(int fd, const void *buf, size_t len, u64 offset);
 ssize_t read_small_file(const char *path, void *buf, size_t size);
 /* The size of a regular file or block device; -EISDIR or -ESPIPE for others. */
 int file_size(int fd, u64 *size);
+/* Where temporary files go: $TMPDIR, or /var/tmp if that can take @size bytes, or else /tmp. */
+const char *temp_folder(u64 size);
 
 /* progress.c: one bar, on stderr if that is a terminal, after half a second */
 

@@ -7,14 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fs/fs.h"
 #include "image.h"
 
 #define COPY_SIZE	MiB
 
 static void check_recipe(struct verity *v)
 {
-	const char *problem = params_check(&v->params), *epoch = getenv("SOURCE_DATE_EPOCH");
-	struct recipe *r = &v->recipe;
+	const char *problem = params_check(&v->params);
+	const struct recipe *r = &v->recipe;
 
 	if (problem)
 		die(EXIT_PARAMS, 0, "%s", problem);
@@ -29,10 +30,6 @@ static void check_recipe(struct verity *v)
 		die_usage(EXIT_PARAMS, "--sector-size is 512 or 4096");
 	if (MIN(v->params.data_block_size, v->params.hash_block_size) < r->sector_size)
 		die_usage(EXIT_PARAMS, "no block size may be smaller than --sector-size");
-	r->reproducible = epoch && *epoch;
-	if (r->reproducible && (!parse_u64(epoch, &r->epoch) || r->epoch > UINT32_MAX))
-		die(EXIT_PARAMS, 0,
-		    "SOURCE_DATE_EPOCH must be seconds since 1970, below 2^32, not '%s'", epoch);
 
 	if (v->data_as)
 		cmdline_device(v->data_as);
@@ -42,6 +39,22 @@ static void check_recipe(struct verity *v)
 		gpt_check(v);
 	if (v->signing.key)
 		signer_load(&v->signing);
+}
+
+static struct fs_params read_fs_params(const struct recipe *r)
+{
+	const char *epoch = getenv("SOURCE_DATE_EPOCH");
+	struct fs_params fs = {
+		.type = r->fs,
+		.options = r->for_mkfs,
+		.all_root = r->all_root,
+		.reproducible = epoch && *epoch,
+	};
+
+	if (fs.reproducible && (!parse_u64(epoch, &fs.epoch) || fs.epoch > UINT32_MAX))
+		die(EXIT_PARAMS, 0,
+		    "SOURCE_DATE_EPOCH must be seconds since 1970, below 2^32, not '%s'", epoch);
+	return fs;
 }
 
 /* Whether the folder that would hold @path is @top, or lies below it. */
@@ -96,39 +109,42 @@ static void copy_data(const struct device *from, const struct device *to)
 	free(buf);
 }
 
-static void open_source(struct recipe *r, struct device *source)
+/* Return the archive, if the source is one. */
+static struct tar *open_source(const struct recipe *r, struct device *source)
 {
 	bool from_stdin = !strcmp(r->source, "-") && access(r->source, F_OK), piped;
+	struct tar *tar;
 
 	*source = (struct device){ .path = r->source, .fd = STDIN_FILENO };
 	if (from_stdin ? fstat(source->fd, &source->st) : stat(r->source, &source->st))
 		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
 	if (S_ISDIR(source->st.st_mode))
-		return;
+		return NULL;
 	piped = from_stdin || S_ISFIFO(source->st.st_mode);
 	if (from_stdin)
-		r->source = "standard input";
+		source->path = "standard input";
 	else if (piped)
 		source->fd = open(r->source, O_RDONLY | O_CLOEXEC);
 	else
 		device_open(source, O_RDONLY);
 	if (source->fd < 0)
-		die(EXIT_DEVICE, errno, "cannot read %s", r->source);
+		die(EXIT_DEVICE, errno, "cannot read %s", source->path);
 
-	r->tar = isatty(source->fd) ? NULL : tar_open(source->fd, r->source);
-	if (!r->tar && piped)
+	tar = isatty(source->fd) ? NULL : tar_open(source->fd, source->path);
+	if (!tar && piped)
 		die(EXIT_PARAMS, 0, "%s holds no tar archive: save other data in a file first",
-		    r->source);
-	if (!r->tar && (r->fs || r->all_root || r->for_mkfs.count))
+		    source->path);
+	if (!tar && (r->fs || r->all_root || r->for_mkfs.count))
 		die_usage(EXIT_PARAMS,
 			  "%s is no folder or tar archive, so leave out --fs, --all-root and --mkfs-option",
-			  r->source);
+			  source->path);
+	return tar;
 }
 
 /* A file system mounts only from a device whose blocks are no larger than its own. */
 static void fit_blocks(struct verity *v, const struct device *source)
 {
-	struct recipe *r = &v->recipe;
+	const struct recipe *r = &v->recipe;
 	struct params *p = &v->params;
 	struct probe fs;
 
@@ -153,16 +169,15 @@ static void fit_blocks(struct verity *v, const struct device *source)
 		fec_check(v);
 }
 
-static void write_data(struct verity *v, struct output *image, struct device source)
+/* Put the data in its place in @image.  A NULL @from means that mkfs has written to @image. */
+static void write_data(struct verity *v, struct output *image, const struct device *from)
 {
-	bool made = v->recipe.tar || S_ISDIR(source.st.st_mode);
+	struct device source;
+	bool made = !from;
 	struct stat now;
 
 	v->data = (struct device){ .path = image->name, .fd = image->fd, .out = image };
-	if (made) {
-		make_filesystem(&v->recipe, image);
-		source = v->data;
-	}
+	source = made ? v->data : *from;
 	if (fstat(image->fd, &v->data.st) || file_size(source.fd, &source.size) || !source.size)
 		die(EXIT_PARAMS, 0, "%s is empty", source.path);
 	fit_blocks(v, &source);
@@ -238,20 +253,27 @@ void cmd_build(struct verity *v)
 	static struct output image, root_file, manifest;
 	const struct recipe *r = &v->recipe;
 	char hex[2 * DIGEST_SIZE + 1];
+	struct fs_params fs = read_fs_params(r);
 	struct device source;
+	struct tar *tar;
+	bool packs;
 
 	/* If this is ignored, the status of mkfs or of gzip is lost. */
 	signal(SIGCHLD, SIG_DFL);
 	check_recipe(v);
-	open_source(&v->recipe, &source);
+	tar = open_source(r, &source);
+	packs = tar || S_ISDIR(source.st.st_mode);
+	fs.source = source.path;
 	interruption_message = "blake3-verity: interrupted; no file was changed\n";
 	open_output(&image, r->image, &source.st);
 	if (v->root_file)
 		open_output(&root_file, v->root_file, &source.st);
 	open_output(&manifest, xasprintf("%s.json", r->image), &source.st);
 
-	write_data(v, &image, source);
-	if (r->reproducible)
+	if (packs)
+		make_filesystem(&fs, tar, &image);
+	write_data(v, &image, packs ? NULL : &source);
+	if (fs.reproducible)
 		derive_defaults(v);
 	else
 		choose_defaults(v);

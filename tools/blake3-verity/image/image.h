@@ -5,19 +5,6 @@
 
 #include "../verity.h"
 
-/* fs/ */
-struct tar *tar_open(int fd, const char *path);
-void make_filesystem(const struct recipe *recipe, const struct output *out);
-
-/* probe.c */
-struct probe {
-	bool found;
-	u64 block_size;		/* the largest that its device may have; 0 for any */
-	char uuid[UUID_STR_LEN];
-};
-
-void probe_filesystem(struct probe *fs, int fd, const char *name);
-
 /* gpt.c */
 struct fdisk_context *gpt_context(void);
 void gpt_check(const struct verity *v);

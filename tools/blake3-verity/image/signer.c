@@ -11,7 +11,7 @@
 
 #include "../signature.h"
 #include "image.h"
-#include "keys.h"
+#include "token.h"
 
 #define KERNEL_KEYS	"use RSA of 2048, 3072 or 4096 bits, or ECDSA on P-256 or P-384"
 
@@ -36,7 +36,7 @@ static const char *stored_passphrase(void)
 }
 
 /* A pem_password_cb.  It serves tokens too. */
-int get_passphrase(char *buf, int size, int writing, void *unused)
+static int get_passphrase(char *buf, int size, int writing, void *unused)
 {
 	const char *stored = stored_passphrase();
 	FILE *terminal;
@@ -132,13 +132,14 @@ void signer_load(const struct signing *signing)
 	options = signing;
 	certs = sk_X509_new_null();
 	if (is_token_uri(options->cert))
-		sk_X509_push(certs, token_cert(options->cert, with_secrets(options->cert)));
+		sk_X509_push(certs, token_cert(options->cert, with_secrets(options->cert),
+					       get_passphrase));
 	else if (!certs_load(certs, options->cert, ui))
 		die(EXIT_PARAMS, 0, "cannot read a certificate in PEM or DER from %s: %s",
 		    options->cert, openssl_reason());
 
 	if (options->key && is_token_uri(options->key))
-		token_open(options->key, with_secrets(options->key));
+		token_open(options->key, with_secrets(options->key), get_passphrase);
 	else if (options->key)
 		load_key(ui);
 	if (sk_X509_num(certs) == 1)

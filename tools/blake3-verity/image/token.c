@@ -7,11 +7,12 @@
 #include <gnutls/pkcs11.h>
 #include <stdlib.h>
 
-#include "keys.h"
+#include "token.h"
 
 #define MODULE_PATH	"module-path="
 
 static gnutls_privkey_t key;
+static pem_password_cb *ask_for_pin;
 
 static void check(int err, const char *what, const char *name)
 {
@@ -27,14 +28,15 @@ static void check(int err, const char *what, const char *name)
 static int get_pin(void *unused, int attempt, const char *uri, const char *label,
 		   unsigned int flags, char *pin, size_t size)
 {
-	return attempt || get_passphrase(pin, size, 0, NULL) < 0 ? -1 : 0;
+	return attempt || ask_for_pin(pin, size, 0, NULL) < 0 ? -1 : 0;
 }
 
 /* A module that p11-kit does not know can be named in the URI. */
-static void prepare(const char *uri)
+static void prepare(const char *uri, pem_password_cb *ask)
 {
 	const char *module = strstr(uri, MODULE_PATH);
 
+	ask_for_pin = ask;
 	gnutls_pkcs11_set_pin_function(get_pin, NULL);
 	if (module) {
 		char *path;
@@ -47,13 +49,13 @@ static void prepare(const char *uri)
 	}
 }
 
-X509 *token_cert(const char *name, const char *uri)
+X509 *token_cert(const char *name, const char *uri, pem_password_cb *ask)
 {
 	gnutls_x509_crt_t stored;
 	gnutls_datum_t der = {};
 	X509 *cert;
 
-	prepare(uri);
+	prepare(uri, ask);
 	check(gnutls_x509_crt_init(&stored) ?: gnutls_x509_crt_import_url(stored, uri, 0) ?:
 	      gnutls_x509_crt_export2(stored, GNUTLS_X509_FMT_DER, &der), "a certificate", name);
 	cert = d2i_X509(NULL, &(const u8 *){ der.data }, der.size);
@@ -64,9 +66,9 @@ X509 *token_cert(const char *name, const char *uri)
 	return cert;
 }
 
-void token_open(const char *name, const char *uri)
+void token_open(const char *name, const char *uri, pem_password_cb *ask)
 {
-	prepare(uri);
+	prepare(uri, ask);
 	check(gnutls_privkey_init(&key) ?: gnutls_privkey_import_url(key, uri, 0), "a private key",
 	      name);
 }

@@ -75,7 +75,7 @@ static u32 look_up(const char *name, bool group, struct file *top, struct archiv
 	while (in && !group && (user = fgetpwent(in)) && strcmp(user->pw_name, name))
 		;
 	if (!user && !team)
-		die(EXIT_PARAMS, 0,
+		die(1, 0,
 		    "the ACL of %s names %s, who is not in the archive's %s: make the archive with tar --xattrs --xattrs-include='*'",
 		    archive_entry_pathname(member), name, path);
 	fclose(in);
@@ -142,7 +142,7 @@ void acl_import(struct file *file, struct archive_entry *member, struct file *to
 	int mask;
 
 	if (archive_entry_acl_types(member) & ARCHIVE_ENTRY_ACL_TYPE_NFS4)
-		die(EXIT_PARAMS, 0, "%s has an NFSv4 ACL, which no image can hold: remove it",
+		die(1, 0, "%s has an NFSv4 ACL, which no image can hold: remove it",
 		    archive_entry_pathname(member));
 	import_text(file, XATTR_NAME_POSIX_ACL_ACCESS, member, ARCHIVE_ENTRY_ACL_TYPE_ACCESS, top);
 	import_text(file, XATTR_NAME_POSIX_ACL_DEFAULT, member, ARCHIVE_ENTRY_ACL_TYPE_DEFAULT,

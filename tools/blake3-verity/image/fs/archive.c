@@ -38,7 +38,7 @@ struct tar {
 
 static _Noreturn void refuse_damaged(const struct tar *tar, const char *why)
 {
-	die(EXIT_PARAMS, 0, "%s is cut short or damaged: %s", tar->path,
+	die(1, 0, "%s is cut short or damaged: %s", tar->path,
 	    why ?: "it cannot be decompressed");
 }
 
@@ -65,7 +65,6 @@ static int next_member(struct tar *tar)
 	return result;
 }
 
-/* Return NULL if @fd does not begin with a tar archive. */
 struct tar *tar_open(int fd, const char *path)
 {
 	struct tar *tar = xalloc(sizeof(*tar));
@@ -114,7 +113,7 @@ struct tar *tar_open(int fd, const char *path)
 
 static _Noreturn void refuse_member(const struct tar *tar, const char *why)
 {
-	die(EXIT_PARAMS, 0, "%s has the member %s, %s", tar->path,
+	die(1, 0, "%s has the member %s, %s", tar->path,
 	    archive_entry_pathname(tar->member), why);
 }
 
@@ -133,7 +132,7 @@ static void save_contents(struct tar *tar, struct file *file)
 		if (!is_zero(data, len))
 			err = pwrite_full(fd, data, len, offset);
 	if (err || close(fd))
-		die(EXIT_PARAMS, err ?: errno, "cannot unpack %s into %s: make room, or set TMPDIR",
+		die(1, err ?: errno, "cannot unpack %s into %s: make room, or set TMPDIR",
 		    archive_entry_pathname(tar->member), scratch_folder());
 	if (result != ARCHIVE_EOF)
 		refuse_damaged(tar, archive_error_string(tar->members));
@@ -250,7 +249,7 @@ static void check_end(struct tar *tar)
 		refuse_damaged(tar, "it has no end mark");
 	do {
 		if (!is_zero(piece, unread))
-			die(EXIT_PARAMS, 0,
+			die(1, 0,
 			    "%s goes on after its end mark: join archives with tar -A", tar->path);
 	} while ((unread = read_piece(tar->members, tar, &piece)));
 	if (archive_read_close(tar->stream))

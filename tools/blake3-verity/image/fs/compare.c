@@ -10,8 +10,8 @@
 static _Noreturn void refuse(const struct mkfs *m, const char *path, const char *what,
 			     const char *cure)
 {
-	die(EXIT_PARAMS, 0, "%s in %s: the %s image would %s; %s, or choose another --fs",
-	    *path ? path + 1 : "the top folder", m->recipe->source, m->type->name, what, cure);
+	die(1, 0, "%s in %s: the %s image would %s; %s, or choose another --fs",
+	    *path ? path + 1 : "the top folder", m->params->source, m->type->name, what, cure);
 }
 
 static bool same_xattr(struct xattr *want, const struct xattr *got)
@@ -56,7 +56,7 @@ static const char *difference(const struct file *want, const struct file *got, u
 	if (want->rdev != got->rdev)
 		return "device number";
 	if (want->size != got->size || (want->target && strcmp(want->target, got->target)) ||
-	    (got->has_digest && memcmp(want->digest, got->digest, DIGEST_SIZE)))
+	    (got->has_digest && memcmp(want->digest, got->digest, BLAKE3_HASH_SIZE)))
 		return "contents";
 	/* mke2fs splits a symbolic link that has several names.  Each still leads where it did. */
 	if (want->twin && want->twin != got && !want->target && !(may & MAY_UNLINK))
@@ -71,7 +71,7 @@ void compare(const struct mkfs *m, const char *path, struct file *want, const st
 
 	if (what)
 		refuse(m, path, xasprintf("not keep its %s", what),
-		       m->recipe->for_mkfs.count ? "check each --mkfs-option" : "change that");
+		       m->params->options.count ? "check each --mkfs-option" : "change that");
 	want->twin = got;
 	compare_xattrs(m, path, want, got);
 

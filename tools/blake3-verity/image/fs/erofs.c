@@ -107,9 +107,9 @@ static void run_erofs(struct mkfs *m, const char *block_size)
 	/* With no tails beside the inodes, an unchanged file keeps its blocks in the next image. */
 	if (!has_option(m, "*inline_data*"))
 		add_words(m, "-Enoinline_data", NULL);
-	if (m->recipe->reproducible)
+	if (m->params->reproducible)
 		add_words(m, "-T", m->epoch, NULL);
-	if (m->recipe->all_root)
+	if (m->params->all_root)
 		add_words(m, "--all-root", NULL);
 	add_users_options(m);
 	add_words(m, m->image, m->folder, NULL);
@@ -122,11 +122,11 @@ static void make_erofs(struct mkfs *m)
 
 	m->suspect = find_suspect(m->top, ".");
 	/* erofs-utils 1.5 leaves out such names, unless our library is preloaded. */
-	if (!m->recipe->tar && has_lost_and_found(m->top))
+	if (!m->tar && has_lost_and_found(m->top))
 		stage(m);
 	/* Only the versions that take the block size from this machine's pages have -b. */
 	run_erofs(m, NULL);
-	probe_filesystem(&made, m->fd, m->recipe->image);
+	probe_filesystem(&made, m->fd, m->name);
 	if (made.block_size > FS_BLOCK && !ftruncate(m->fd, 0))
 		run_erofs(m, "-b4096");
 }

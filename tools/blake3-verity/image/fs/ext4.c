@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* That is the size of ext4's superblock, and verity has one too. */
-#undef SUPERBLOCK_SIZE
-
 #include "fs.h"
 
 #define INODE_SIZE	256
@@ -48,7 +45,7 @@ static char *read_command_so_far(struct mkfs *m, uintmax_t *block_size)
 		owner = strstr(optarg, ROOT_OWNER);
 		if (!owner || sscanf(owner, ROOT_OWNER "=%u:%u", &m->top->uid, &m->top->gid) == 2)
 			continue;
-		if (m->recipe->reproducible)
+		if (m->params->reproducible)
 			refuse_irreproducible(ROOT_OWNER " and no numbers");
 		m->top->uid = getuid();
 		m->top->gid = getgid();
@@ -64,8 +61,8 @@ static void make_ext4(struct mkfs *m)
 	uintmax_t block_size = FS_BLOCK, size;
 
 	/* To mke2fs, a time of 0 means now. */
-	if (m->recipe->reproducible)
-		set_variable("E2FSPROGS_FAKE_TIME", m->recipe->epoch ? m->epoch : "1");
+	if (m->params->reproducible)
+		set_variable("E2FSPROGS_FAKE_TIME", m->params->epoch ? m->epoch : "1");
 	add_words(m, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256",
 		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);
@@ -74,7 +71,7 @@ static void make_ext4(struct mkfs *m)
 	size = (blocks + blocks / 50 + 256) * block_size;
 	add_words(m, xasprintf("%juk", size / KiB), NULL);
 	if (ftruncate(m->fd, size))
-		die(EXIT_PARAMS, errno, "there is no room for %s", m->recipe->image);
+		die(1, errno, "there is no room for %s", m->name);
 	run_mkfs(m);
 }
 
@@ -219,11 +216,11 @@ static struct file *read_ext4(struct mkfs *m)
 	initialize_ext2_error_table();
 	check(&r, ext2fs_open(m->image, EXT2_FLAG_RW | EXT2_FLAG_64BITS | EXT2_FLAG_SKIP_MMP, 0, 0,
 			      unix_io_manager, &r.fs));
-	if (m->recipe->reproducible) {
+	if (m->params->reproducible) {
 		/* It stores the machine's name and the time. */
 		if (ext2fs_has_feature_mmp(r.fs->super))
 			refuse_irreproducible("the feature mmp");
-		r.fs->now = MAX(m->recipe->epoch, 1);
+		r.fs->now = MAX(m->params->epoch, 1);
 		r.fs->super->s_kbytes_written = 0;
 		r.fs->flags &= ~EXT2_FLAG_MASTER_SB_ONLY;
 		ext2fs_mark_super_dirty(r.fs);

@@ -178,7 +178,7 @@ void sum_add(struct sum *sum, const u8 *piece, size_t len)
 void sum_finish(struct sum *sum, struct file *file)
 {
 	blake3_final(&sum->data, file->digest);
-	blake3_update(&sum->places, file->digest, DIGEST_SIZE);
+	blake3_update(&sum->places, file->digest, BLAKE3_HASH_SIZE);
 	blake3_final(&sum->places, file->digest);
 	file->blocks = sum->blocks;
 	file->has_digest = true;
@@ -191,7 +191,7 @@ void file_sum_source(struct file *file)
 	struct sum sum;
 
 	if (fd < 0)
-		die(EXIT_PARAMS, errno, "cannot read %s", file->source);
+		die(1, errno, "cannot read %s", file->source);
 	sum_start(&sum);
 	while (sum.offset < file->size) {
 		off_t data = lseek(fd, sum.offset, SEEK_DATA);
@@ -204,9 +204,9 @@ void file_sum_source(struct file *file)
 		want = MIN(file->size - sum.offset, sizeof(piece));
 		got = pread_full(fd, piece, want, sum.offset);
 		if (got < 0)
-			die(EXIT_PARAMS, got, "cannot read %s", file->source);
+			die(1, got, "cannot read %s", file->source);
 		if (got < want)
-			die(EXIT_PARAMS, 0, "%s shrank while it was being read", file->source);
+			die(1, 0, "%s shrank while it was being read", file->source);
 		sum_add(&sum, piece, got);
 	}
 	sum_finish(&sum, file);

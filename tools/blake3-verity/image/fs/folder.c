@@ -17,11 +17,11 @@ static void read_xattrs(struct file *file)
 	ssize_t len = llistxattr(file->source, names, sizeof(names)), size;
 
 	if (len < 0 && errno != ENOTSUP)
-		die(EXIT_PARAMS, errno, "cannot list the attributes of %s", file->source);
+		die(1, errno, "cannot list the attributes of %s", file->source);
 	for (char *name = names; name - names < len; name += strlen(name) + 1) {
 		size = lgetxattr(file->source, name, value, sizeof(value));
 		if (size < 0)
-			die(EXIT_PARAMS, errno, "cannot read %s of %s", name, file->source);
+			die(1, errno, "cannot read %s of %s", name, file->source);
 		file_set_xattr(file, name, value, size);
 	}
 }
@@ -43,7 +43,7 @@ static struct file *read_file(const char *path, const struct stat *st)
 	} else if (S_ISLNK(file->mode)) {
 		len = readlink(path, target, sizeof(target));
 		if (len < 0)
-			die(EXIT_PARAMS, errno, "cannot read %s", path);
+			die(1, errno, "cannot read %s", path);
 		file->target = xasprintf("%.*s", (int)len, target);
 		file->size = len;
 	} else if (S_ISCHR(file->mode) || S_ISBLK(file->mode)) {
@@ -59,7 +59,7 @@ static void refuse_kernel_files(const char *path)
 	struct statfs fs;
 
 	if (!statfs(path, &fs) && (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC))
-		die(EXIT_PARAMS, 0, "%s shows the running kernel, not stored files: unmount it",
+		die(1, 0, "%s shows the running kernel, not stored files: unmount it",
 		    path);
 }
 
@@ -72,7 +72,7 @@ static struct file *read_tree(const char *path, void **linked)
 	int count;
 
 	if (lstat(path, &st))
-		die(EXIT_PARAMS, errno, "cannot read %s", path);
+		die(1, errno, "cannot read %s", path);
 	if (!S_ISDIR(st.st_mode)) {
 		if (st.st_nlink > 1)
 			slot = file_slot(linked, st.st_dev, st.st_ino);
@@ -84,7 +84,7 @@ static struct file *read_tree(const char *path, void **linked)
 	file = read_file(path, &st);
 	count = scandir(path, &names, NULL, alphasort);
 	if (count < 0)
-		die(EXIT_PARAMS, errno, "cannot read %s", path);
+		die(1, errno, "cannot read %s", path);
 	for (int i = 0; i < count; i++) {
 		const char *name = names[i]->d_name;
 		char *below = xasprintf("%s/%s", path, name);
@@ -120,7 +120,7 @@ static bool has_changed(const struct file *file)
 		return true;
 	/* It may only have gained a link elsewhere, as happens in parallel builds. */
 	file_sum_source(&now);
-	return memcmp(now.digest, file->digest, DIGEST_SIZE);
+	return memcmp(now.digest, file->digest, BLAKE3_HASH_SIZE);
 }
 
 void folder_check_unchanged(const struct file *file)
@@ -128,6 +128,6 @@ void folder_check_unchanged(const struct file *file)
 	for (struct child *entry = file->entries; entry->name; entry++)
 		folder_check_unchanged(entry->file);
 	if (has_changed(file))
-		die(EXIT_PARAMS, 0, "%s changed during the build: build again when it is at rest",
+		die(1, 0, "%s changed during the build: build again when it is at rest",
 		    file->source);
 }

@@ -1,18 +1,68 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Making a file system.  The input, a folder or a tar archive, is read into a tree of
- * struct file.  The system's mkfs packs it.  The result is read back into a second tree,
- * and the build fails unless the two agree.
+ * Making a file system from a folder or a tar archive, and proving that it holds them.
+ *
+ * mkfs.c goes down this list:
+ *
+ *   folder.c	reads a folder into a tree of struct file, or
+ *   archive.c	reads an archive into one, with acl.c for its ACLs
+ *   stage.c	shows such a tree to mkfs as a folder, with the library in preload/
+ *   erofs.c, squashfs.c, ext4.c
+ *		run the system's mkfs, and read its image back into a second tree
+ *   compare.c	fails the build unless the two trees agree
+ *
+ * They share these:
+ *
+ *   file.c	the trees, and the digests of contents
+ *   probe.c	says which file system some data is
+ *   run.c	runs other programs
+ *   guard.c	ends those programs and removes the scratch folder, however the build ends
+ *
+ * The folder uses nothing of the program but tools/lib.  A call that fails ends the program with
+ * a message and status 1.
  */
 #ifndef FS_H
 #define FS_H
 
+#include <inttypes.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 /* The C library's header must come first. */
 #include <linux/xattr.h>
+#include <uuid/uuid.h>
 
-#include "../image.h"
+#include "output.h"
+
+/**
+ * struct fs_params - what to make
+ * @source: the path of the folder, or the name of the archive
+ * @type: "erofs", "squashfs" or "ext4"; NULL is erofs
+ * @options: the user's own words for mkfs
+ * @all_root: root is to own every file
+ * @reproducible: the same input must give the same bytes
+ * @epoch: if so, the time of every file
+ */
+struct fs_params {
+	const char *source, *type;
+	struct words options;
+	bool all_root, reproducible;
+	u64 epoch;
+};
+
+struct probe {
+	bool found;
+	u64 block_size;		/* the largest that its device may have; 0 for any */
+	char uuid[UUID_STR_LEN];
+};
+
+/* Return NULL if @fd holds something other than a tar archive. */
+struct tar *tar_open(int fd, const char *name);
+/* Pack @tar, or the folder if that is NULL, into the draft of @out, which is empty. */
+void make_filesystem(const struct fs_params *params, struct tar *tar, const struct output *out);
+/* This refuses a file system that is cut short. */
+void probe_filesystem(struct probe *fs, int fd, const char *name);
+
+/* The rest is private to this folder. */
 
 #define FS_BLOCK	4096
 #define PIECE_SIZE	(256 * KiB)
@@ -42,7 +92,7 @@ struct file {
 	struct timespec mtime;
 	dev_t rdev;
 	u64 size, blocks;
-	u8 digest[DIGEST_SIZE];
+	u8 digest[BLAKE3_HASH_SIZE];
 	bool has_digest, counted;
 	char *target;
 	struct xattr *xattrs;
@@ -71,6 +121,8 @@ struct allowance {
 
 /**
  * struct mkfs - one run of mkfs
+ * @tar: the archive, or NULL
+ * @name: of the image, for messages
  * @top: the input
  * @folder: where mkfs finds it
  * @image: the path at which mkfs finds @fd, the draft
@@ -81,7 +133,9 @@ struct allowance {
  */
 struct mkfs {
 	const struct fs_type *type;
-	const struct recipe *recipe;
+	const struct fs_params *params;
+	struct tar *tar;
+	const char *name;
 	struct file *top;
 	char *folder, *image, *epoch, *suspect;
 	char uuid[UUID_STR_LEN];

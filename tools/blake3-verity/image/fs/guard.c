@@ -52,13 +52,11 @@ void guard_stop(void)
 
 void guard_start(void)
 {
-	const char *parent = getenv("TMPDIR");
+	const char *parent = temp_folder(0);
 	char name[UUID_STR_LEN];
 	uuid_t uuid;
 	int ends[2];
 
-	if (!parent || !*parent)
-		parent = access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 	uuid_generate_random(uuid);
 	uuid_unparse(uuid, name);
 	scratch = xasprintf("%s/blake3-verity.%s", realpath(parent, NULL) ?: parent, name);
@@ -67,7 +65,7 @@ void guard_start(void)
 	if (!guard_group)
 		stand_guard(ends[0]);
 	if (guard_group < 0 || setpgid(guard_group, guard_group))
-		die(EXIT_PARAMS, errno, "cannot start a process");
+		die(1, errno, "cannot start a process");
 	/* To a terminal, that group is in the background.  It must still get its errors out. */
 	signal(SIGTTOU, SIG_IGN);
 	close(ends[0]);
@@ -81,7 +79,7 @@ const char *scratch_folder(void)
 	static bool made;
 
 	if (!made && mkdir(scratch, 0700))
-		die(EXIT_PARAMS, errno, "cannot make the folder %s: set TMPDIR", scratch);
+		die(1, errno, "cannot make the folder %s: set TMPDIR", scratch);
 	made = true;
 	return scratch;
 }

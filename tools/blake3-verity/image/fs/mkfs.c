@@ -17,7 +17,7 @@ static const struct fs_type *find_type(const char *name)
 	for (size_t i = 0; i < countof(types); i++)
 		if (!name || !strcmp(name, types[i]->name))
 			return types[i];
-	die_usage(EXIT_PARAMS, "--fs is erofs, squashfs or ext4");
+	die_usage(1, "--fs is erofs, squashfs or ext4");
 }
 
 /* Give the files the owners and times that they are to have, count them, and hash them all. */
@@ -27,7 +27,7 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	u64 name_bytes = 0;
 
 	blake3_update(all, facts, sizeof(facts));
-	blake3_update(all, file->digest, DIGEST_SIZE);
+	blake3_update(all, file->digest, BLAKE3_HASH_SIZE);
 	if (file->counted) {
 		/* mke2fs makes a symbolic link anew for each of its names. */
 		m->inodes += !!file->target;
@@ -35,12 +35,12 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 		return;
 	}
 	file->counted = true;
-	if (m->recipe->all_root) {
+	if (m->params->all_root) {
 		file->uid = 0;
 		file->gid = 0;
 	}
-	if (m->recipe->reproducible)
-		file->mtime = (struct timespec){ .tv_sec = m->recipe->epoch };
+	if (m->params->reproducible)
+		file->mtime = (struct timespec){ .tv_sec = m->params->epoch };
 	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++)
 		if (is_acl(xattr))
 			acl_tidy(xattr);
@@ -58,12 +58,12 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 
 static void choose_uuid(struct mkfs *m, struct blake3_ctx *all)
 {
-	u8 seed[DIGEST_SIZE];
+	u8 seed[BLAKE3_HASH_SIZE];
 	uuid_t uuid;
 
 	blake3_update(all, m->epoch, strlen(m->epoch));
 	blake3_final(all, seed);
-	if (m->recipe->reproducible)
+	if (m->params->reproducible)
 		derive_uuid(uuid, "file system", seed);
 	else
 		uuid_generate_random(uuid);
@@ -73,22 +73,23 @@ static void choose_uuid(struct mkfs *m, struct blake3_ctx *all)
 /* There are several ways to ask for a random UUID, so look at the result. */
 static void check_uuid(const struct mkfs *m, const char *uuid)
 {
-	if (!m->recipe->reproducible || !*uuid || !strcmp(uuid, m->uuid))
+	if (!m->params->reproducible || !*uuid || !strcmp(uuid, m->uuid))
 		return;
-	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
-		if (strcasestr(m->recipe->for_mkfs.words[i], uuid))
+	for (size_t i = 0; i < m->params->options.count; i++)
+		if (strcasestr(m->params->options.words[i], uuid))
 			return;
 	refuse_irreproducible("a random UUID");
 }
 
-/* Write the file system to the start of @out's draft, which is empty. */
-void make_filesystem(const struct recipe *recipe, const struct output *out)
+void make_filesystem(const struct fs_params *params, struct tar *tar, const struct output *out)
 {
 	struct mkfs m = {
-		.type = find_type(recipe->fs),
-		.recipe = recipe,
+		.type = find_type(params->type),
+		.params = params,
+		.tar = tar,
+		.name = out->name,
 		.image = xasprintf("/proc/self/fd/%d", out->fd),
-		.epoch = xasprintf("%" PRIu64, recipe->epoch),
+		.epoch = xasprintf("%" PRIu64, params->epoch),
 		.fd = out->fd,
 	};
 	mode_t users_mask = umask(077);
@@ -101,25 +102,25 @@ void make_filesystem(const struct recipe *recipe, const struct output *out)
 	/* mkfs opens the draft anew, so its owner must be allowed to, whatever the umask was. */
 	if (fstat(m.fd, &draft) ||
 	    (~draft.st_mode & 0600 && fchmod(m.fd, draft.st_mode | 0600)) || access(m.image, W_OK))
-		die(EXIT_PARAMS, errno, "mkfs cannot reach the draft of %s: is /proc mounted?",
-		    recipe->image);
-	m.folder = recipe->tar ? NULL : realpath(recipe->source, NULL);
-	if (!recipe->tar && !m.folder)
-		die(EXIT_PARAMS, errno, "cannot read %s", recipe->source);
+		die(1, errno, "mkfs cannot reach the draft of %s: is /proc mounted?",
+		    out->name);
+	m.folder = tar ? NULL : realpath(params->source, NULL);
+	if (!tar && !m.folder)
+		die(1, errno, "cannot read %s", params->source);
 
 	guard_start();
 	set_environment();
 	progress_start("read", 0);
-	m.top = recipe->tar ? archive_unpack(recipe->tar) : folder_read(m.folder);
+	m.top = tar ? archive_unpack(tar) : folder_read(m.folder);
 	progress_stop();
 	blake3_init(&all);
 	survey(&m, m.top, &all);
 	choose_uuid(&m, &all);
-	if (recipe->tar)
+	if (tar)
 		stage(&m);
 	m.type->make(&m);
 
-	probe_filesystem(&made, m.fd, recipe->image);
+	probe_filesystem(&made, m.fd, out->name);
 	if (!made.found)
 		refuse_unreadable(&m, "it has no superblock; check each --mkfs-option");
 	check_uuid(&m, made.uuid);

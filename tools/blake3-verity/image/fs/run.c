@@ -26,15 +26,15 @@ void add_words(struct mkfs *m, ...)
 
 void add_users_options(struct mkfs *m)
 {
-	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
-		words_add(&m->command, m->recipe->for_mkfs.words[i]);
+	for (size_t i = 0; i < m->params->options.count; i++)
+		words_add(&m->command, m->params->options.words[i]);
 }
 
 /* Whether a word that the user gave for mkfs matches @pattern. */
 bool has_option(const struct mkfs *m, const char *pattern)
 {
-	for (size_t i = 0; i < m->recipe->for_mkfs.count; i++)
-		if (!fnmatch(pattern, m->recipe->for_mkfs.words[i], 0))
+	for (size_t i = 0; i < m->params->options.count; i++)
+		if (!fnmatch(pattern, m->params->options.words[i], 0))
 			return true;
 	return false;
 }
@@ -42,7 +42,7 @@ bool has_option(const struct mkfs *m, const char *pattern)
 void set_variable(const char *name, const char *value)
 {
 	if (setenv(name, value, 1))
-		die(EXIT_MEMORY, 0, "out of memory");
+		die(status_no_memory, 0, "out of memory");
 }
 
 /* mkfs inherits this program's environment. */
@@ -72,7 +72,7 @@ pid_t start_program(struct mkfs *m, int output)
 	      posix_spawn_file_actions_adddup2(&files, m->fd, m->fd) ?:
 	      posix_spawnp(&child, name, &files, &how, (char **)m->command.words, environ);
 	if (err)
-		die(EXIT_PARAMS, err, "cannot run %s (install %s, or choose another --fs)", name,
+		die(1, err, "cannot run %s (install %s, or choose another --fs)", name,
 		    m->type->package);
 	posix_spawn_file_actions_destroy(&files);
 	m->command.count = 0;
@@ -86,7 +86,7 @@ static void check_room(const struct mkfs *m)
 	int err = posix_fallocate(m->fd, 0, size + FS_BLOCK);
 
 	if (err || ftruncate(m->fd, size))
-		die(EXIT_PARAMS, err ?: errno, "there is no room for %s", m->recipe->image);
+		die(1, err ?: errno, "there is no room for %s", m->name);
 }
 
 void await_program(struct mkfs *m, pid_t child)
@@ -105,19 +105,19 @@ void await_program(struct mkfs *m, pid_t child)
 		}
 	}
 	if (ended < 0)
-		die(EXIT_PARAMS, errno, "cannot wait for %s", name);
+		die(1, errno, "cannot wait for %s", name);
 	check_room(m);
-	if (!m->recipe->tar)
+	if (!m->tar)
 		folder_check_unchanged(m->top);
 	if (WIFSIGNALED(status))
-		die(EXIT_PARAMS, 0, "%s was ended by a signal (%s), so %s is unchanged", name,
-		    strsignal(WTERMSIG(status)), m->recipe->image);
+		die(1, 0, "%s was ended by a signal (%s), so %s is unchanged", name,
+		    strsignal(WTERMSIG(status)), m->name);
 	if (status && m->suspect)
 		complain(0, "%s", m->suspect);
 	if (status)
-		die(EXIT_PARAMS, 0, "%s failed with status %d, so %s is unchanged%s", name,
-		    WEXITSTATUS(status), m->recipe->image,
-		    m->recipe->for_mkfs.count ? ": check each --mkfs-option" : "");
+		die(1, 0, "%s failed with status %d, so %s is unchanged%s", name,
+		    WEXITSTATUS(status), m->name,
+		    m->params->options.count ? ": check each --mkfs-option" : "");
 }
 
 void run_mkfs(struct mkfs *m)
@@ -129,7 +129,7 @@ void run_mkfs(struct mkfs *m)
 
 void refuse_irreproducible(const char *option)
 {
-	die(EXIT_PARAMS, 0,
+	die(1, 0,
 	    "with %s, no two builds are the same: leave out that --mkfs-option, or unset SOURCE_DATE_EPOCH",
 	    option);
 }
@@ -138,6 +138,6 @@ void refuse_unreadable(const struct mkfs *m, const char *why)
 {
 	if (m->suspect)
 		complain(0, "%s", m->suspect);
-	die(EXIT_PARAMS, 0, "cannot check the file system that was made for %s: %s",
-	    m->recipe->image, why);
+	die(1, 0, "cannot check the file system that was made for %s: %s",
+	    m->name, why);
 }

@@ -22,12 +22,12 @@ struct reader {
 	size_t nr_regular;
 };
 
-static void check_reproducible(const struct recipe *recipe)
+static void check_reproducible(const struct fs_params *params)
 {
-	const char **words = recipe->for_mkfs.words;
+	const char **words = params->options.words;
 	u64 seconds;
 
-	for (size_t i = 0; i < recipe->for_mkfs.count; i++) {
+	for (size_t i = 0; i < params->options.count; i++) {
 		if (!strcmp(words[i], "-not-reproducible"))
 			refuse_irreproducible(words[i]);
 		/* A date may be "now", and depends on the time zone. */
@@ -38,14 +38,14 @@ static void check_reproducible(const struct recipe *recipe)
 
 static void make_squashfs(struct mkfs *m)
 {
-	if (m->recipe->reproducible)
-		check_reproducible(m->recipe);
+	if (m->params->reproducible)
+		check_reproducible(m->params);
 	add_words(m, "mksquashfs", m->folder, m->image, "-noappend", "-quiet", "-no-progress",
 		  "-exit-on-error", NULL);
 	/* Without -no-sparse, it records whether a file had holes, which copies do not keep. */
-	if (m->recipe->reproducible)
+	if (m->params->reproducible)
 		add_words(m, "-mkfs-time", m->epoch, "-all-time", m->epoch, "-no-sparse", NULL);
-	if (m->recipe->all_root)
+	if (m->params->all_root)
 		add_words(m, "-all-root", NULL);
 	add_users_options(m);
 	run_mkfs(m);
@@ -209,7 +209,7 @@ static struct file *read_squashfs(struct mkfs *m)
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
-		die(EXIT_PARAMS, errno, "cannot run unsquashfs");
+		die(1, errno, "cannot run unsquashfs");
 	/* Not /dev/stdout, because unsquashfs removes this path if it fails. */
 	add_words(m, "unsquashfs", "-quiet", "-no-progress", "-no-xattrs", "-pf",
 		  "/proc/self/fd/1", m->image, NULL);

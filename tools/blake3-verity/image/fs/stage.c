@@ -29,7 +29,7 @@ static void preload(void)
 	int err = fd < 0 ? errno : write_full(fd, preload_start, preload_end - preload_start);
 
 	if (err)
-		die(EXIT_PARAMS, err, "cannot make room for a file in memory");
+		die(1, err, "cannot make room for a file in memory");
 	set_variable("LD_PRELOAD",
 		     xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
 }
@@ -64,7 +64,7 @@ static void put_facts(FILE *facts, const struct file *file, struct stat st)
 	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
 		put_fact(facts, &st, xattr->name, xattr->value, xattr->size);
 		if (argz_add(&names, &size, xattr->name))
-			die(EXIT_MEMORY, 0, "out of memory");
+			die(status_no_memory, 0, "out of memory");
 	}
 	put_fact(facts, &st, NAMES_TOPIC, names, size);
 	free(names);
@@ -78,7 +78,7 @@ static void stage_file(FILE *facts, struct file *file, char *path)
 
 	if ((file->staged ? link(file->staged, path) :
 	     S_ISDIR(file->mode) ? mkdir(path, 0700) : symlink(target, path)) || lstat(path, &st))
-		die(EXIT_PARAMS, errno, "cannot unpack %s", path);
+		die(1, errno, "cannot unpack %s", path);
 	if (file->staged) {
 		free(path);
 		return;
@@ -99,7 +99,7 @@ void stage(struct mkfs *m)
 	if (facts)
 		stage_file(facts, m->top, m->folder);
 	if (!facts || ferror(facts) || fclose(facts))
-		die(EXIT_PARAMS, errno, "cannot write %s: make room, or set TMPDIR", path);
+		die(1, errno, "cannot write %s: make room, or set TMPDIR", path);
 	set_variable(FACTS_VARIABLE, path);
 	preload();
 }

@@ -4,7 +4,7 @@
 #include <byteswap.h>
 #include <endian.h>
 
-#include "image.h"
+#include "fs.h"
 
 #define EXT4_64BIT	0x80
 
@@ -36,7 +36,6 @@ static u64 claimed_size(int fd, const char *type, u64 block_size)
 	return (high << 32 | number_at(fd, 1024 + 4, 4)) * block_size;
 }
 
-/* This refuses a file system that is cut short. */
 void probe_filesystem(struct probe *fs, int fd, const char *name)
 {
 	blkid_probe blkid = allocated(blkid_new_probe());
@@ -58,7 +57,7 @@ void probe_filesystem(struct probe *fs, int fd, const char *name)
 			snprintf(fs->uuid, sizeof(fs->uuid), "%s", text);
 		claimed = claimed_size(fd, type, fs->block_size);
 		if (claimed > size)
-			die(EXIT_PARAMS, 0,
+			die(1, 0,
 			    "%s is cut short: it has %ju bytes, and its %s file system needs %ju",
 			    name, (uintmax_t)size, type, (uintmax_t)claimed);
 	}

@@ -12,10 +12,17 @@ def blocks(page, opener="::"):
     return [textwrap.dedent(block) for block in re.findall(rf"{opener}\n\n((?:  .*\n|\n)+)", text)]
 
 
-def block(page, words):
+def block(page, words, opener="::"):
     """The one block of a page that has those words."""
-    [found] = [text for text in blocks(page) if words in text]
-    return found
+    found = [text for text in blocks(page, opener) if words in text]
+    assert len(found) == 1, f"{page}.rst has {len(found)} blocks with {words!r}"
+    return found[0]
+
+
+def split(text, words):
+    """The commands of a block that come before the line with those words, and the rest."""
+    start = text.rfind("\n", 0, text.index(words)) + 1
+    return text[:start], text[start:]
 
 
 def readme():

@@ -5,14 +5,16 @@ import shutil
 
 from debian_guest import Disk
 from debian_root import Root
-from manual import blocks
+from manual import block, split
 
 from rig import CACHE, patched
 from rig.cache import cached
 from rig.shell import run
 
-UNPACK, CONFIGURE, BUILD_AND_INSTALL, BUILT_IN, *USES = blocks("kernel-patches")
-BUILD, _, INSTALL = BUILD_AND_INSTALL.strip().rpartition("\n")
+UNPACK = block("kernel-patches", "add-to-kernel --patches")
+CONFIGURE = block("kernel-patches", "localmodconfig")
+BUILT_IN = block("kernel-patches", "DM_INIT")
+BUILD, INSTALL = split(block("kernel-patches", "bindeb-pkg"), "apt install")
 # These are about half of the build.  The patches touch none of them, and the guest needs none.
 UNUSED = """
     BPF_JIT BPF_SYSCALL FTRACE KPROBES IO_URING PROFILING HYPERVISOR_GUEST VIRTUALIZATION

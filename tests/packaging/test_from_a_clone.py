@@ -8,13 +8,13 @@ import pytest
 from blake3 import blake3
 from debian_guest import FIRST_USE, HASH_ABC, VERITY_STEP, Disk, typed
 from debian_root import LEFTOVERS, SECOND_KERNEL, Root
-from manual import block
+from manual import block, split
 from secure_boot import SecureBoot
 
 pytestmark = pytest.mark.slow
 
 ABC = blake3(b"abc").hexdigest()
-GET_MOKUTIL, IMPORT_KEY = block("install", "--import").strip().splitlines()
+GET_MOKUTIL, IMPORT_KEY = split(block("install", "--import"), "--import")
 STEPS = {
     "verity": VERITY_STEP,
     "unknown-key": f"""
@@ -32,7 +32,7 @@ GENERATORS = {"initramfs-tools": "initrd.img", "dracut": "dracut"}
 def install(root):
     root.add_user_with_clone()
     root.add_prerequisites()
-    root.type(f"{block('install', 'sudo make install')}{GET_MOKUTIL}; rm -rf ~/blake3-kmod")
+    root.type(f"{block('install', 'sudo make install')}{GET_MOKUTIL}rm -rf ~/blake3-kmod")
     root.sh(f"""
         apt-get install -y --no-install-recommends dracut-core
         release={root.release("6.1")}

@@ -9,7 +9,7 @@ import pytest
 from blake3 import blake3
 from debian_guest import Disk, typed
 from debian_root import Root, installed
-from manual import blocks
+from manual import block, split
 
 from rig.guest import boot
 from rig.machines import Qemu
@@ -18,13 +18,18 @@ from rig.shell import run
 
 pytestmark = pytest.mark.slow
 
-TABLE, AF_ALG, CRYPTSETUP = own_kernel.USES
-BUILD_VERITYSETUP, _, VERITYSETUP = CRYPTSETUP.strip().rpartition("\n")
-_, BUILD_FSVERITY, ENABLE, DIGEST, SIGN, REQUIRE = blocks("fs-verity")
+TABLE = block("kernel-patches", "--dm-mod-create")
+AF_ALG = block("kernel-patches", "blake3sum --kernel")
+BUILD_VERITYSETUP, VERITYSETUP = split(block("kernel-patches", "patches/cryptsetup"), " format ")
+BUILD_FSVERITY = block("fs-verity", "patches/fsverity-utils")
+ENABLE = block("fs-verity", "fsverity measure")
+DIGEST = block("fs-verity", "fsverity digest")
+SIGN = block("fs-verity", "fsverity sign")
+REQUIRE = block("fs-verity", "require_signatures")
 CONTENT = 9999 * b"hello, world\n"
 STEPS = {
     "af-alg": typed(AF_ALG),
-    "veritysetup": typed(f"cd cryptsetup; cp ../root.img .; {VERITYSETUP}; "
+    "veritysetup": typed(f"cd cryptsetup; cp ../root.img .; {VERITYSETUP}"
                          "sudo blake3-verity dump root.hash"),
     "fs-verity": typed(ENABLE + DIGEST),
     "signatures": typed(f"mkdir signed; cd signed; tee FILE <../FILE >unsigned\n{SIGN}") + f"""

@@ -32,7 +32,7 @@ STEPS = {
         f"mkdir folder; printf '{CONTENT}' | tee FILE >folder/file",
         *(text for page in PAGES for text in blocks(page)),
         USE,
-        f"python3 - <<'END'\n{blocks('af-alg', 'code-block:: python')[0]}END\n"])),
+        f"python3 - <<'END'\n{block('af-alg', 'MSG_MORE', 'code-block:: python')}END\n"])),
     "check": typed(block("install", "blake3ctl status") + block("install", "lsinitramfs")),
     "example": typed(f"cd blake3-kmod\n{block('install', 'insmod')}"),
 }

@@ -25,7 +25,8 @@ def audit(name, folder="folder"):
     done = call(SUM, "--json", f"--audit={name}.sums", *LISTS.get(name, []), folder, input=KEY)
     report = json.loads(done.stdout)
     assert report.pop("ok") == (done.returncode == 0)
-    return report.pop("summary")["unchanged"], {key: value for key, value in report.items() if value}
+    unchanged = report.pop("summary")["unchanged"]
+    return unchanged, {key: value for key, value in report.items() if value}
 
 
 @pytest.mark.parametrize("name", LISTS)

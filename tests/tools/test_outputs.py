@@ -307,7 +307,7 @@ def test_two_runs_at_once_take_turns(versions, start):
                           f"-einject=fsync:signal=STOP:when={nth}")
         if first.poll() is not None:
             break
-        second = run_until(second_argv, "log2", r"F_SETLKW, \{[^}]*\}\Z")
+        second = run_until(second_argv, "log2", r"SETLKW, \{[^}]*\}\Z")
         os.killpg(first.pid, signal.SIGCONT)
         assert (first.wait(), second.wait()) == (0, 0)
         assert contents() in (first_files, second_files)

@@ -63,11 +63,7 @@ void device_sync(const struct device *dev)
 
 bool device_same(const struct device *a, const struct device *b)
 {
-	if (!a->st.st_mode || !b->st.st_mode || a->part.offset != b->part.offset)
-		return false;
-	if (S_ISBLK(a->st.st_mode) && S_ISBLK(b->st.st_mode))
-		return a->st.st_rdev == b->st.st_rdev;
-	return same_inode(&a->st, &b->st);
+	return a->part.offset == b->part.offset && same_inode(&a->st, &b->st);
 }
 
 bool same_file(const char *a, const char *b)

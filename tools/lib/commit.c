@@ -3,8 +3,8 @@
  * Putting drafts in place.  A draft either takes its file's name, which is atomic,
  * or is copied into the file.  A commit has three steps:
  *
- * 1. Prepare each output, which changes no file.  A draft that will be renamed gets
- *    a temporary name, and one that will be copied gets its disk space.
+ * 1. Prepare each output, from the last to the first, which changes no file.  A draft that
+ *    will be renamed gets a temporary name, and one that will be copied gets its disk space.
  * 2. Withdraw the old contents of each output, from the last to the second.
  * 3. Put each output in place, from the first to the last.
  *
@@ -21,14 +21,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "commit.h"
 
 #define COPY_SIZE	(256 * KiB)
+#define ACCESS_ACL	"system.posix_acl_access"
 
 const char *interruption_message;
-static struct output *outputs, *last_output;
+struct output *first_output;
+static struct output *last_output;
 
 static bool has_name(int fd, const char *path)
 {
@@ -45,7 +48,7 @@ static bool awaits_its_place(const struct output *out)
 
 static void undo_preparations(void)
 {
-	for (struct output *out = outputs; out; out = out->next) {
+	for (struct output *out = first_output; out; out = out->next) {
 		if (out->temp && has_name(out->fd, out->temp))
 			unlink(out->temp);
 		if (out->grown && !ftruncate(out->target, out->old.st_size))
@@ -57,7 +60,7 @@ static void undo_preparations(void)
 static void undo_and_stop(int number)
 {
 	undo_preparations();
-	if (outputs && interruption_message)
+	if (first_output && interruption_message)
 		write_full(STDERR_FILENO, interruption_message, strlen(interruption_message));
 	signal(number, SIG_DFL);
 	raise(number);
@@ -67,15 +70,16 @@ void outputs_add(struct output *out)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
-	if (!outputs) {
+	if (!first_output) {
 		atexit(undo_preparations);
 		for (size_t i = 0; i < countof(signals); i++)
 			if (signal(signals[i], undo_and_stop) == SIG_IGN)
 				signal(signals[i], SIG_IGN);
 	}
-	out->prev = last_output;
-	*(last_output ? &last_output->next : &outputs) = out;
-	last_output = out;
+	out->next = last_output && last_output->is_input ? last_output : NULL;
+	out->prev = out->next ? out->next->prev : last_output;
+	*(out->prev ? &out->prev->next : &first_output) = out;
+	*(out->next ? &out->next->prev : &last_output) = out;
 }
 
 int output_open_target(struct output *out)
@@ -120,7 +124,7 @@ static bool lock_file(const struct output *out, int fd, const char *path)
 	struct flock byte = { .l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1 };
 
 	/* An NFS server need not offer locks. */
-	if (fcntl(fd, F_SETLKW, &byte) && errno != ENOLCK)
+	if (fcntl(fd, F_OFD_SETLKW, &byte) && errno != ENOLCK)
 		output_check(out, errno);
 	return has_name(fd, path);
 }
@@ -159,16 +163,28 @@ static void sync_folder(const struct output *out)
 		close(fd);
 }
 
-/* If the owners must change, the new group does not inherit the old one's rights. */
+/* Let nobody use the draft who could not use the file that it replaces. */
 static void inherit_permissions(const struct output *out)
 {
-	const struct stat *old = &out->old;
-	mode_t mode = old->st_mode & ACCESSPERMS;
+	static char acl[XATTR_SIZE_MAX];
+	ssize_t size = getxattr(out->path, ACCESS_ACL, acl, sizeof(acl));
+	bool plain = size < 0 && (errno == ENODATA || errno == EOPNOTSUPP || errno == ENOENT);
+	struct stat old;
+	mode_t mode;
 
-	if (!old->st_mode)
+	if (stat(out->path, &old))
+		old = out->old;
+	if (!old.st_mode)
 		return;
-	if (fchown(out->fd, old->st_uid, old->st_gid) && fchown(out->fd, -1, old->st_gid))
-		mode &= ~0070;
+	mode = old.st_mode & ACCESSPERMS;
+	/* The draft has been given the default ACL of its folder. */
+	if (fremovexattr(out->fd, ACCESS_ACL) && errno != ENODATA && errno != EOPNOTSUPP)
+		mode &= S_IRWXU;
+	/* With another group, the members of the old one count among the others. */
+	if (fchown(out->fd, old.st_uid, old.st_gid) && fchown(out->fd, -1, old.st_gid))
+		mode &= S_IRWXU | (plain ? (mode & S_IRWXG) >> 3 : 0);
+	else if (!plain && (size < 0 || fsetxattr(out->fd, ACCESS_ACL, acl, size, 0)))
+		mode &= S_IRWXU;
 	fchmod(out->fd, mode);
 }
 
@@ -209,7 +225,7 @@ static void free_temp_name(const struct output *out)
 		close(fd);
 }
 
-static void prepare_rename(struct output *out)
+static void lock_temp_name(struct output *out)
 {
 	const char *name = basename(out->path);
 	u8 hash[BLAKE3_HASH_SIZE];
@@ -218,11 +234,35 @@ static void prepare_rename(struct output *out)
 	/* The file's own name may be too long to add anything to. */
 	blake3(name, strlen(name), hash);
 	out->temp = xasprintf("%s.blake3-%s", out->folder, hex_encode(hex, hash, sizeof(hex) / 2));
-
-	/* The slow sync comes first, so that the name exists only for a moment. */
-	output_sync(out);
 	while (!take_temp_name(out))
 		free_temp_name(out);
+}
+
+static void lock_target(const struct output *out)
+{
+	/* Two areas of one file share a lock. */
+	for (const struct output *other = out->next; other; other = other->next)
+		if (awaits_its_place(other) && is_open_on(other->target, &out->old))
+			return;
+	if (!lock_file(out, out->target, out->name))
+		die(1, 0, "%s was replaced by another program: run the command again", out->name);
+}
+
+void output_lock(struct output *out)
+{
+	out->is_input = true;
+	if (out->renames)
+		lock_temp_name(out);
+	else if (awaits_its_place(out))
+		lock_target(out);
+}
+
+static void prepare_rename(struct output *out)
+{
+	/* The slow sync comes first, so that the name exists only for a moment. */
+	output_sync(out);
+	if (!out->temp)
+		lock_temp_name(out);
 	inherit_permissions(out);
 	output_sync(out);
 }
@@ -231,8 +271,7 @@ static void prepare_copy(struct output *out)
 {
 	u64 size;
 
-	if (!lock_file(out, out->target, out->name))
-		die(1, 0, "%s was replaced by another program: run the command again", out->name);
+	lock_target(out);
 	output_check(out, file_size(out->fd, &size));
 	out->end = out->start + size;
 	output_check(out, output_make_room(out));
@@ -252,7 +291,7 @@ void output_withdraw(struct output *out)
 {
 	static const u8 zeros[512];
 
-	if (!awaits_its_place(out))
+	if (!awaits_its_place(out) || out->is_input)
 		return;
 	if (out->renames) {
 		if (!unlink(out->path))
@@ -306,19 +345,19 @@ void outputs_commit(void)
 	sigset_t all, before;
 
 	progress_stop();
-	for (struct output *out = outputs; out; out = out->next)
+	for (struct output *out = last_output; out; out = out->prev)
 		prepare(out);
 
 	/* From here on files change, so signals wait until all is done. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
-	for (struct output *out = last_output; out != outputs; out = out->prev)
+	for (struct output *out = last_output; out != first_output; out = out->prev)
 		output_withdraw(out);
-	for (struct output *out = outputs; out; out = out->next)
+	for (struct output *out = first_output; out; out = out->next)
 		if (awaits_its_place(out))
 			put_in_place(out);
 	undo_preparations();
-	outputs = NULL;
+	first_output = NULL;
 	last_output = NULL;
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }

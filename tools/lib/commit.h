@@ -5,6 +5,8 @@
 
 #include "output.h"
 
+extern struct output *first_output;
+
 /* Add @out to those that await the commit. */
 void outputs_add(struct output *out);
 /* Open the file or device that exists already, as @out->target. */

@@ -94,7 +94,7 @@ static int open_for_rename(struct output *out)
 	int err;
 
 	/* Two areas of one new file share its draft. */
-	for (const struct output *other = out->prev; other; other = other->prev) {
+	for (const struct output *other = first_output; other; other = other->next) {
 		if (other->renames && same_name(out, other)) {
 			out->fd = other->fd;
 			return out->kind == OUTPUT_REPLACE ? -EEXIST : 0;
@@ -147,6 +147,7 @@ int output_open(struct output *out, const char *path, enum output_kind kind, mod
 		out->mode = mode;
 		return follow_links(out) ?: open_for_rename(out);
 	}
+	refuse_input(out->name, old);
 
 	/* As /dev/stdout, it is the shell's file and may be open for appending. */
 	if (!path || (kind != OUTPUT_AREA && !S_ISCHR(old->st_mode) &&

@@ -6,13 +6,12 @@
  *
  * Open an output after those that it describes, as a manifest describes an image.
  * It then never stands beside another version of them, even after a crash.
+ * No output may be one of the files that were given to protect_input().
  *
  * Unless a call returns an error, its failure ends the program with status 1.
  */
 #ifndef OUTPUT_H
 #define OUTPUT_H
-
-#include <sys/stat.h>
 
 #include "tool.h"
 
@@ -51,6 +50,7 @@ struct output {
 	u64 start, end;		/* the area for which a draft to be copied stands */
 	char *temp;		/* the name that the draft has just before the rename */
 	bool grown;		/* there is reserved space to give back on failure */
+	bool is_input;		/* see output_lock() */
 	struct output *prev, *next;
 };
 
@@ -59,6 +59,11 @@ extern const char *interruption_message;
 
 /* A NULL @path is standard output.  A new file gets @mode.  @out must last until the commit. */
 int output_open(struct output *out, const char *path, enum output_kind kind, mode_t mode);
+/*
+ * Lock an output now, because the program is about to read its old contents.  Those stay
+ * until the new ones replace them, so a killed run can be repeated.  It is committed last.
+ */
+void output_lock(struct output *out);
 /* Claim the disk space for the bytes from @start to @end, all of which must then be written. */
 int output_reserve(struct output *out, u64 start, u64 end);
 /* Give a pipe a draft, so that it can be written in any order. */
@@ -74,18 +79,5 @@ void output_sync(const struct output *out);
 void output_withdraw(struct output *out);
 /* Put all outputs in place in the order of their opening, and wait until they are on the disk. */
 void outputs_commit(void);
-
-static inline bool same_inode(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* Whether @fd is open on the file that @st describes. */
-static inline bool is_open_on(int fd, const struct stat *st)
-{
-	struct stat other;
-
-	return !fstat(fd, &other) && same_inode(st, &other);
-}
 
 #endif /* OUTPUT_H */

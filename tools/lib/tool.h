@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 typedef uint8_t u8;
 typedef uint32_t u32;
@@ -110,6 +110,21 @@ ssize_t read_small_file(const char *path, void *buf, size_t size);
 int file_size(int fd, u64 *size);
 /* Where temporary files go: $TMPDIR, or /var/tmp if that can take @size bytes, or else /tmp. */
 const char *temp_folder(u64 size);
+
+/* input.c: which file is which, and whether it has changed */
+
+/* Two nodes of one block device count as the same file.  A mode of 0 stands for no file. */
+bool same_inode(const struct stat *a, const struct stat *b);
+/* Whether @fd is open on the file that @st describes. */
+bool is_open_on(int fd, const struct stat *st);
+/* Let no output overwrite this file.  If @st is NULL, @name is looked up, and may be NULL too. */
+void protect_input(const char *name, const struct stat *st);
+/* Exit if the output @name, which @st describes, is a file that was protected. */
+void refuse_input(const char *name, const struct stat *st);
+/* Whether a regular file has been written to since @before was taken. */
+bool file_changed(int fd, const struct stat *before);
+/* Exit if it has. */
+void require_unchanged(int fd, const struct stat *before, const char *name);
 
 /* progress.c: one bar, on stderr if that is a terminal, after half a second */
 

@@ -13,6 +13,7 @@ static const struct blake3_backend blake3_x86_backends[] = {
 	{ "avx512",	"avx512:8",	BLAKE3_AVX512_8,	16, 2, true },
 	{ "avx512",	"avx512:16",	BLAKE3_AVX512_16,	16, 2, true },
 	{ "avx512",	"avx512:32",	BLAKE3_AVX512_32,	32, 2, false },
+	{ "avx512",	"avx512:zen5",	BLAKE3_AVX512_ZEN5,	32, 2, false },
 	{ "avx512",	"avx512:zen4",	BLAKE3_AVX512_ZEN4,	32, 2, true },
 };
 
@@ -37,17 +38,22 @@ static unsigned int blake3_cpu_family(void)
 	return (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
 }
 
-/* Some CPUs lower their clock for zmm registers, which slows all else. */
-static bool blake3_avoid_zmm(void)
+static unsigned int blake3_cpu_model(void)
 {
 	u32 signature = blake3_cpu_signature();
 
+	return (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+}
+
+/* Some CPUs lower their clock for zmm registers, which slows all else. */
+static bool blake3_avoid_zmm(void)
+{
 	if (blake3_cpu_prefers_ymm())
 		return true;
 	if (BLAKE3_MAY_LOWER_CLOCK || blake3_cpu_family() != 6)
 		return false;
 
-	switch ((signature >> 4 & 0xf) | (signature >> 12 & 0xf0)) {
+	switch (blake3_cpu_model()) {
 	case 0x55:	/* Skylake-X to Cooper Lake */
 	case 0x6a:	/* Ice Lake */
 	case 0x6c:
@@ -67,9 +73,18 @@ static enum blake3_x86_variant blake3_avx512_variant(void)
 		return BLAKE3_AVX512_8;
 	if (blake3_cpu_family() == 0x19)	/* Zen 4 */
 		return BLAKE3_AVX512_ZEN4;
-	if (blake3_cpu_family() == 0x1a)	/* Zen 5 */
-		return BLAKE3_AVX512_32;
-	return BLAKE3_AVX512_16;
+	if (blake3_cpu_family() != 0x1a)
+		return BLAKE3_AVX512_16;
+
+	/* Zen 6 has this family too, and pacing would slow a CPU that does not need it. */
+	switch (blake3_cpu_model()) {
+	case 0x00 ... 0x2f:
+	case 0x40 ... 0x4f:
+	case 0x60 ... 0x7f:
+	case 0xd0 ... 0xd7:
+		return BLAKE3_AVX512_ZEN5;
+	}
+	return BLAKE3_AVX512_32;
 }
 
 static const struct blake3_backend *blake3_arch_best(void)

@@ -5,7 +5,8 @@ import pytest
 
 from tests.core.builds import NATIVE
 
-EVERY = {"generic", "sse2", "sse41", "avx2", "avx512:8", "avx512:16", "avx512:32", "avx512:zen4"}
+EVERY = {"generic", "sse2", "sse41", "avx2", "avx512:8", "avx512:16", "avx512:32", "avx512:zen4",
+         "avx512:zen5"}
 # The value of EAX in leaf 1 of CPUID, the choice in a kernel, and that in a process.
 CPUS = {
     "skylake-x": ("00050654", "8", "16"),
@@ -20,8 +21,10 @@ CPUS = {
     "granite-rapids": ("000a06d1", "16", "16"),
     "zen4-genoa": ("00a10f11", "zen4", "zen4"),
     "zen4-raphael": ("00a60f12", "zen4", "zen4"),
-    "zen5-turin": ("00b00f21", "32", "32"),
-    "zen5-granite-ridge": ("00b40f40", "32", "32"),
+    "zen5-turin": ("00b00f21", "zen5", "zen5"),
+    "zen5-granite-ridge": ("00b40f40", "zen5", "zen5"),
+    "zen6-model-50": ("00b50f00", "32", "32"),
+    "zen6-model-80": ("00b80f00", "32", "32"),
     "later-family-with-skylake's-model": ("00450f54", "16", "16"),
 }
 

@@ -8,7 +8,8 @@ from tests.guest.matrix import exercise, new_guest, with_backend
 
 # What is asked for, and what the module then logs.  Skylake-X slows down on zmm registers.
 TUNINGS = {"": "avx512:8", "avx512": "avx512:8", "avx512:8": "avx512:8",
-           "avx512:16": "avx512:16", "avx512:32": "avx512:32", "avx512:zen4": "avx512:zen4"}
+           "avx512:16": "avx512:16", "avx512:32": "avx512:32", "avx512:zen4": "avx512:zen4",
+           "avx512:zen5": "avx512:zen5"}
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,8 @@ CASES = [(folder, name, bool(slow)) for folder in FOLDERS for source in sorted(f
 X86 = {"generic", "sse2", "sse41", "avx2"}
 RIGS = {
     "6.12": ("kunit", Qemu(cpus=2), X86),
-    "avx512": ("kunit", Bochs(), {"avx512:8", "avx512:16", "avx512:32", "avx512:zen4"}),
+    "avx512": ("kunit", Bochs(), {"avx512:8", "avx512:16", "avx512:32", "avx512:zen4",
+                                  "avx512:zen5"}),
     "i386": ("i386-kunit", Qemu(), {"generic"}),
     "7.3-debug": ("debug", Qemu(cpus=2, memory=1024), X86),
     "7.3-clang": ("clang", Qemu(cpus=2), X86),

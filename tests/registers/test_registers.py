@@ -18,7 +18,7 @@ CONTEXTS = ["task", "softirq", "hardirq"]
 RIGS = {
     "6.12": ("6.12", Qemu(), "ymm", X86),
     "avx512": ("kunit", Bochs(), "zmm", ["avx512:8", "avx512:16", "avx512:32", "avx512:zen4",
-                                         "avx2", "sse2"]),
+                                         "avx512:zen5", "avx2", "sse2"]),
     "6.1": ("6.1", Qemu(), "ymm", X86),
     "7.3": ("7.3", Qemu(), "ymm", X86),
     "arm64-6.12": ("arm64-6.12", Qemu(), "neon", ["neon", "neon:4"]),

@@ -40,7 +40,7 @@ demo: ## hash and verify files in a throwaway guest; DIR= uses your own
 demo-fsverity: ## show fs-verity with BLAKE3 in a guest; PATCHED=6.12 or 7.3
 	@BUILD='$(BUILD)' $(PYTHON) -m rig.patched.demo $(PATCHED)
 
-series: | need-base ## write the patches for mainline to build/series; KDIR= is Linux 7.3's source
+series: | need-series ## write the patches for mainline to build/series; KDIR= is Linux 7.3's source
 	@BUILD='$(BUILD)' $(PYTHON) -m rig.mainline '$(KDIR)'
 
 docs: | need-docs ## build the manual as build/docs/index.html

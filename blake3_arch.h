@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * What an architecture supplies: its feature checks, its SIMD guard, and in
- * blake3_routines.h its tables of routines.  lib/dispatch.c does the rest.
+ * What an architecture supplies: its feature checks, its SIMD guard, and its
+ * table of routines, BLAKE3_COMPRESS_ROUTINES().
  *
  * A table is a macro that applies its argument to each of its rows:
  *
@@ -12,10 +12,6 @@
  * left is the one that runs.  If there is none, the portable code runs.  The
  * tables are macros so that every routine is called directly, since a kernel
  * pays for an indirect call with a retpoline or a check.
- *
- * BLAKE3_COMPRESS_ROUTINES() lists the routines of type blake3_compress_fn, and
- * BLAKE3_EXPAND_ROUTINES() those of type blake3_expand_fn, whose lanes are
- * blocks of output.
  *
  * An architecture may also define BLAKE3_SCALAR_ROUTINE, as a blake3_compress_fn
  * that takes one lane and needs no FPU section.  All its backends then use that
@@ -31,8 +27,6 @@ struct blake3_simd_state;
 
 /**
  * struct blake3_backend - an instruction set, used in the way that suits one CPU
- * @name: the instruction set, as blake3_backend() reports it
- * @id: @name, and a suffix if the set has several variants
  * @variant: which rows of the tables are for this backend
  * @lanes: the size of job that keeps it busy, from 16 to %BLAKE3_MAX_LANES
  * @simd_lanes: the fewest lanes for which an FPU section is always worth opening
@@ -40,8 +34,12 @@ struct blake3_simd_state;
  *		 section is paid for
  */
 struct blake3_backend {
+#ifndef BLAKE3_MAINLINE
+	/** @name: the instruction set, as blake3_backend() reports it */
 	const char *name;
+	/** @id: @name, and a suffix if the set has several variants */
 	const char *id;
+#endif
 	unsigned int variant;
 	unsigned int lanes;
 	unsigned int simd_lanes;
@@ -58,15 +56,18 @@ struct blake3_backend {
 typedef void blake3_compress_fn(const struct blake3_job *job, size_t first,
 				const struct blake3_simd_state *simd);
 
+#ifndef BLAKE3_MAINLINE
 /*
  * Write @nblocks blocks of extendable output, rounded up to a multiple of the
  * routine's width.  Lane 0 of @job is the root block, with a key, all its flags
- * in job->flags, and the counter of the first block.
+ * in job->flags, and the counter of the first block.  A second table,
+ * BLAKE3_EXPAND_ROUTINES(), lists these routines, whose lanes are blocks of output.
  */
 typedef void blake3_expand_fn(const struct blake3_job *job, u8 *out, size_t nblocks,
 			      const struct blake3_simd_state *simd);
+#endif
 
-/* blake3_generic.c.  These take all the lanes that are left, and round nothing up. */
+/* The portable routines take all the lanes that are left, and round nothing up. */
 void blake3_generic_compress(const struct blake3_job *job, size_t first);
 void blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks);
 
@@ -106,11 +107,6 @@ void blake3_arch_close(struct blake3_simd_state *simd);
 struct blake3_simd_state {
 };
 
-static inline const struct blake3_backend *blake3_arch_backend(unsigned int index)
-{
-	return NULL;
-}
-
 static inline bool blake3_arch_open(struct blake3_simd_state *simd)
 {
 	return false;
@@ -121,15 +117,20 @@ static inline void blake3_arch_close(struct blake3_simd_state *simd)
 }
 
 #define BLAKE3_COMPRESS_ROUTINES(ROW)
+
+#ifndef BLAKE3_MAINLINE
 #define BLAKE3_EXPAND_ROUTINES(ROW)
+
+static inline const struct blake3_backend *blake3_arch_backend(unsigned int index)
+{
+	return NULL;
+}
+#endif
 
 #endif /* !BLAKE3_ARCH */
 
 /* Take the memory that the backends need, before any is chosen; and give it back. */
-#ifdef BLAKE3_ARCH_HAS_INIT
-int blake3_arch_init(void);
-void blake3_arch_exit(void);
-#else
+#ifndef BLAKE3_ARCH_HAS_INIT
 static inline int blake3_arch_init(void)
 {
 	return 0;
@@ -138,6 +139,9 @@ static inline int blake3_arch_init(void)
 static inline void blake3_arch_exit(void)
 {
 }
+#else
+int blake3_arch_init(void);
+void blake3_arch_exit(void);
 #endif
 
 #endif /* _BLAKE3_ARCH_H */

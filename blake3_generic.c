@@ -60,8 +60,7 @@ static __always_inline void blake3_put_xor(u8 *out, const u32 x[4], const u32 y[
 }
 
 /*
- * Write the new chaining value to @out, which may overlap @cv or @block.  If
- * @extend, follow it with the rest of an output block; then it may not.
+ * Write the new chaining value to @out, which may overlap @cv or @block.
  *
  * Where unaligned loads are slow, the compiler reads each word as four bytes, in
  * every round.  So there, a block that is not aligned is copied first.
@@ -79,7 +78,8 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 		counter, job->counter_hi, job->block_len, flags,
 	};
 	u32 copy[BLAKE3_BLOCK_SIZE / sizeof(u32)] __uninitialized;
-	bool copied = BLAKE3_UNALIGNED_IS_SLOW && (unsigned long)block % sizeof(u32);
+	bool copied = BLAKE3_UNALIGNED_IS_SLOW &&
+		      (unsigned long)block % sizeof(u32);
 
 	if (copied)
 		block = memcpy(copy, block, sizeof(copy));
@@ -96,6 +96,8 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 
 	blake3_put_xor(out, v, v + 8);
 	blake3_put_xor(out + 16, v + 4, v + 12);
+#ifndef BLAKE3_MAINLINE
+	/* The rest of an output block follows.  In this case @out may overlap nothing. */
 	if (extend) {
 		const u32 h[8] = {
 			get_unaligned_le32(cv), get_unaligned_le32(cv + 4),
@@ -107,6 +109,7 @@ static void blake3_compress_block(const struct blake3_job *job, const u8 *cv,
 		blake3_put_xor(out + 32, v + 8, h);
 		blake3_put_xor(out + 48, v + 12, h + 4);
 	}
+#endif
 	if (copied)
 		memzero_explicit(copy, sizeof(copy));
 }
@@ -133,6 +136,7 @@ void blake3_generic_compress(const struct blake3_job *job, size_t first)
 	}
 }
 
+#ifndef BLAKE3_MAINLINE
 void blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks)
 {
 	unsigned int i;
@@ -141,3 +145,4 @@ void blake3_generic_expand(const struct blake3_job *job, u8 *out, size_t nblocks
 		blake3_compress_block(job, job->key, job->in[0],
 				      job->counter[0] + i, job->flags, out, true);
 }
+#endif

@@ -23,14 +23,15 @@ static enum blake3_x86_variant blake3_x86_limit(void)
 	if (!boot_cpu_has(X86_FEATURE_SSSE3) || !boot_cpu_has(X86_FEATURE_XMM4_1))
 		return BLAKE3_SSE2;
 	if (!boot_cpu_has(X86_FEATURE_AVX) || !boot_cpu_has(X86_FEATURE_AVX2) ||
-	    !blake3_ymm_enabled())
+	    !cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
 		return BLAKE3_SSE41;
 	if (!boot_cpu_has(X86_FEATURE_AVX512F) || !boot_cpu_has(X86_FEATURE_AVX512VL) ||
-	    !blake3_zmm_enabled())
+	    !cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL))
 		return BLAKE3_AVX2;
 	return BLAKE3_AVX512_ZEN4;
 }
 
+#ifndef BLAKE3_MAINLINE
 static unsigned int blake3_cpu_family(void)
 {
 	u32 signature = blake3_cpu_signature();
@@ -66,6 +67,7 @@ static bool blake3_avoid_zmm(void)
 	}
 	return false;
 }
+#endif /* !BLAKE3_MAINLINE */
 
 static enum blake3_x86_variant blake3_avx512_variant(void)
 {
@@ -94,6 +96,7 @@ static const struct blake3_backend *blake3_arch_best(void)
 	return &blake3_x86_backends[limit > BLAKE3_AVX2 ? blake3_avx512_variant() : limit];
 }
 
+#ifndef BLAKE3_MAINLINE
 /* This CPU's own variant comes first, and then the others from the widest. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
@@ -104,6 +107,7 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 		return NULL;
 	return index ? &blake3_x86_backends[next + (next >= best->variant)] : best;
 }
+#endif
 
 #ifdef __KERNEL__
 /*

@@ -20,9 +20,10 @@ static const struct blake3_backend blake3_arm_backends[] = {
 
 static const struct blake3_backend *blake3_arch_best(void)
 {
-	return BLAKE3_ARM_CAN_RUN ? &blake3_arm_backends[!blake3_cpu_has_neon()] : NULL;
+	return BLAKE3_ARM_CAN_RUN ? &blake3_arm_backends[!cpu_has_neon()] : NULL;
 }
 
+#ifndef BLAKE3_MAINLINE
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
 	const struct blake3_backend *best = blake3_arch_best();
@@ -30,6 +31,7 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 	/* The variants count down to 0 along the table. */
 	return best && index <= best->variant ? best + index : NULL;
 }
+#endif
 
 bool blake3_arch_open(struct blake3_simd_state *simd)
 {

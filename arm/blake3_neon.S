@@ -22,7 +22,6 @@
 
 JOB	.req	r0
 LANE	.req	r1	/* the job, moved along by four bytes for each earlier lane */
-OUT	.req	r1
 LEFT	.req	r2	/* blocks to go */
 FLAGS	.req	r3
 /* r4 to r7 are a pointer for each lane. */
@@ -294,6 +293,9 @@ SYM_FUNC_START(blake3_compress4_neon)
 	_leave
 SYM_FUNC_END(blake3_compress4_neon)
 
+#ifndef BLAKE3_MAINLINE
+OUT	.req	r1
+
 	_constants .Lexpand_constants
 
 /*
@@ -337,3 +339,4 @@ SYM_FUNC_START(blake3_expand4_neon)
 	bgt	.Lexpand
 	_leave
 SYM_FUNC_END(blake3_expand4_neon)
+#endif /* !BLAKE3_MAINLINE */

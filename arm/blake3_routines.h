@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The routines of 32-bit Arm, and the jobs that each is the fastest for.
- * blake3_arch.h explains the tables.
  *
  * checkpatch: ignore MACRO_ARG_REUSE,COMPLEX_MACRO
  */
@@ -24,7 +23,9 @@ enum blake3_arm_variant {
 	ROW(BLAKE3_NEON, 3, 4, blake3_compress4_neon)		\
 	ROW(BLAKE3_NEON, 1, 1, blake3_compress1_scalar)
 
+#ifndef BLAKE3_MAINLINE
 #define BLAKE3_EXPAND_ROUTINES(ROW)				\
 	ROW(BLAKE3_NEON, 3, 4, blake3_expand4_neon)
+#endif
 
 #endif /* _BLAKE3_ARM_ROUTINES_H */

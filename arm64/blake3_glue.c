@@ -47,6 +47,7 @@ static const struct blake3_backend *blake3_arch_best(void)
 	return &blake3_neon_backends[blake3_neon_variant()];
 }
 
+#ifndef BLAKE3_MAINLINE
 /* This CPU's own variant comes first. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
@@ -57,6 +58,7 @@ const struct blake3_backend *blake3_arch_backend(unsigned int index)
 		return NULL;
 	return &blake3_neon_backends[(best->variant + index) % count];
 }
+#endif
 
 bool blake3_arch_open(struct blake3_simd_state *simd)
 {

@@ -26,7 +26,6 @@
 JOB	.req	x16
 LANE	.req	x17	/* the first lane of this call */
 POS	.req	x19	/* the offset of this block in its lane */
-OUT	.req	x19
 LEFT	.req	x20	/* blocks to go */
 wLEFT	.req	w20
 FLAGS	.req	w21
@@ -383,6 +382,9 @@ SYM_FUNC_START(blake3_compress8_neon)
 	_compress 2, 0
 SYM_FUNC_END(blake3_compress8_neon)
 
+#ifndef BLAKE3_MAINLINE
+OUT	.req	x19
+
 /*
  * void blake3_expand4_neon(const struct blake3_job *job, u8 *out, size_t nblocks);
  *
@@ -434,3 +436,4 @@ SYM_FUNC_START(blake3_expand4_neon)
 	b.gt	.Lexpand
 	_leave
 SYM_FUNC_END(blake3_expand4_neon)
+#endif /* !BLAKE3_MAINLINE */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The arm64 routines, and the jobs that each is the fastest for.  blake3_arch.h
- * explains the tables.
+ * The arm64 routines, and the jobs that each is the fastest for.
  *
  * checkpatch: ignore MACRO_ARG_REUSE,COMPLEX_MACRO
  */
@@ -31,9 +30,11 @@ enum blake3_neon_variant {
 	ROW(BLAKE3_NEON_8, 3, 4, blake3_compress4_neon)		\
 	ROW(BLAKE3_NEON_8, 1, 1, blake3_compress1_scalar)
 
+#ifndef BLAKE3_MAINLINE
 #define BLAKE3_EXPAND_ROUTINES(ROW)				\
 	ROW(BLAKE3_NEON_4, 3, 4, blake3_expand4_neon)		\
 	ROW(BLAKE3_NEON_5, 3, 4, blake3_expand4_neon)		\
 	ROW(BLAKE3_NEON_8, 3, 4, blake3_expand4_neon)
+#endif
 
 #endif /* _BLAKE3_ARM64_ROUTINES_H */

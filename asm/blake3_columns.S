@@ -69,8 +69,10 @@
 .macro	_add_word set, s, word, a
 .if IN_REGS
 	vpaddd	M\word, A\a, A\a
+#ifndef BLAKE3_MAINLINE
 .elseif EXPAND && ISA == AVX512
 	vpaddd	4*\word(%r10){1to16}, \set\a, \set\a
+#endif
 .else
 	_op	paddd, (16*\s+\word)*VL(SCRATCH), \set\a, \set\a
 .endif
@@ -398,6 +400,14 @@ SYM_FUNC_START(\name)
 SYM_FUNC_END(\name)
 .endm
 
+	_columns blake3_columns4_sse2,		SSE2,	16, 1
+	_columns blake3_columns4_sse41,		SSE41,	16, 1
+	_columns blake3_columns8_avx2,		AVX2,	32, 1
+	_columns blake3_columns8_avx512,	AVX512,	32, 1
+	_columns blake3_columns16_avx512,	AVX512,	64, 1
+	_columns blake3_columns32_avx512,	AVX512,	64, 2
+
+#ifndef BLAKE3_MAINLINE
 /* The second half of an output block is the state's, xored with the key. */
 .macro	_feed_forward set, s, unused
 .irp i, 8, 9, 10, 11, 12, 13, 14, 15
@@ -515,16 +525,10 @@ SYM_FUNC_END(\name)
 	add	$LANES, COUNTER
 .endm
 
-	_columns blake3_columns4_sse2,		SSE2,	16, 1
-	_columns blake3_columns4_sse41,		SSE41,	16, 1
-	_columns blake3_columns8_avx2,		AVX2,	32, 1
-	_columns blake3_columns8_avx512,	AVX512,	32, 1
-	_columns blake3_columns16_avx512,	AVX512,	64, 1
-	_columns blake3_columns32_avx512,	AVX512,	64, 2
-
 	_expand	blake3_expand4_sse2,		SSE2,	16, 1
 	_expand	blake3_expand4_sse41,		SSE41,	16, 1
 	_expand	blake3_expand8_avx2,		AVX2,	32, 1
 	_expand	blake3_expand8_avx512,		AVX512,	32, 1
 	_expand	blake3_expand16_avx512,		AVX512,	64, 1
 	_expand	blake3_expand32_avx512,		AVX512,	64, 2
+#endif /* !BLAKE3_MAINLINE */

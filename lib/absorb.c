@@ -69,7 +69,7 @@ static void blake3_wipe_copy(struct blake3_tree *copy)
 
 /*
  * Absorb each of @n messages into a copy of @tree.  Then write the digests to
- * @out and leave @tree alone, or if @out is NULL, give @tree the new state.
+ * @out and leave @tree alone.
  */
 static noinline_for_stack void
 blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *const in[], size_t len,
@@ -81,11 +81,15 @@ blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *const in[], size_t le
 	copy.capacity = blake3_share(&copy, BLAKE3_FRAME_NODES);
 	blake3_copy_prefix(&copy, tree);
 	blake3_absorb_here(&copy, in, len, out);
+#ifndef BLAKE3_MAINLINE
+	/* With no @out, the frame stands in for a short row, which gets the new state. */
 	if (!out)
 		blake3_tree_assign(tree, &copy);
+#endif
 	blake3_wipe_copy(&copy);
 }
 
+#ifndef BLAKE3_MAINLINE
 /* Whether a frame would be of no help: the row is as long, or takes all new chunks at once. */
 static inline bool blake3_has_room(const struct blake3_tree *tree, size_t len)
 {
@@ -97,6 +101,7 @@ static inline bool blake3_has_room(const struct blake3_tree *tree, size_t len)
 	end = (blake3_blocks_done(tree->len + len) + BLAKE3_CHUNK_BLOCKS - 1) / BLAKE3_CHUNK_BLOCKS;
 	return blake3_stack_depth(tree->len) + end - first + BLAKE3_BLOCK_NODES <= tree->capacity;
 }
+#endif
 
 /*
  * Absorb @in into one hash.  If @out is NULL, its row must have room for the new
@@ -105,10 +110,13 @@ static inline bool blake3_has_room(const struct blake3_tree *tree, size_t len)
 void blake3_absorb(struct blake3_tree *tree, const u8 *in, size_t len,
 		   u8 out[BLAKE3_HASH_SIZE])
 {
-	if (blake3_has_room(tree, len))
-		blake3_absorb_here(tree, &in, len, (void *)out);
-	else
+#ifndef BLAKE3_MAINLINE
+	if (!blake3_has_room(tree, len)) {
 		blake3_absorb_in_frame(tree, &in, len, 1, (void *)out);
+		return;
+	}
+#endif
+	blake3_absorb_here(tree, &in, len, (void *)out);
 }
 
 BLAKE3_EXPORT_FOR_SHASH(blake3_absorb);
@@ -177,6 +185,7 @@ void blake3_absorb_many(struct blake3_tree *prefix, const u8 *const in[], size_t
 		blake3_absorb_in_frame(prefix, in + i, len, min(n - i, most), out + i);
 }
 
+#ifndef BLAKE3_MAINLINE
 /* Write a part of the extendable output, and leave @tree alone. */
 void blake3_output(const struct blake3_tree *tree, u64 offset, u8 *out, size_t len)
 {
@@ -187,3 +196,4 @@ void blake3_output(const struct blake3_tree *tree, u64 offset, u8 *out, size_t l
 	blake3_tree_expand(&copy, offset, out, len);
 	blake3_wipe_copy(&copy);
 }
+#endif

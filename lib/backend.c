@@ -5,8 +5,10 @@
 #include "lib/backend.h"
 
 const struct blake3_backend blake3_generic = {
+#ifndef BLAKE3_MAINLINE
 	.name		= "generic",
 	.id		= "generic",
+#endif
 	.lanes		= 16,
 	.simd_lanes	= BLAKE3_NO_SIMD,
 };
@@ -14,6 +16,7 @@ const struct blake3_backend blake3_generic = {
 /* Valid from the start, for built-in callers that come before our initcall. */
 const struct blake3_backend *blake3_active __read_mostly = &blake3_generic;
 
+#ifndef BLAKE3_MAINLINE
 /* The @index'th best backend that can run here, or NULL.  Generic is last. */
 const struct blake3_backend *blake3_usable_backend(unsigned int index)
 {
@@ -52,3 +55,4 @@ const char *blake3_backend(void)
 	return READ_ONCE(blake3_active)->name;
 }
 EXPORT_SYMBOL_GPL(blake3_backend);
+#endif /* !BLAKE3_MAINLINE */

@@ -12,21 +12,6 @@ void blake3_init(struct blake3_ctx *ctx)
 }
 EXPORT_SYMBOL_GPL(blake3_init);
 
-void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE])
-{
-	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
-	blake3_ctx_start(ctx, BLAKE3_KEYED_HASH);
-}
-EXPORT_SYMBOL_GPL(blake3_init_key);
-
-void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
-			    size_t context_len)
-{
-	blake3_digest(blake3_iv, BLAKE3_DERIVE_KEY_CONTEXT, context, context_len, ctx->key);
-	blake3_ctx_start(ctx, BLAKE3_DERIVE_KEY_MATERIAL);
-}
-EXPORT_SYMBOL_GPL(blake3_init_derive_key);
-
 void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
@@ -75,6 +60,22 @@ void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
 }
 EXPORT_SYMBOL_GPL(blake3_finup_many);
 
+#ifndef BLAKE3_MAINLINE
+void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE])
+{
+	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
+	blake3_ctx_start(ctx, BLAKE3_KEYED_HASH);
+}
+EXPORT_SYMBOL_GPL(blake3_init_key);
+
+void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
+			    size_t context_len)
+{
+	blake3_digest(blake3_iv, BLAKE3_DERIVE_KEY_CONTEXT, context, context_len, ctx->key);
+	blake3_ctx_start(ctx, BLAKE3_DERIVE_KEY_MATERIAL);
+}
+EXPORT_SYMBOL_GPL(blake3_init_derive_key);
+
 void blake3_xof(const struct blake3_ctx *ctx, u64 offset, void *out, size_t len)
 {
 	const struct blake3_tree tree = blake3_ctx_tree(ctx);
@@ -119,3 +120,4 @@ int blake3_append_subtree(struct blake3_ctx *ctx,
 	return 0;
 }
 EXPORT_SYMBOL_GPL(blake3_append_subtree);
+#endif /* !BLAKE3_MAINLINE */

@@ -17,7 +17,7 @@ static inline bool blake3_ctx_is_live(const struct blake3_ctx *ctx)
 	/* READ_ONCE() keeps a secret key out of the condition. */
 	if (likely(ctx->flags || READ_ONCE(ctx->key[0])))
 		return true;
-	blake3_report_misuse("a finished context was used; start it again, or use blake3_xof()");
+	WARN_ONCE(1, "blake3: a finished context was used; start it again, or finish a copy\n");
 	return false;
 }
 

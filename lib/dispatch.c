@@ -12,10 +12,8 @@
 #define BLAKE3_NARROW_SIMD_BLOCKS	8
 
 #define BLAKE3_DECLARE_COMPRESS(variant, fewest, width, routine) blake3_compress_fn routine;
-#define BLAKE3_DECLARE_EXPAND(variant, fewest, width, routine)	 blake3_expand_fn routine;
 
 BLAKE3_COMPRESS_ROUTINES(BLAKE3_DECLARE_COMPRESS)
-BLAKE3_EXPAND_ROUTINES(BLAKE3_DECLARE_EXPAND)
 
 /*
  * Account for @nblocks of work, in an FPU section if one is open or @wanted.
@@ -84,6 +82,11 @@ void blake3_run_job(struct blake3_run *run, struct blake3_job *job)
 	} while (first < job->nlanes);
 }
 
+#ifndef BLAKE3_MAINLINE
+#define BLAKE3_DECLARE_EXPAND(variant, fewest, width, routine) blake3_expand_fn routine;
+
+BLAKE3_EXPAND_ROUTINES(BLAKE3_DECLARE_EXPAND)
+
 /* A routine that is wider than the caller's spare room gets only whole groups. */
 #define BLAKE3_TRY_EXPAND(for_variant, fewest, width, routine)			\
 	if (run->backend->variant == (for_variant) && nblocks >= (fewest) &&	\
@@ -105,3 +108,4 @@ void blake3_run_expand(struct blake3_run *run, const struct blake3_job *job, u8 
 	}
 	blake3_generic_expand(job, out, nblocks);
 }
+#endif /* !BLAKE3_MAINLINE */

@@ -10,8 +10,10 @@
 /* Preemption may be off in an FPU section, so this is all that one covers. */
 #define BLAKE3_SECTION_BLOCKS	(32 * BLAKE3_CHUNK_BLOCKS)
 
+#ifndef BLAKE3_MAINLINE
 /* blake3_run_expand() may round its output up to a multiple of this. */
 #define BLAKE3_EXPAND_BLOCKS	(BLAKE3_MAX_LANES / 2)
+#endif
 
 /**
  * struct blake3_run - a series of jobs that may share FPU sections

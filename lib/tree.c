@@ -478,6 +478,7 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 	blake3_run_end(&walk.run);
 }
 
+#ifndef BLAKE3_MAINLINE
 /* Absorb a subtree of @len bytes into one hash that is at a multiple of @len. */
 void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len)
 {
@@ -542,3 +543,4 @@ void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 	}
 	blake3_run_end(&walk.run);
 }
+#endif /* !BLAKE3_MAINLINE */

@@ -145,6 +145,7 @@ static inline unsigned int blake3_nodes_used(u64 len)
 	return blake3_stack_depth(len) + blake3_chunk_is_open(len);
 }
 
+#ifndef BLAKE3_MAINLINE
 /* Give one hash the state of another.  If @from shares any nodes, they are those of @to. */
 static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake3_tree *from)
 {
@@ -154,6 +155,7 @@ static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake
 	if (blake3_block_waits(from->len))
 		memcpy(blake3_block(to, 0), blake3_block(from, 0), BLAKE3_BLOCK_SIZE);
 }
+#endif
 
 void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 			size_t len, u8 out[][BLAKE3_HASH_SIZE]);

@@ -14,18 +14,23 @@ static const struct blake3_backend blake3_rvv_backends[] = {
 static const struct blake3_backend *blake3_arch_best(void)
 {
 	/* The assembly is little-endian only. */
-	if (!blake3_cpu_has_rvv() || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+	if (!blake3_cpu_has_rvv() ||
+	    __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
 		return NULL;
 	/* Zvkb is the part of Zvbb that has the rotation. */
-	return &blake3_rvv_backends[blake3_cpu_has_vror() ? BLAKE3_RVV_ZVBB : BLAKE3_RVV_BASE];
+	if (blake3_cpu_has_vror())
+		return &blake3_rvv_backends[BLAKE3_RVV_ZVBB];
+	return &blake3_rvv_backends[BLAKE3_RVV_BASE];
 }
 
+#ifndef BLAKE3_MAINLINE
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
 	const struct blake3_backend *best = blake3_arch_best();
 
 	return best && best->variant + index <= BLAKE3_RVV_BASE ? best + index : NULL;
 }
+#endif
 
 bool blake3_arch_open(struct blake3_simd_state *simd)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The RISC-V routines, and the jobs that each is the fastest for.  blake3_arch.h
- * explains the tables.  Both C and assembly include this file.
+ * The RISC-V routines, and the jobs that each is the fastest for.  Both C and
+ * assembly include this file.
  *
  * checkpatch: ignore MACRO_ARG_REUSE,COMPLEX_MACRO
  */
@@ -36,10 +36,12 @@ static inline unsigned int blake3_rvv_lanes(void)
 	ROW(BLAKE3_RVV_ZVBB, 2, blake3_rvv_lanes(), blake3_compress_zvbb)	\
 	ROW(BLAKE3_RVV_BASE, 3, blake3_rvv_lanes(), blake3_compress_rvv)
 
+#ifndef BLAKE3_MAINLINE
 /* These write just the blocks that they are asked for. */
 #define BLAKE3_EXPAND_ROUTINES(ROW)				\
 	ROW(BLAKE3_RVV_ZVBB, 2, 1, blake3_expand_zvbb)		\
 	ROW(BLAKE3_RVV_BASE, 3, 1, blake3_expand_rvv)
+#endif
 
 #endif /* !__ASSEMBLER__ */
 #endif /* _BLAKE3_RISCV_ROUTINES_H */

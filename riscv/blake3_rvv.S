@@ -23,11 +23,9 @@
 
 #define JOB	a0
 #define FIRST	a1	/* the first lane of this call */
-#define OUT	a1
 #define LEFT	a2	/* blocks to go */
 #define LANES	a3
 #define POS	a4	/* the offset of this block in its lane */
-#define COUNTER	a4
 #define FLAGS	a5
 #define STRIDE	a6	/* from one lane's slot to the next */
 #define SLOT	a7
@@ -202,11 +200,6 @@
 .endif
 .endm
 
-.macro	_slot_to_output unused
-	_copy	OUT, SLOT
-	addi	OUT, OUT, 64
-.endm
-
 /* Copy the chaining values to the slots, or \store them from there.  This spoils POS. */
 .macro	_move_cvs store
 	_bytes	32
@@ -364,6 +357,25 @@
 	_leave
 .endm
 
+	.text
+
+SYM_FUNC_START(blake3_compress_rvv)
+	_compress 0
+SYM_FUNC_END(blake3_compress_rvv)
+
+SYM_FUNC_START(blake3_compress_zvbb)
+	_compress 1
+SYM_FUNC_END(blake3_compress_zvbb)
+
+#ifndef BLAKE3_MAINLINE
+#define OUT	a1
+#define COUNTER	a4
+
+.macro	_slot_to_output unused
+	_copy	OUT, SLOT
+	addi	OUT, OUT, 64
+.endm
+
 /*
  * void name(const struct blake3_job *job, u8 *out, size_t nblocks);
  *
@@ -404,16 +416,6 @@
 	_leave
 .endm
 
-	.text
-
-SYM_FUNC_START(blake3_compress_rvv)
-	_compress 0
-SYM_FUNC_END(blake3_compress_rvv)
-
-SYM_FUNC_START(blake3_compress_zvbb)
-	_compress 1
-SYM_FUNC_END(blake3_compress_zvbb)
-
 SYM_FUNC_START(blake3_expand_rvv)
 	_expand	0
 SYM_FUNC_END(blake3_expand_rvv)
@@ -421,3 +423,4 @@ SYM_FUNC_END(blake3_expand_rvv)
 SYM_FUNC_START(blake3_expand_zvbb)
 	_expand	1
 SYM_FUNC_END(blake3_expand_zvbb)
+#endif /* !BLAKE3_MAINLINE */

@@ -82,9 +82,6 @@
 #define blake3_unbound_wq	system_unbound_wq
 #endif
 
-/* The kernel must keep running, so the caller goes on to give a random result. */
-#define blake3_report_misuse(text)	WARN_ONCE(1, "blake3: " text "\n")
-
 /* Opening an FPU section saves the user's registers, which a short job cannot repay. */
 #define BLAKE3_FPU_IS_FREE	false
 
@@ -108,17 +105,12 @@
 #define may_use_simd()			(!in_hardirq())
 #define kernel_fpu_begin()		(irqs_disabled() ? (void)0 : local_bh_disable())
 #define kernel_fpu_end()		(irqs_disabled() ? (void)0 : local_bh_enable())
-#define blake3_ymm_enabled()		true
-#define blake3_zmm_enabled()		true
+#define cpu_has_xfeatures(mask, name)	true
 #define blake3_cpu_prefers_ymm()	false
 #elif defined(BLAKE3_ARCH) && defined(CONFIG_X86)
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
 #include <asm/simd.h>
-
-#define blake3_ymm_enabled() \
-	cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL)
-#define blake3_zmm_enabled()		cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL)
 
 /* New in 6.15.  The glue knows the CPUs that were on the list by then. */
 #ifdef X86_FEATURE_PREFER_YMM
@@ -157,10 +149,11 @@ struct blake3_simd_state {
 #include <asm/neon.h>
 #endif
 
-#define blake3_cpu_has_neon()	(IS_ENABLED(CONFIG_KERNEL_MODE_NEON) && cpu_has_neon())
 /* A section may end by enabling softirqs, which 6.12's may_use_simd() overlooks. */
 #define blake3_may_use_neon()	(may_use_simd() && !irqs_disabled())
 #ifndef CONFIG_KERNEL_MODE_NEON
+#undef cpu_has_neon
+#define cpu_has_neon()		false
 #define kernel_neon_begin()	((void)0)
 #define kernel_neon_end()	((void)0)
 #endif

@@ -29,6 +29,11 @@ typedef uint64_t u64;
 /* A process has stack to spare, and a longer row lets 32 lanes of parents fill more often. */
 #define BLAKE3_FRAME_NODES	64
 
+/* glibc has this, and musl does not. */
+#ifndef __always_inline
+#define __always_inline		inline __attribute__((__always_inline__))
+#endif
+
 #define __read_mostly
 #define __uninitialized
 #define noinline_for_stack	__attribute__((__noinline__))
@@ -56,9 +61,9 @@ typedef uint64_t u64;
 #define upper_32_bits(x)	((u32)((u64)(x) >> 32))
 
 /* Where the kernel would warn, a process is stopped, and so never needs a random result. */
-#define WARN_ON_ONCE(condition) \
-	(!likely(!(condition)) && (blake3_report_misuse("internal error: " #condition), true))
-#define blake3_report_misuse(text)	(fputs("libkblake3: " text "\n", stderr), abort())
+#define WARN_ONCE(condition, text) \
+	({ if (!likely(!(condition))) { fputs("libk" text, stderr); abort(); } false; })
+#define WARN_ON_ONCE(condition)	WARN_ONCE(condition, "blake3: internal error: " #condition "\n")
 #define get_random_bytes(buf, len)	abort()
 
 /* A process owns its vector registers. */
@@ -77,7 +82,7 @@ typedef uint64_t u64;
 #ifdef __arm__
 #include <sys/auxv.h>
 
-#define blake3_cpu_has_neon()	(getauxval(AT_HWCAP) & HWCAP_ARM_NEON)
+#define cpu_has_neon()		(getauxval(AT_HWCAP) & HWCAP_ARM_NEON)
 #define blake3_may_use_neon()	may_use_simd()
 #endif
 
@@ -103,8 +108,7 @@ struct blake3_simd_state {
 #define X86_FEATURE_AVX2	"avx2"
 #define X86_FEATURE_AVX512F	"avx512f"
 #define X86_FEATURE_AVX512VL	"avx512vl"
-#define blake3_ymm_enabled()		true
-#define blake3_zmm_enabled()		true
+#define cpu_has_xfeatures(mask, name)	true
 #define blake3_cpu_prefers_ymm()	false
 
 static inline u32 ror32(u32 word, unsigned int shift)

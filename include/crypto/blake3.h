@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * BLAKE3: hash, keyed hash, key derivation and extendable output.
- *
- * blake3.ko exports these calls to the kernel, and libkblake3 to userspace.
- * For verified streaming, see <crypto/blake3_stream.h>.
+ * BLAKE3, a hash function whose input is a tree of chunks.
  *
  * checkpatch: ignore PREFER_KERNEL_TYPES
  */
@@ -26,9 +23,6 @@ extern "C" {
 #define BLAKE3_BLOCK_SIZE	64
 #define BLAKE3_CHUNK_SIZE	1024
 
-/* The buffer size at which a &struct blake3_buffered fills the widest CPU. */
-#define BLAKE3_BUFFER_SIZE	(32 * BLAKE3_CHUNK_SIZE)
-
 /* 2^64 - 1 bytes leave 54 subtrees and an open chunk.  A block takes two, and one is spare. */
 #define BLAKE3_CTX_NODES	58
 
@@ -39,8 +33,8 @@ extern "C" {
  * bytes of input.
  *
  * After blake3_final(), it must be started again before any other use.  If it
- * is not, libkblake3 prints a message and aborts the program.  The kernel logs
- * a warning, and gives random bytes in place of any result.
+ * is not, the kernel logs a warning, and gives random bytes in place of any
+ * result.  In userspace, the program is aborted.
  */
 struct blake3_ctx {
 	/* private: */
@@ -59,33 +53,13 @@ struct blake3_ctx {
 void blake3_init(struct blake3_ctx *ctx);
 
 /**
- * blake3_init_key() - start a keyed hash
- * @ctx: the context to set up
- * @key: the secret key
- *
- * Context: Any context.
- */
-void blake3_init_key(struct blake3_ctx *ctx, const uint8_t key[BLAKE3_KEY_SIZE]);
-
-/**
- * blake3_init_derive_key() - start a key derivation
- * @ctx: the context to set up; give it the key material with blake3_update()
- * @context: a fixed string that names the application and the key's purpose
- * @context_len: length of @context in bytes
- *
- * Context: Any context.
- */
-void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
-			    size_t context_len);
-
-/**
  * blake3_update() - absorb more input
  * @ctx: the hash in progress
  * @in: the input, at any alignment; may be NULL if @len is 0
  * @len: length of @in in bytes
  *
- * Only the chunks of one call are hashed side by side.  For a long stream that
- * comes in small pieces, see &struct blake3_buffered.
+ * Only the chunks of one call are hashed side by side, so a few long calls are
+ * faster than many short ones.
  *
  * Context: Any context.
  */
@@ -96,24 +70,11 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len);
  * @ctx: the hash in progress, which is wiped
  * @out: receives the digest
  *
- * Unlike the BLAKE3 team's blake3_hasher_finalize(), this ends the hash.  To
- * read a digest and then add more input, use blake3_xof().
+ * Unlike the BLAKE3 team's blake3_hasher_finalize(), this ends the hash.
  *
  * Context: Any context.
  */
 void blake3_final(struct blake3_ctx *ctx, uint8_t out[BLAKE3_HASH_SIZE]);
-
-/**
- * blake3_xof() - read any part of the extendable output
- * @ctx: the hash in progress, which is neither changed nor wiped
- * @offset: position of the first byte wanted; the digest is bytes 0 to 31
- * @out: receives the output
- * @len: number of bytes wanted
- *
- * Context: Any context.
- */
-void blake3_xof(const struct blake3_ctx *ctx, uint64_t offset, void *out,
-		size_t len);
 
 /**
  * blake3() - compute a plain hash in one call
@@ -142,6 +103,41 @@ void blake3(const void *in, size_t len, uint8_t out[BLAKE3_HASH_SIZE]);
 void blake3_finup_many(const struct blake3_ctx *prefix, const uint8_t *const in[],
 		       size_t len, size_t n, uint8_t out[][BLAKE3_HASH_SIZE]);
 
+#ifndef BLAKE3_MAINLINE
+/**
+ * blake3_init_key() - start a keyed hash
+ * @ctx: the context to set up
+ * @key: the secret key
+ *
+ * Context: Any context.
+ */
+void blake3_init_key(struct blake3_ctx *ctx, const uint8_t key[BLAKE3_KEY_SIZE]);
+
+/**
+ * blake3_init_derive_key() - start a key derivation
+ * @ctx: the context to set up; give it the key material with blake3_update()
+ * @context: a fixed string that names the application and the key's purpose
+ * @context_len: length of @context in bytes
+ *
+ * Context: Any context.
+ */
+void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
+			    size_t context_len);
+
+/**
+ * blake3_xof() - read any part of the extendable output
+ * @ctx: the hash in progress, which is neither changed nor wiped
+ * @offset: position of the first byte wanted; the digest is bytes 0 to 31
+ * @out: receives the output
+ * @len: number of bytes wanted
+ *
+ * This is also the way to read a digest and then add more input.
+ *
+ * Context: Any context.
+ */
+void blake3_xof(const struct blake3_ctx *ctx, uint64_t offset, void *out,
+		size_t len);
+
 #ifndef __KERNEL__
 /**
  * blake3_finup_unequal() - hash many messages whose lengths differ
@@ -166,6 +162,9 @@ void blake3_finup_unequal(const struct blake3_ctx *prefix, const uint8_t *const 
  * Return: "generic", "sse2", "sse41", "avx2", "avx512", "neon", "arm" or "rvv".
  */
 const char *blake3_backend(void);
+
+/* The buffer size at which a &struct blake3_buffered fills the widest CPU. */
+#define BLAKE3_BUFFER_SIZE	(32 * BLAKE3_CHUNK_SIZE)
 
 /**
  * struct blake3_buffered - a hash that gathers small pieces of input
@@ -281,6 +280,7 @@ int blake3_append_subtree(struct blake3_ctx *ctx,
  * Context: Process context, outside memory reclaim.  May sleep.
  */
 void blake3_update_parallel(struct blake3_ctx *ctx, const void *in, size_t len);
+#endif /* !BLAKE3_MAINLINE */
 
 #ifdef __cplusplus
 }

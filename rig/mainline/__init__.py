@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Writes the series for mainline Linux, from patches/mainline/ and the library's sources.
 
-The patches there have all that is written for the series alone.  Where they add a line
-"@insert PATH", this puts what the kernel needs of that source.  So the library exists once.
+The patches there have all that is written for the series alone.  sources.py fills in the rest.
 """
 
 import re
@@ -12,13 +11,11 @@ from pathlib import Path
 
 from .. import ROOT, RigError
 from ..shell import run
-from .edits import edit
-from .prune import make_static, prune
+from .sources import INSERT, expand
 
 VERSION = "7.3"
 TEMPLATES = ROOT / "patches/mainline"
 COVER_LETTER = TEMPLATES / "cover-letter.txt"
-INSERT = re.compile(r"^@insert (\S+)\n", re.M)
 # The user's own settings for git must not change the series.
 GIT = ("env", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "git",
        "-c", "user.name=series", "-c", "user.email=series@localhost")
@@ -43,29 +40,10 @@ def copy_touched(kernel: Path, tree: Path) -> None:
                 shutil.copy(kernel / name, tree / name)
 
 
-def section(path: str) -> str:
-    """A source as part of a larger file: without its licence, its guard or its includes."""
-    text = (ROOT / path).read_text().partition("\n")[2]
-    text = re.sub(r"^#(?:ifndef|define|endif /\*) _BLAKE3_\w+_H.*\n", "", text, flags=re.M)
-    return re.sub(r'^#include ".*\n', "", text, flags=re.M) + "\n"
-
-
-def expand(template: str) -> str:
-    if whole := INSERT.fullmatch(template):
-        return (ROOT / whole[1]).read_text()
-    return INSERT.sub(lambda found: section(found[1]), template)
-
-
 def generate(tree: Path) -> dict[str, str]:
     """The generated files, given a tree to which all templates have been applied."""
     texts = {name: (tree / name).read_text() for name in run(*GIT, "ls-files", cwd=tree).split()}
-    files = edit({name: expand(text) for name, text in texts.items() if INSERT.search(text)})
-    files = prune(files, "".join(text for name, text in texts.items()
-                                 if name.startswith(("fs/", "drivers/")) and name.endswith(".c")))
-    for name in files:
-        if re.fullmatch(r"lib/crypto/(blake3.c|\w+/blake3.h)", name):
-            files[name] = make_static(files[name])
-    return files
+    return {name: expand(text) for name, text in texts.items() if INSERT.search(text)}
 
 
 def write(kernel: Path, out: Path) -> None:

@@ -48,8 +48,10 @@ def test_a_build_for_an_older_cpu_does_not_demand_a_newer_one(name, arch, tmp_pa
 
 @pytest.mark.parametrize("flag", ["-mbig-endian", "-mno-unaligned-access"])
 def test_a_build_that_cannot_run_the_assembly_offers_none(flag):
+    """There is no big-endian C library to link with, so see if the optimiser keeps a backend."""
+    def offers_neon(*flags):
+        return '"neon' in run(*COMPILERS["gcc"], *INCLUDES, "-DBLAKE3_ARCH", *flags, "-O2", "-S",
+                              "-o", "-", ROOT / "arm/blake3_glue.c")
+
     require("check")
-    text = run(*COMPILERS["gcc"], *INCLUDES, "-DBLAKE3_ARCH", flag, "-O2", "-S", "-o", "-",
-               ROOT / "arm/blake3_glue.c")
-    body = text.partition("blake3_arch_backend:")[2].partition(".size")[0]
-    assert re.findall(r"^\t(\w.*)", body, re.M) == ["movs\tr0, #0", "bx\tlr"]
+    assert offers_neon() and not offers_neon(flag)

@@ -81,6 +81,7 @@ NATIVE = Build("native")
 ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all",
              launcher=FIXED_MAP, effort=30)
 TSAN = Build("tsan", "-O1 -g -fsanitize=thread", launcher=FIXED_MAP)
+MUSL = Build("musl", cc="musl-gcc")
 ARM64 = emulated("aarch64", "qemu-aarch64")
 POWERPC = emulated("powerpc", "qemu-ppc")
 ARM = Build("arm", "-O2 -marm", "arm-linux-gnueabihf-gcc", "-static", ("qemu-arm",), 5,

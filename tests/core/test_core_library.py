@@ -12,7 +12,7 @@ from blake3 import blake3
 
 from rig import BUILD, ROOT, build
 from rig.shell import run
-from tests.core.builds import NATIVE
+from tests.core.builds import MUSL, NATIVE
 
 CLIENT = """
 import ctypes, sys
@@ -66,6 +66,26 @@ def test_only_the_parallel_call_allocates_and_only_libc_is_needed(library):
     headers = run("readelf", "-Wld", library)
     assert re.findall(r"Shared library: \[(.*)\]", headers) == ["libc.so.6"]
     assert re.search(r"GNU_STACK.* RW ", headers) and "TEXTREL" not in headers
+
+
+def test_a_program_runs_with_musl(tmp_path):
+    library = MUSL.program("lib/libkblake3.so")
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+        #include <crypto/blake3.h>
+        int main(void)
+        {
+            static unsigned char zeros[3 << 20], digest[32];
+            struct blake3_ctx ctx;
+
+            blake3_init(&ctx);
+            blake3_update_parallel(&ctx, zeros, sizeof(zeros));
+            blake3_final(&ctx, digest);
+            for (int i = 0; i < 32; i++)
+                printf("%02x", digest[i]);
+        }""")
+    run(MUSL.cc, f"-I{ROOT}/include", "-o", tmp_path / "main", tmp_path / "main.c", library,
+        f"-Wl,-rpath,{library.parent}")
+    assert MUSL.run(tmp_path / "main") == blake3(bytes(3 << 20)).hexdigest()
 
 
 @pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++"])

@@ -27,8 +27,9 @@ def test_vectors_reach_the_callers_data_only_as_bytes(tmp_path):
     assert len(wide) > 100
     elsewhere = [before for before, base in wide
                  if not re.fullmatch(rf"(addi?|mv) {base},sp(,\d*[02468])?", before)]
-    # The counters follow 48 bytes of header, 32 pointers and 32 offsets, in two routines.
-    assert [text.replace("addi", "add") for text in elsewhere] == 2 * ["add t1,t1,432"]
+    (tmp_path / "offset.S").write_text('#include "blake3_job.h"\nli a0, BLAKE3_JOB_COUNTER\n')
+    counters = instructions(tmp_path, tmp_path / "offset.S")[0].rpartition(",")[2]
+    assert elsewhere and all(re.fullmatch(rf"addi? \w+,\w+,{counters}", text) for text in elsewhere)
 
 
 def test_portable_code_rotates_with_zbb(tmp_path):

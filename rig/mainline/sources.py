@@ -26,6 +26,7 @@ NAMES = {
     "BLAKE3_UNALIGNED_IS_SLOW": "!IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS)",
     "blake3_avoid_zmm()": "boot_cpu_has(X86_FEATURE_PREFER_YMM)",
     "blake3_cpu_family()": "boot_cpu_data.x86",
+    "blake3_cpu_model()": "boot_cpu_data.x86_model",
     "blake3_may_use_neon()": "may_use_simd()",
     "!blake3_cpu_has_rvv()": "!has_vector() || riscv_vector_vlen() < 128",
     "blake3_cpu_has_vror()": "riscv_isa_extension_available(NULL, ZVKB)",

@@ -45,12 +45,15 @@ def released(tmp_path):
     return upgraded
 
 
-def blocks(page):
-    return re.findall(r"code-block:: c\n((?:\n| .*\n)+)", page)
+def block(page, words):
+    [found] = [text for text in re.findall(r"code-block:: c\n((?:\n| .*\n)+)", page)
+               if words in text]
+    return found
 
 
 def test_the_first_program_and_the_salted_blocks(released, tmp_path):
-    first, salted = blocks(released("Documentation/api.rst"))
+    page = released("Documentation/api.rst")
+    first, salted = block(page, "#include"), block(page, "blocks[16];")
     assert ok(program=build(first, tmp_path)).decode() == f"{blake3(b'hello, world').hexdigest()}\n"
 
     given = 'static uint8_t data[4096]; const char *salt = "salt"; size_t salt_len = 4;'
@@ -60,7 +63,7 @@ def test_the_first_program_and_the_salted_blocks(released, tmp_path):
 
 
 def test_the_stateful_hash_object(released, tmp_path):
-    [example] = blocks(released("Documentation/streaming.rst"))
+    example = block(released("Documentation/streaming.rst"), "blake3_sho_init")
     given = 'const char *secret = "secret", *nonce = "nonce"; size_t secret_len = 6, nonce_len = 5;'
     key = blake3(b"secret", key=blake3(b"example handshake").digest()).digest()
     assert ok(program=build(FRAME % (given, example, "keys"), tmp_path)) == (

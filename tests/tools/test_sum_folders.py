@@ -57,6 +57,12 @@ def audit(*arguments, prefix=()):
                              if value and key != "summary"}
 
 
+def failures():
+    done = call(SUM, "--check", "--quiet", "list")
+    assert done.returncode == 1
+    return done.stdout
+
+
 @pytest.fixture
 def tree(in_scratch_folder):
     write({"t/a": b"1", "t/b.tmp": b"2", "t/sub/c": b"3", "t/sub/deep/d.tmp": b"4"})
@@ -69,12 +75,14 @@ def test_a_random_tree(seed, in_scratch_folder):
     grow(rng, Path("t"))
     files = find("-type", "f")
     done = call(SUM, "-r", f"--num-threads={1 + seed}", "t")
-    sums, records = re.subn(rb"(?m)^\w{64}  /dev/[./]+null\n", b"", done.stdout)
+    sums, records = re.subn(rb"(?m)^#.*\n", b"", done.stdout)
     assert (done.returncode, sums, done.stderr) == (0, ok(b3sum(), *files), b"")
     assert records == len(find("-type", "l,p"))
     assert listed("-r", "t") == files
+    assert ok(SUM, "-r", "--files-only", "t") == sums
+    ok(b3sum(), "-c", input=sums)
     Path("list").write_bytes(done.stdout)
-    ok(b3sum(), "-c", "list")
+    assert ok(SUM, "-c", "list").count(b": OK\n") == len(files) + records
     assert audit("t") == (0, {})
 
     expected = {"changed": [], "missing": [], "new": [], "moved": []}
@@ -169,14 +177,18 @@ def test_all_that_a_folder_holds_is_audited(tree, kind):
     assert audit("t") == (1, {"new": ["t/x"]})
     for form in ([], ["--tag"]):
         Path("list").write_bytes(ok(SUM, "-r", *form, "t"))
-        ok(b3sum(), "--check", "list")
-        assert b"null" not in ok(SUM, "--check", "list")
+        assert b"t/x: OK\n" in ok(SUM, "--check", "list")
         assert audit("t") == audit("t/sub") == audit("--exclude=x", "t") == (0, {})
     remove("t/x")
     assert audit("t") == (1, {"missing": ["t/x"]})
+    refused(call(SUM, "--check", "list"), 1, "1 listed file could not be read")
+    ok(SUM, "--check", "--ignore-missing", "list")
     for other in OTHERS.keys() - {kind}:
         OTHERS[other]("t/x")
         assert audit("t") == (1, {"changed": ["t/x"]})
+        # As with b3sum, the check of a file would follow a link, and wait at a FIFO.
+        if kind not in ("empty file", "file with a target's text"):
+            assert failures() == b"t/x: FAILED\n"
         remove("t/x")
 
 
@@ -190,19 +202,21 @@ def test_devices(tree):
     except PermissionError:
         pytest.skip("this user cannot make device files")
     Path("list").write_bytes(ok(SUM, "-r", "t"))
+    assert b'#char-device "t/x" -> "1:3"\n' in Path("list").read_bytes()
     assert audit("t") == (0, {})
     for other in ((stat.S_IFCHR, 5), (stat.S_IFBLK, 3)):
         replace(*other)
+        assert failures() == b"t/x: FAILED\n"
         assert audit("t") == (1, {"changed": ["t/x"]})
 
 
-@pytest.mark.parametrize("name", [os.fsdecode(b"\xff" * 214), "n" * 215, "/".join(9 * ["n" * 250])],
-                         ids=["longest", "shortened", "deep"])
+@pytest.mark.parametrize("name", [os.fsdecode(b"\xff" * 255), "/".join(15 * ["\t" * 250])],
+                         ids=["long", "deep"])
 def test_links_with_long_names(tree, name):
     Path("t", name).parent.mkdir(parents=True, exist_ok=True)
     os.symlink("a", f"t/{name}")
     Path("list").write_bytes(ok(SUM, "-r", "t"))
-    ok(b3sum(), "--check", "list")
+    ok(SUM, "--check", "list")
     assert audit("t") == (0, {})
     os.rename(f"t/{name}", f"t/{name[:-1]}m")
     assert list(audit("t")[1]) == ["moved"]
@@ -216,15 +230,6 @@ def test_folders_that_fill_and_empty(tree):
     assert audit("t") == (1, {"missing": ["t/sub/deep/d.tmp"], "new": ["t/one/two/file"]})
     shutil.rmtree("t/one/two")
     assert audit("t")[1] == {"missing": ["t/one/two", "t/sub/deep/d.tmp"]}
-
-
-def test_a_keyed_list_holds_no_target_that_could_be_rewritten(tree):
-    os.symlink("a", "t/x")
-    keyed, plain = ok(SUM, "--keyed", "-r", "t", input=bytes(32)), ok(SUM, "-r", "t")
-    Path("list").write_bytes(keyed)
-    ok(SUM, "--keyed", "--audit", "list", "t", input=bytes(32))
-    Path("list").write_bytes(b"".join(keyed.splitlines(True)[:-1] + plain.splitlines(True)[-1:]))
-    assert b"changed: t/x" in call(SUM, "--keyed", "--audit", "list", "t", input=bytes(32)).stdout
 
 
 def test_another_name_for_the_list_is_new(tree):

@@ -20,10 +20,10 @@ static const char *const words[] = { "changed", "missing", "new", "moved", "unre
 
 struct entry {
 	char *name;
-	char *key;		/* the name after tidy_path(), or record_key() for a record */
+	char *key;		/* the name after tidy_path() */
 	u8 *hash;
 	size_t hash_len;
-	char kind;		/* 0 for a regular file */
+	enum kind kind;
 	bool seen;
 };
 
@@ -83,7 +83,7 @@ static int by_key(const void *a, const void *b)
 /* No file's hash is shorter than opt.length. */
 static int by_hash(const struct entry *a, const struct entry *b)
 {
-	return a->kind - b->kind ?:
+	return (int)a->kind - (int)b->kind ?:
 	       memcmp(a->hash, b->hash, a->kind ? BLAKE3_HASH_SIZE : opt.length);
 }
 
@@ -102,15 +102,13 @@ static struct entry new_entry(const struct item *item, size_t hash_len)
 {
 	struct entry entry = {
 		.name = xasprintf("%s", item->name),
-		.key = item->kind ? record_key(item->name) : tidy_path(item->name),
+		.key = tidy_path(item->name),
 		.hash_len = item->kind ? BLAKE3_HASH_SIZE : hash_len,
 		.kind = item->kind,
 	};
 
 	entry.hash = xalloc(entry.hash_len);
-	if (item->kind)
-		memcpy(entry.hash, item->digest, entry.hash_len);
-	else if (item->expected)
+	if (item->expected)
 		memcpy(entry.hash, item->expected, entry.hash_len);
 	else
 		item_output(item, 0, entry.hash, entry.hash_len);
@@ -154,14 +152,6 @@ static struct entry *first_from(const char *key)
 	return listed.at + low;
 }
 
-static bool entry_matches(const struct entry *entry, const struct item *item)
-{
-	if (item->err || item->failure || entry->kind != item->kind)
-		return false;
-	return item->kind ? !memcmp(entry->hash, item->digest, entry->hash_len) :
-			    item_matches(item, entry->hash, entry->hash_len);
-}
-
 /* Mark all entries for @item's name as seen.  Return how many there are, and how many match. */
 static size_t look_up(const struct item *item, const char *key, size_t *matching)
 {
@@ -170,7 +160,7 @@ static size_t look_up(const struct item *item, const char *key, size_t *matching
 
 	for (*matching = 0; entry < end && !strcmp(entry->key, key); entry++, found++) {
 		entry->seen = true;
-		*matching += entry_matches(entry, item);
+		*matching += item_matches(item, entry->kind, entry->hash, entry->hash_len);
 	}
 	return found;
 }
@@ -187,25 +177,29 @@ static bool held_something(const char *key)
 	return held;
 }
 
-static void judge_file(const struct item *item)
+static void judge_file(struct item *item)
 {
 	size_t found, matching;
+	bool emptied;
 	char *key;
 
 	if (item->left_out)
 		note_left_out(item->name, item->left_out);
-	if (item->left_out && !item->kind)
+	if (item->kind ? opt.files_only : !!item->left_out)
 		return;
 
-	key = item->kind ? record_key(item->name) : tidy_path(item->name);
+	key = tidy_path(item->name);
+	emptied = item->kind == KIND_FOLDER && held_something(key);
 	found = look_up(item, key, &matching);
+	if (!found && item->kind && old_record_shorten(key))
+		found = look_up(item, key, &matching);
 	if (item->err || item->failure)
 		report(UNREADABLE, item->name, item->failure ?: strerror(item->err));
 	else if (matching < found)
 		report(CHANGED, item->name, NULL);
 	else if (found)
 		unchanged++;
-	else if (item->kind != KIND_FOLDER || !held_something(key))
+	else if (!emptied)
 		append(&added, new_entry(item, opt.length));
 	free(key);
 }
@@ -339,7 +333,7 @@ int audit_folders(const char *const *folders)
 		only_records &= !!added.at[i].kind;
 	if (added.count && only_records && !list_has_records && !opt.status)
 		complain(0,
-			 "the list has no links, special files or empty folders: if it was not made by this version of 'blake3sum -r', check those that are new, and make it again");
+			 "the list has no links, special files or empty folders: give --files-only to pass over those, or check the new ones and make it again with 'blake3sum -r'");
 	find_moves();
 	report_unseen(&gone, MISSING);
 	report_unseen(&added, NEW);

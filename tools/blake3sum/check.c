@@ -2,6 +2,7 @@
 /* Checking lists of sums. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sum.h"
@@ -23,8 +24,22 @@ static void report_unreadable(const struct item *item)
 		explain_missing(item->name, list_name);
 }
 
-static void report_entry(const struct item *item)
+/* Describe what now has the name of a record.  What a folder holds is a matter for an audit. */
+static void examine(struct item *item)
 {
+	struct stat st;
+
+	free(item->target);
+	item->target = NULL;
+	if (lstat(item->name, &st))
+		item->err = errno;
+	else if (item->kind != KIND_LOOP || !S_ISDIR(st.st_mode))
+		record_describe(item, &st);
+}
+
+static void report_entry(struct item *item)
+{
+	enum kind listed = item->kind;
 	bool good;
 
 	if (!item->name) {
@@ -33,13 +48,15 @@ static void report_entry(const struct item *item)
 			complain(0, "%s", item->label);
 		return;
 	}
+	if (listed)
+		examine(item);
 	if (item->err || item->failure) {
 		if (!opt.ignore_missing || item->err != ENOENT || item->failure)
 			report_unreadable(item);
 		return;
 	}
 
-	good = item_matches(item, item->expected, item->expected_len);
+	good = item_matches(item, listed, item->expected, item->expected_len);
 	verified += good;
 	mismatched += !good;
 	if (!opt.status && (!good || !opt.quiet))

@@ -26,7 +26,7 @@
 
 struct source {
 	struct item *(*next)(void);
-	void (*report)(const struct item *item);
+	void (*report)(struct item *item);
 	struct item *ahead;	/* it has come from @next, and is in no job yet */
 	struct item *open;	/* some of its jobs have been planned */
 	bool drained;
@@ -69,7 +69,7 @@ static bool fits_a_batch(struct item *item)
 {
 	struct stat st;
 
-	if (!item->name)
+	if (!item->name || item->kind)
 		return true;
 	if (!item->walked) {
 		if (!strcmp(item->name, "-") || stat(item->name, &st) || !S_ISREG(st.st_mode))
@@ -251,7 +251,7 @@ static int end_job(void *arg, void *slot, void *buf)
 	return 0;
 }
 
-void hash_items(struct item *(*next)(void), void (*report)(const struct item *item))
+void hash_items(struct item *(*next)(void), void (*report)(struct item *item))
 {
 	struct source source = { .next = next, .report = report };
 	const struct pipeline pipeline = {

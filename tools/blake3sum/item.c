@@ -11,24 +11,37 @@ void item_output(const struct item *item, u64 offset, u8 *out, size_t len)
 	if (item->ctx)
 		blake3_xof(item->ctx, opt.seek + offset, out, len);
 	else
-		memcpy(out, item->digest + opt.seek + offset, len);
+		memcpy(out, item->digest + (item->kind ? 0 : opt.seek) + offset, len);
 }
 
-bool item_matches(const struct item *item, const u8 *expected, size_t len)
+bool same_bytes(const u8 *a, const u8 *b, size_t len)
 {
-	u8 *actual = xalloc(len), differences = 0;
+	u8 differences = 0;
 
-	item_output(item, 0, actual, len);
 	for (size_t i = 0; i < len; i++)
-		differences |= actual[i] ^ expected[i];
-	free(actual);
+		differences |= a[i] ^ b[i];
 	return !differences;
+}
+
+bool item_matches(const struct item *item, enum kind kind, const u8 *expected, size_t len)
+{
+	u8 *actual;
+	bool same;
+
+	if (item->err || item->failure || item->kind != kind)
+		return false;
+	actual = xalloc(len);
+	item_output(item, 0, actual, len);
+	same = same_bytes(actual, expected, len);
+	free(actual);
+	return same;
 }
 
 void item_free(struct item *item)
 {
 	free(item->name);
 	free(item->label);
+	free(item->target);
 	free(item->expected);
 	free(item->ctx);
 	free(item);

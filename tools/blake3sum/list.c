@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Reading a list of checksums.  A line is "HEX  NAME", "HEX *NAME", "BLAKE3 (NAME) = HEX",
- * or OpenSSL's "BLAKE3(NAME)= HEX".
+ * or OpenSSL's "BLAKE3(NAME)= HEX".  record.c reads the lines for all that is no regular file.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -13,24 +13,6 @@
 #define PGP_HEADER	"-----BEGIN PGP SIGNED MESSAGE-----"
 
 static bool has_sums;
-
-static bool unescape(char *name)
-{
-	char *out = name;
-
-	for (; *name; name++) {
-		if (*name != '\\')
-			*out++ = *name;
-		else if (*++name == '\\')
-			*out++ = '\\';
-		else if (*name == 'n' || *name == 'r')
-			*out++ = *name == 'n' ? '\n' : '\r';
-		else
-			return false;
-	}
-	*out = '\0';
-	return true;
-}
 
 /* These two return the name, or NULL, and find the digits. */
 static char *split_tagged(char *line, char **hex, size_t *digits)
@@ -82,8 +64,8 @@ static const char *parse_line(char *line, struct item *item)
 		return "the hash is longer than the kernel's; leave out --kernel";
 
 	item->label = xasprintf("%s%s", escaped ? "\\" : "", name);
-	if (escaped && !unescape(name))
-		return "a backslash in the name must be followed by n, r or a backslash";
+	if (escaped && !unescape_path(name))
+		return BAD_ESCAPE;
 	item->name = xasprintf("%s", name);
 	item->expected_len = digits / 2;
 	item->expected = xalloc(item->expected_len);
@@ -98,9 +80,10 @@ struct item *list_next(void)
 	while ((line = lines_next())) {
 		const char *fault;
 		struct item *item;
+		bool is_old;
 
 		line += strspn(line, " \t");
-		if (!*line || *line == '#' || *line == ';')
+		if (!*line || *line == ';' || (*line == '#' && !record_kind(line)))
 			continue;
 		if (!strcmp(line, PGP_HEADER)) {
 			lines_give_up("the list is signed; check and unwrap with 'gpg --decrypt'");
@@ -108,15 +91,16 @@ struct item *list_next(void)
 		}
 
 		item = xalloc(sizeof(*item));
-		fault = parse_line(line, item);
+		fault = *line == '#' ? record_parse(line, item) : parse_line(line, item);
 		if (fault) {
-			free(item->label);
+			item_free(item);
+			item = xalloc(sizeof(*item));
 			item->label = lines_locate(fault);
 			return item;
 		}
-		record_decode(item);
-		/* Only an audit has a use for records. */
-		if (!item->kind || opt.audit) {
+		/* An old record may lack a part of its name, so only an audit can find its file. */
+		is_old = !item->kind && old_record_decode(item);
+		if (!item->kind || (!opt.files_only && (opt.audit || !is_old))) {
 			has_sums = true;
 			return item;
 		}

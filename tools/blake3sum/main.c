@@ -26,7 +26,7 @@ enum {
 	WARN = 'w', ONE_FILE_SYSTEM = 'x', ZERO = 'z',
 	KEYED = FIRST_LONG_KEY, DERIVE_KEY, SEEK, NUM_THREADS, NO_MMAP, KERNEL, FILES_FROM,
 	NO_NAMES, RAW, TAG, CHECK_CUSTOM, QUIET, STATUS, STRICT, IGNORE_MISSING, AUDIT, JSON,
-	EXCLUDE, NR_KEYS
+	EXCLUDE, FILES_ONLY, NR_KEYS
 };
 
 static const struct argp_option options[] = {
@@ -59,6 +59,7 @@ static const struct argp_option options[] = {
 	{ "recursive", RECURSIVE, .doc = "list all that is in each folder (or in .)" },
 	{ "audit", AUDIT, "LIST", .doc = "report changed, missing, new and moved files" },
 	{ "json", JSON, .doc = "print the audit as JSON" },
+	{ "files-only", FILES_ONLY, .doc = "only regular files, as b3sum needs" },
 	{ "one-file-system", ONE_FILE_SYSTEM, .doc = "do not enter other file systems" },
 	{ "exclude", EXCLUDE, "GLOB", .doc = "pass over what matches; may be repeated" },
 	{}
@@ -149,6 +150,7 @@ static void check_combinations(int files)
 	need(JSON, opt.audit, "--audit");
 	need(ONE_FILE_SYSTEM, opt.recursive, "--recursive or --audit");
 	need(EXCLUDE, opt.recursive, "--recursive or --audit");
+	need(FILES_ONLY, opt.check || opt.recursive, "--check, --audit or --recursive");
 	need(KEYED, files || opt.recursive || opt.files_from,
 	     "a FILE, since standard input holds the key");
 }
@@ -168,6 +170,7 @@ static void settle_options(int files)
 	opt.ignore_missing = given[IGNORE_MISSING];
 	opt.json = given[JSON];
 	opt.one_file_system = given[ONE_FILE_SYSTEM];
+	opt.files_only = given[FILES_ONLY];
 	check_combinations(files);
 
 	opt.length = read_u64(LENGTH, BLAKE3_HASH_SIZE);

@@ -112,9 +112,12 @@ static struct item *examine(const FTSENT *entry)
 
 static struct item *empty_folder(const FTSENT *entry)
 {
-	struct item *item = new_item(entry->fts_path);
+	struct stat st;
+	/* An operand may be a link to the folder, and the record is not for that link. */
+	bool is_link = !lstat(entry->fts_path, &st) && S_ISLNK(st.st_mode);
+	struct item *item = xalloc(sizeof(*item));
 
-	item->walked = true;
+	item->name = xasprintf("%s%s", entry->fts_path, is_link ? "/" : "");
 	item->kind = KIND_FOLDER;
 	return item;
 }

@@ -10,24 +10,6 @@
 
 static int status;
 
-static bool needs_escapes(const char *name)
-{
-	return !opt.zero && strpbrk(name, "\\\n\r");
-}
-
-static void put_name(const char *name)
-{
-	if (!needs_escapes(name)) {
-		fputs(name, stdout);
-		return;
-	}
-	for (; *name; name++) {
-		if (strchr("\\\n\r", *name))
-			putchar('\\');
-		putchar(*name == '\n' ? 'n' : *name == '\r' ? 'r' : *name);
-	}
-}
-
 static void put_digest(const struct item *item)
 {
 	char hex[2 * OUTPUT_PIECE + 1];
@@ -48,32 +30,22 @@ static void put_digest(const struct item *item)
 static void print_line(const struct item *item)
 {
 	bool named = !opt.raw && !opt.no_names;
+	bool as_it_is = opt.zero || !strpbrk(item->name, "\\\n\r");
+	char *escaped = as_it_is ? NULL : escape_path(item->name, false);
 
-	if (named && needs_escapes(item->name))
+	if (named && escaped)
 		putchar('\\');
-	if (named && opt.tag) {
-		fputs("BLAKE3 (", stdout);
-		put_name(item->name);
-		fputs(") = ", stdout);
-	}
+	if (named && opt.tag)
+		printf("BLAKE3 (%s) = ", escaped ?: item->name);
 	put_digest(item);
-	if (named && !opt.tag) {
-		fputs(opt.binary ? " *" : "  ", stdout);
-		put_name(item->name);
-	}
+	if (named && !opt.tag)
+		printf(" %c%s", opt.binary ? '*' : ' ', escaped ?: item->name);
 	if (!opt.raw)
 		putchar(opt.zero ? '\0' : '\n');
+	free(escaped);
 }
 
-static void print_record(const struct item *item)
-{
-	struct item null = { .name = record_encode(item), .ctx = &opt.start };
-
-	print_line(&null);
-	free(null.name);
-}
-
-static void print_sum(const struct item *item)
+static void print_sum(struct item *item)
 {
 	if (item->left_out)
 		note_left_out(item->name, item->left_out);
@@ -82,13 +54,13 @@ static void print_sum(const struct item *item)
 		if (opt.files_from && item->err == ENOENT)
 			explain_missing(item->name, opt.files_from);
 		status = EXIT_FAILED;
-	} else if (!item->kind) {
-		if (!item->left_out)
+	} else if (!item->kind || opt.files_only) {
+		if (!item->kind && !item->left_out)
 			print_line(item);
 	} else if (!opt.no_names && !opt.zero) {
-		/* An audit cannot read a list without names, or one whose lines end in NUL. */
-		print_record(item);
-	} else if (item->kind != KIND_FOLDER && item->kind != KIND_LOOP) {
+		/* A list without names, or one whose lines end in NUL, cannot be checked. */
+		record_print(item);
+	} else if (item->kind < KIND_FOLDER) {
 		note_left_out(item->name, item->kind == KIND_LINK ? "it is a symbolic link" :
 								    "it is a special file");
 	}

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Records: how a list holds the links, special files and empty folders of a tree.
+ * Records: the lines of a list that stand for links, special files and empty folders.
  *
- * b3sum fails on any line that is not the right hash of a file that it can read, even on
- * a comment.  What it does leave free is how a path is spelled.  So a record is a line for
- * /dev/null, with needless parts after "/dev/": "/" for each 0 bit and "./" for each 1.
+ *	#symlink "NAME" -> "TARGET"
+ *	#fifo "NAME"
  *
- * The bits are bytes with the highest bit first.  They are the kind, the name and, for a
- * link or a device, a NUL and the hash of its target or its numbers.
+ * In a keyed list, each ends in a MAC of the text before it.  A line that begins in any
+ * other way is a comment, and one that begins like this must be well-formed.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -17,89 +16,117 @@
 
 #include "sum.h"
 
-#define PREFIX		"/dev/"
-#define SUFFIX		"null"
-/* With a longer name, a record could pass PATH_MAX. */
-#define MAX_NAME	216
-#define MAX_RECORD	(1 + MAX_NAME + 1 + BLAKE3_HASH_SIZE)
+#define MAC_CONTEXT	"blake3-kmod 2027-01-02 blake3sum record MAC"
 
-static bool has_digest(char kind)
+static const char *const beginnings[] = {
+	[KIND_LINK]	= "#symlink \"",
+	[KIND_BLOCK]	= "#block-device \"",
+	[KIND_CHAR]	= "#char-device \"",
+	[KIND_FIFO]	= "#fifo \"",
+	[KIND_SOCKET]	= "#socket \"",
+	[KIND_FOLDER]	= "#directory \"",
+	[KIND_LOOP]	= "#directory-loop \"",
+};
+
+/* Targets are compared by this hash, because it is all that a list of 1.0.0 has of them. */
+static void hash_target(const char *target, u8 digest[BLAKE3_HASH_SIZE])
 {
-	return kind == KIND_LINK || kind == KIND_BLOCK || kind == KIND_CHAR;
+	struct blake3_ctx ctx = opt.start;
+
+	blake3_update(&ctx, target, strlen(target));
+	blake3_final(&ctx, digest);
 }
 
 void record_describe(struct item *item, const struct stat *st)
 {
-	struct blake3_ctx ctx = opt.start;
-	char text[PATH_MAX];
-	ssize_t len;
+	char target[PATH_MAX + 1] = "";
 
 	item->kind = S_ISLNK(st->st_mode) ? KIND_LINK :
 		     S_ISBLK(st->st_mode) ? KIND_BLOCK :
 		     S_ISCHR(st->st_mode) ? KIND_CHAR :
-		     S_ISFIFO(st->st_mode) ? KIND_FIFO : KIND_SOCKET;
-	if (!has_digest(item->kind))
+		     S_ISFIFO(st->st_mode) ? KIND_FIFO :
+		     S_ISSOCK(st->st_mode) ? KIND_SOCKET :
+		     S_ISDIR(st->st_mode) ? KIND_FOLDER : KIND_FILE;
+	if (!has_target(item->kind))
 		return;
-	if (item->kind == KIND_LINK)
-		len = readlink(item->name, text, sizeof(text));
-	else
-		len = sprintf(text, "%u:%u", major(st->st_rdev), minor(st->st_rdev));
-	if (len < 0) {
+	if (item->kind != KIND_LINK)
+		sprintf(target, "%u:%u", major(st->st_rdev), minor(st->st_rdev));
+	else if (readlink(item->name, target, PATH_MAX) < 0)
 		item->err = errno;
-		return;
-	}
+	item->target = xasprintf("%s", target);
+	hash_target(item->target, item->digest);
+}
+
+/* The key is not that of the files, so that no file's hash can pass for a MAC, or the reverse. */
+static void compute_mac(const char *text, size_t len, u8 mac[BLAKE3_HASH_SIZE])
+{
+	u8 key[BLAKE3_KEY_SIZE];
+	struct blake3_ctx ctx;
+
+	blake3_init_derive_key(&ctx, MAC_CONTEXT, strlen(MAC_CONTEXT));
+	blake3_update(&ctx, opt.key, opt.key_len);
+	blake3_final(&ctx, key);
+	blake3_init_key(&ctx, key);
 	blake3_update(&ctx, text, len);
-	blake3_final(&ctx, item->digest);
+	blake3_final(&ctx, mac);
 }
 
-char *record_key(const char *name)
+void record_print(const struct item *item)
 {
-	char *key = tidy_path(name), *hex = key + MAX_NAME - 2 * BLAKE3_HASH_SIZE;
-	u8 hash[BLAKE3_HASH_SIZE];
+	char *name = escape_path(item->name, true);
+	char *target = escape_path(item->target ?: "", true);
+	char *text = xasprintf("%s%s%s%s\"", beginnings[item->kind], name,
+			       item->target ? "\" -> \"" : "", target);
+	char hex[2 * BLAKE3_HASH_SIZE + 1];
+	u8 mac[BLAKE3_HASH_SIZE];
 
-	if (strlen(key) <= MAX_NAME)
-		return key;
-	blake3(key, strlen(key), hash);
-	memset(hex - 3, '.', 3);
-	hex_encode(hex, hash, sizeof(hash));
-	return key;
-}
-
-char *record_encode(const struct item *item)
-{
-	char *key = record_key(item->name), *path = xalloc(PATH_MAX), *end = stpcpy(path, PREFIX);
-	u8 bytes[MAX_RECORD] = { item->kind };
-	size_t len = stpcpy((char *)bytes + 1, *key ? key : ".") - (char *)bytes;
-
-	if (has_digest(item->kind)) {
-		memcpy(bytes + len + 1, item->digest, BLAKE3_HASH_SIZE);
-		len += 1 + BLAKE3_HASH_SIZE;
+	fputs(text, stdout);
+	if (opt.key) {
+		compute_mac(text, strlen(text), mac);
+		printf(" %s", hex_encode(hex, mac, sizeof(mac)));
 	}
-	for (size_t bit = 0; bit < 8 * len; bit++)
-		end = stpcpy(end, bytes[bit / 8] & 0x80 >> bit % 8 ? "./" : "/");
-	stpcpy(end, SUFFIX);
-	free(key);
-	return path;
+	putchar('\n');
+	free(text);
+	free(target);
+	free(name);
 }
 
-void record_decode(struct item *item)
+enum kind record_kind(const char *line)
 {
-	const char *at = item->name + strlen(PREFIX);
-	u8 bytes[MAX_RECORD + 1] = {};
-	size_t bits = 0, name_end;
+	for (enum kind kind = KIND_LINK; *line == '#' && kind < countof(beginnings); kind++)
+		if (!strncmp(line, beginnings[kind], strlen(beginnings[kind])))
+			return kind;
+	return KIND_FILE;
+}
 
-	if (strncmp(item->name, PREFIX, strlen(PREFIX)))
-		return;
-	for (; bits < 8 * MAX_RECORD && at[*at == '.'] == '/'; at += 1 + (*at == '.'), bits++)
-		bytes[bits / 8] |= (*at == '.') << (7 - bits % 8);
-	name_end = strlen((char *)bytes);
-	if (strcmp(at, SUFFIX) || name_end < 2 || !strchr(ALL_KINDS, bytes[0]) ||
-	    bits != 8 * (name_end + (has_digest(bytes[0]) ? 1 + BLAKE3_HASH_SIZE : 0)))
-		return;
+const char *record_parse(const char *line, struct item *item)
+{
+	u8 listed[BLAKE3_HASH_SIZE], right[BLAKE3_HASH_SIZE];
+	const char *rest;
+	bool has_mac;
+	int len = 0;
 
-	item->kind = bytes[0];
-	if (has_digest(item->kind))
-		memcpy(item->digest, bytes + name_end + 1, BLAKE3_HASH_SIZE);
-	free(item->name);
-	item->name = xasprintf("%s", (char *)bytes + 1);
+	item->kind = record_kind(line);
+	if (sscanf(line, "%*s \"%m[^\"]\"%n -> \"%m[^\"]\"%n", &item->name, &len, &item->target,
+		   &len) != 1 + has_target(item->kind) || !len)
+		return "expected '#KIND \"NAME\"', and for a link or a device ' -> \"TARGET\"'";
+	rest = line + len + strspn(line + len, " \t");
+	has_mac = hex_decode(listed, rest, sizeof(listed));
+	rest += has_mac ? 2 * sizeof(listed) : 0;
+	if (rest[strspn(rest, " \t")])
+		return "after the last quote there may only be a MAC of 64 hex digits";
+
+	item->label = xasprintf("%s%s", strchr(item->name, '\\') ? "\\" : "", item->name);
+	if (!unescape_path(item->name) || (item->target && !unescape_path(item->target)))
+		return BAD_ESCAPE;
+	item->expected_len = BLAKE3_HASH_SIZE;
+	item->expected = xalloc(item->expected_len);
+	if (item->target)
+		hash_target(item->target, item->expected);
+
+	if (opt.key)
+		compute_mac(line, len, right);
+	if (opt.key ? !has_mac || !same_bytes(listed, right, sizeof(right)) : has_mac)
+		item->kind = KIND_FORGED;
+	return NULL;
 }

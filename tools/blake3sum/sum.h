@@ -20,7 +20,7 @@ extern struct options {
 	size_t longest;			/* the longest hash in the list that is audited */
 	bool check, kernel, no_mmap, no_names, raw, tag, zero, binary;
 	bool quiet, status, ignore_missing, json;
-	bool recursive, one_file_system;
+	bool recursive, one_file_system, files_only;
 	const char *audit, *files_from;
 	char **excludes;
 	size_t nr_excludes;
@@ -29,13 +29,19 @@ extern struct options {
 	bool names_may_wait;		/* they come from a pipe or a terminal */
 } opt;
 
-/* What a folder holds besides regular files.  Lists store these letters, as find has them. */
-#define ALL_KINDS	"lbcpsdL"
-enum {
-	KIND_LINK = 'l', KIND_BLOCK = 'b', KIND_CHAR = 'c', KIND_FIFO = 'p', KIND_SOCKET = 's',
-	KIND_FOLDER = 'd',	/* one in which the walk has found nothing */
-	KIND_LOOP = 'L',	/* a folder that is mounted inside itself */
+enum kind {
+	KIND_FILE,
+	KIND_LINK, KIND_BLOCK, KIND_CHAR, KIND_FIFO, KIND_SOCKET,
+	KIND_FOLDER,	/* one in which the walk has found nothing */
+	KIND_LOOP,	/* a folder that is mounted inside itself */
+	KIND_FORGED,	/* a record whose MAC is wrong, and which so matches nothing */
 };
+
+/* A device's target is "MAJOR:MINOR". */
+static inline bool has_target(enum kind kind)
+{
+	return kind == KIND_LINK || kind == KIND_BLOCK || kind == KIND_CHAR;
+}
 
 /* One file, from its name to its hash. */
 struct item {
@@ -44,7 +50,8 @@ struct item {
 	u8 *expected;
 	size_t expected_len;
 	bool walked;		/* it was found in a folder, and must be a regular file */
-	char kind;		/* if it is none; then @digest is that of its record */
+	enum kind kind;
+	char *target;		/* if the kind has one; @digest and @expected are then its hash */
 	const char *left_out;	/* why it is not hashed, if that is no failure */
 
 	int err;
@@ -59,11 +66,12 @@ struct item {
 };
 
 /* Hash all that @next gives, and pass each to @report in the same order. */
-void hash_items(struct item *(*next)(void), void (*report)(const struct item *item));
+void hash_items(struct item *(*next)(void), void (*report)(struct item *item));
 void item_output(const struct item *item, u64 offset, u8 *out, size_t len);
 
 /* In constant time, since a keyed hash is a MAC. */
-bool item_matches(const struct item *item, const u8 *expected, size_t len);
+bool same_bytes(const u8 *a, const u8 *b, size_t len);
+bool item_matches(const struct item *item, enum kind kind, const u8 *expected, size_t len);
 void item_free(struct item *item);
 void complain_of_item(const struct item *item);
 void note_left_out(const char *name, const char *why);
@@ -108,20 +116,29 @@ struct item *names_next(void);
 void names_leave_out(int fd);
 
 /* path.c */
+#define BAD_ESCAPE	"a backslash in a name must be followed by n, r, xNN or a backslash"
+/* A copy of @path for a list.  If it will be @quoted, quotes and all control characters go too. */
+char *escape_path(const char *path, bool quoted);
+bool unescape_path(char *path);
 /* A copy of @path without "." components and needless slashes. */
 char *tidy_path(const char *path);
 /* Whether an --exclude pattern matches a tidy path, or a folder on the way to it. */
 bool is_excluded(const char *tidy);
 
 /* record.c */
-/* Set the kind and the digest of @item, which is a link or a special file. */
+/* Set the kind, the target and the digest of @item, from its lstat(). */
 void record_describe(struct item *item, const struct stat *st);
-/* The tidy form of @name, shortened if a record cannot hold it. */
-char *record_key(const char *name);
-/* The path that stands for @item in a list. */
-char *record_encode(const struct item *item);
-/* If the name of @item is such a path, fill in the name, the kind and the digest that it holds. */
-void record_decode(struct item *item);
+void record_print(const struct item *item);
+/* KIND_FILE if @line is no record. */
+enum kind record_kind(const char *line);
+/* Fill in @item, or return what is wrong. */
+const char *record_parse(const char *line, struct item *item);
+
+/* old_record.c */
+/* If the line of @item is a record of 1.0.0, make @item what that stands for. */
+bool old_record_decode(struct item *item);
+/* Shorten a tidy path as those records did, if it is long enough for that. */
+bool old_record_shorten(char *key);
 
 /* lines.c */
 /* Return the descriptor, or exit.  "-" is standard input. */

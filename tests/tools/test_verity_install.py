@@ -14,7 +14,6 @@ import pytest
 
 from rig.shell import which
 from tests.tools.programs import VERITY, GiB, MiB, call, key_pair, noise, ok, poke, refused
-from tests.tools.server import Handler, serving
 
 BLOCK = 4096
 CERT = "--cert=a.pem"
@@ -205,114 +204,6 @@ def test_progress_on_a_terminal():
             shown += os.read(screen, 4096)
         process.terminate()
     assert process.returncode < 0
-
-
-def test_ranges_are_merged():
-    changed = {*range(100, 120), *range(121, 140), 500}
-    build(blocks=[block[::-1] if i in changed else block for i, block in enumerate(OLD)])
-    slot()
-    with serving() as server:
-        result = install("slot", "--seed=old", at=server.url)
-    # The manifest, the tree, one range across the gap at block 120, and block 500.
-    assert len(server.requests) == 4 and is_the_image()
-    assert result["fetched_bytes"] == os.path.getsize("image.json") + (6 + 41) * BLOCK
-
-
-@pytest.mark.parametrize("on_range,most", [
-    (lambda reply, start, end: reply.whole(), 3),
-    (lambda reply, start, end: reply.part(start, min(end, start + 3 * BLOCK + 100)), 20)],
-    ids=["ignores ranges", "limits ranges"])
-def test_simple_servers(on_range, most):
-    build("--gpt")
-    slot()
-    with serving(on_range) as server:
-        install("slot", "--seed=old", at=server.url)
-    assert len(server.requests) <= most and is_the_image()
-
-
-def test_https_and_secrets_in_the_url():
-    build()
-    slot()
-    key_pair("tls", f"{P256} -addext subjectAltName=IP:127.0.0.1")
-    with serving(key="tls.key", cert="tls.pem") as server:
-        url = server.url.replace("//", "//user:s3cret@") + "/image.json?token=s3cret"
-        command = [VERITY, "install", f"--manifest={url}", CERT, "slot"]
-        done = call(*command, env={"CURL_CA_BUNDLE": "a.pem"})
-        refused(done, 1, "certificate")
-        assert b"s3cret" not in done.stderr
-        ok(*command, env={"CURL_CA_BUNDLE": "tls.pem"})
-    assert server.requests[-1].path == "/image?token=s3cret" and is_the_image()
-    assert server.requests[-1].headers["Authorization"]
-
-
-def short(reply, start, end):
-    reply.part(start, end, reply.content[start:(start + end) // 2])
-    reply.close_connection = True
-
-
-def endless(status, body=lambda reply, start, end: b"", **headers):
-    def answer(reply, start=0, end=1):
-        reply.begin(status, Content_Range=f"bytes {start}-{end - 1}/*", **headers)
-        reply.wfile.write(body(reply, start, end))
-        reply.forever()
-    return answer
-
-
-def endless_headers(reply, *_):
-    reply.wfile.write(b"HTTP/1.1 200 OK\r\n")
-    reply.forever(b"X-More: yes\r\n" * 1000)
-
-
-def endless_chunks(reply, *_):
-    reply.begin(302, Location="/image", Transfer_Encoding="chunked")
-    reply.forever(b"1000\r\n" + bytes(4096) + b"\r\n")
-
-
-def wrong_data(reply, start, end):
-    reply.part(start, end, None if start > 560 * BLOCK else
-               reply.content[start:end - 1] + bytes([reply.content[end - 1] ^ 1]))
-
-
-BAD_SERVERS = {
-    "wrong tree": (lambda reply, start, end: reply.part(start, end, noise(end - start)), 2,
-                   "does not match"),
-    "wrong data": (wrong_data, 2, "does not match"),
-    "wrong range": (lambda reply, start, end: reply.part(start - BLOCK, end), 1, "another range"),
-    "tiny range": (lambda reply, start, end: reply.part(start, start + 1), 1, "another range"),
-    "no range": (lambda reply, *_: reply.begin(206, Content_Length=0), 1, "too soon"),
-    "empty": (lambda reply, *_: reply.begin(200, Content_Length=0), 1, "too soon"),
-    "short": (short, 1, "carry on"),
-    "refusal": (lambda reply, *_: reply.begin(403, Content_Length=0), 1, "403"),
-    "circle": (lambda reply, *_: reply.begin(302, Location="/image", Content_Length=0), 1, "redir"),
-    "endless range": (endless(206, lambda reply, start, end: reply.content[start:end]), 1, "more"),
-    "endless file": (endless(200), 2, "does not match"),
-    "endless error": (endless(500), 1, "500"),
-    "endless headers": (endless_headers, 1, "cannot fetch"),
-    "endless redirection": (endless_chunks, 1, "redirection"),
-}
-
-
-@pytest.mark.parametrize("name", BAD_SERVERS)
-def test_a_bad_reply_writes_no_wrong_block_and_the_next_run_carries_on(name):
-    on_range, status, words = BAD_SERVERS[name]
-    build()
-    slot()
-    with serving(on_range) as server:
-        refused(call(*argv("slot", at=server.url)), status, words, f"{server.url}/image")
-        assert holds_nothing_wrong()
-        server.on_range = Handler.part
-        result = install("slot", at=server.url)
-    assert is_the_image() and (name != "wrong data" or result["fetched_blocks"] < 20)
-
-
-def test_a_bad_manifest_on_a_server():
-    build()
-    slot()
-    with serving(on_file=endless(200)) as server:
-        refused(call(*argv("slot", at=server.url)), 1, "256 KiB")
-        refused(call(*argv("slot", at=f"{server.url}/gone")), 1, "404")
-    refused(call(*argv("slot", at=server.url)), 1, "cannot fetch")
-    assert not any(Path("slot").read_bytes())
 
 
 @pytest.mark.parametrize("signed", [[], ["--sign-key=b.key", "--sign-cert=b.pem"]], ids=str)

@@ -179,6 +179,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_ARG || key >= NR_KEYS)
 		return ARGP_ERR_UNKNOWN;
 
+	arg = with_secrets(arg);
 	if (key == OPT_MKFS_OPTION)
 		words_add(&v.recipe.for_mkfs, arg);
 	else if (key == OPT_CERT)
@@ -407,6 +408,8 @@ int main(int argc, char **argv)
 	argp_err_exit_status = EXIT_PARAMS;
 	v.argv = hide_secrets(argc, argv);
 	words = parse_options(&argp, 0, argc, argv);
+	for (char **word = words; *word; word++)
+		*word = with_secrets(*word);
 	read_other_options();
 	action = find_action(words[0]);
 	only_image = read_operands(action, words + 1, argv + argc - words - 1);

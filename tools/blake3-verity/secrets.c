@@ -1,36 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The PIN in a PKCS#11 URI, and the password or query in a URL, are overwritten in the
- * arguments before anything reads those.  So no message can print them, and ps no longer
- * shows them.  The code that needs a secret asks for the argument as it was.
+ * The PIN in a PKCS#11 URI, and the password and the query in a URL, are secrets.  Stars
+ * replace them in the process's arguments, which ps shows and getopt quotes, and in every
+ * message.  The program itself works with true copies, so hiding too much does no harm.
+ *
+ * No URL is parsed here.  A malformed one is the likeliest to be printed, and its secrets
+ * must be hidden as well.
  */
+#include <stdlib.h>
+
 #include "verity.h"
 
 #define PIN	"pin-value="
+#define SCHEME	"://"
+
+/* A secret, with the characters around it by which a message shows that it is one. */
+static struct secret {
+	char *text;
+	size_t start, end;	/* of the secret itself, in @text */
+} *secrets;
+static size_t nr_secrets;
 
 static char **masked, **original;
 
-static void mask(char *start, const char *ends)
+static void add_secret(const char *at, const char *before, size_t len, const char *after)
 {
-	memset(start, '*', strcspn(start, ends));
+	size_t start = strlen(before);
+
+	secrets = xresize(secrets, nr_secrets + 1, sizeof(*secrets));
+	secrets[nr_secrets++] = (struct secret){
+		xasprintf("%.*s%s", (int)(start + len), at, after), start, start + len,
+	};
 }
 
-static void mask_word(char *word)
+/* Secrets may overlap, and one may be cut off by the end of a long message. */
+static void mask(char *text)
 {
-	char *url = strcasestr(word, "http://") ?: strcasestr(word, "https://"), *host, *at;
+	char *plain = strdupa(text);
+	size_t len = strlen(text);
 
-	for (char *pin = word; (pin = strcasestr(pin, PIN));) {
-		pin += strlen(PIN);
-		mask(pin, "&;");
+	for (struct secret *s = secrets; s < secrets + nr_secrets; s++)
+		for (size_t at = 0; at + s->start < len; at++)
+			if (!strncmp(plain + at, s->text, MIN(strlen(s->text), len - at)))
+				memset(text + at + s->start, '*', MIN(s->end, len - at) - s->start);
+}
+
+/* Overwrite the secrets in @word, and keep them out of all later messages. */
+char *hide_word(char *word)
+{
+	const char *url = strstr(word, SCHEME), *host, *at, *query;
+
+	for (const char *pin = word; (pin = strcasestr(pin, PIN)); pin++)
+		add_secret(pin, PIN, strcspn(pin + strlen(PIN), "&;"), "");
+	if (url) {
+		host = url + strlen(SCHEME);
+		at = strrchr(host, '@');
+		query = strchr(host, '?');
+		/* After the user's name, a password may hold any character, even / ? # and @. */
+		if (at && strcspn(host, ":@") < strcspn(host, "/?#"))
+			add_secret(url, SCHEME, at - host, "@");
+		if (query)
+			add_secret(query, "?", strlen(query + 1), "");
 	}
-	if (!url)
-		return;
-	host = strchr(url, ':') + strlen("://");
-	at = memrchr(host, '@', strcspn(host, "/?"));
-	if (at)
-		memset(host, '*', at - host);
-	if (strchr(host, '?'))
-		mask(strchr(host, '?') + 1, "");
+	mask(word);
+	return word;
 }
 
 /* Return a copy of @argv as it was. */
@@ -40,16 +73,17 @@ char **hide_secrets(int argc, char **argv)
 	original = xalloc((argc + 1) * sizeof(*argv));
 	for (int i = 0; i < argc; i++) {
 		original[i] = xasprintf("%s", argv[i]);
-		mask_word(argv[i]);
+		hide_word(argv[i]);
 	}
+	censor = mask;
 	return original;
 }
 
-/* @value is an argument, or its end. */
-const char *with_secrets(const char *value)
+/* Return the true copy of @value, which is an argument, the end of one, or NULL. */
+char *with_secrets(const char *value)
 {
-	for (int i = 0; masked[i]; i++)
+	for (int i = 0; value && masked[i]; i++)
 		if (masked[i] + strlen(masked[i]) == value + strlen(value))
 			return original[i] + (value - masked[i]);
-	return value;
+	return (char *)value;
 }

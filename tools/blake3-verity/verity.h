@@ -269,7 +269,8 @@ bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks);
 
 /* secrets.c */
 char **hide_secrets(int argc, char **argv);
-const char *with_secrets(const char *value);
+char *hide_word(char *word);
+char *with_secrets(const char *value);
 
 /* describe.c */
 struct json_object *describe_volume(const struct verity *v, bool with_root);

@@ -12,6 +12,7 @@
 
 int status_no_memory = 1, status_no_output = 1;
 void (*on_failure)(const char *message);
+void (*censor)(char *message);
 
 void tool_init(void)
 {
@@ -30,6 +31,8 @@ static __printf(3, 0) void say(bool last, int err, const char *fmt, va_list args
 	char what[2 * PATH_MAX], text[sizeof(what) + 128];
 
 	vsnprintf(what, sizeof(what), fmt, args);
+	if (censor)
+		censor(what);
 	snprintf(text, sizeof(text), "%s%s%s", what, err ? ": " : "",
 		 err ? strerror(abs(err)) : "");
 	progress_pause();

@@ -32,6 +32,8 @@ void tool_init(void);
 extern int status_no_memory, status_no_output;
 /* If it is set, die() and die_usage() pass their message to it before they exit. */
 extern void (*on_failure)(const char *message);
+/* If it is set, it may overwrite secrets in each message before anyone sees that. */
+extern void (*censor)(char *message);
 
 /*
  * Print "program: message" on stderr, then ": strerror(err)" unless @err is 0;

@@ -1,97 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reading parts of an image from a folder, or from a server that nobody trusts. */
-#include <curl/curl.h>
+/* Reading the manifest and parts of its image, each from a file or from a server. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "http.h"
 #include "install.h"
 
-#define MAX_REDIRECTS	10
-#define MAX_HEADERS	(256 * KiB)
-/* A server that sends less than this in each second, for so many seconds, has stalled. */
-#define LEAST_SPEED	256L
-#define PATIENCE	30L
 /* Two ranges become one if little lies between, but the waste may be only a part of the need. */
 #define MAX_GAP		(256 * KiB)
 #define WASTE_DIVISOR	8
 
-#define HTTP_OK		200
-#define HTTP_PARTIAL	206
-
+/* The manifest and the image have a name in any case, and a URL if they are on a server. */
 static struct {
-	struct device file;	/* its path names the image in messages, even on a server */
-	const char *manifest, *url;
-	CURL *curl;
+	struct remote manifest, image;
+	struct device file;
 	u64 bytes;
 } source;
 
-/* One request.  The reply brings the bytes from @at to @end, which may move once it begins. */
+/* A request whose reply brings the bytes from @at to @end, which may move once it begins. */
 struct transfer {
-	const char *name;
+	struct request req;	/* must come first */
 	u64 at, end;
 	const struct order *order;
 	u8 *buf;		/* one block, or all of the manifest */
-	size_t headers;
-	uintmax_t range[2];	/* what Content-Range says */
-	bool began, whole;	/* @whole: the server ignores the range */
 };
 
-static _Noreturn void fail(const struct transfer *t, const char *why)
+static void name_source(struct remote *file, const char *name)
 {
-	die(EXIT_PARAMS, 0, "cannot fetch %s: %s. Run the same command again to carry on.", t->name,
-	    why);
+	file->name = name;
+	if (is_url(name))
+		remote_open(file, name);
 }
 
-static size_t take_header(char *line, size_t one, size_t len, void *arg)
+void fetch_open(const char *manifest, const char *image)
 {
-	struct transfer *t = arg;
-	char *text = xasprintf("%.*s", (int)len, line);
-	static const char key[] = "Content-Range:";
-
-	t->headers += len;
-	if (t->headers > MAX_HEADERS)
-		fail(t, "the server sends headers without end");
-	if (!strncasecmp(text, key, strlen(key)) &&
-	    sscanf(text + strlen(key), " bytes %ju-%ju", &t->range[0], &t->range[1]) != 2)
-		t->range[0] = UINTMAX_MAX;
-	free(text);
-	return len;
+	name_source(&source.manifest, manifest);
+	if (image)
+		name_source(&source.image, image);
+	else if (!source.manifest.url)
+		source.image.name = image_beside(manifest);
+	else if (!remote_beside(&source.image, &source.manifest, ".json"))
+		die_usage(EXIT_PARAMS, "give --image, since the path in %s does not end in .json",
+			  manifest);
 }
 
-/* libcurl reads the body of a redirection without showing it to us. */
-static int watch(void *arg, curl_off_t total, curl_off_t received, curl_off_t to_send,
-		 curl_off_t sent)
+/* Call this when a file is not as expected.  Until then, its label may be a harmless mistake. */
+static void blame_encoding(const struct remote *file)
 {
-	const struct transfer *t = arg;
-
-	if (!t->began && (u64)received > MAX_HEADERS)
-		fail(t, "the server sends a redirection without end");
-	return 0;
+	if (*file->encoding)
+		remote_fail(file,
+			    xasprintf("the server sends it in the encoding '%s', which install does not decode. Have the file served as it is.",
+				      file->encoding));
 }
 
-static long http_status(const struct transfer *t, bool for_range)
+static bool take_text(struct request *req, const u8 *bytes, size_t len)
 {
-	long status = 0;
+	struct transfer *t = (struct transfer *)req;
 
-	curl_easy_getinfo(source.curl, CURLINFO_RESPONSE_CODE, &status);
-	if (status != HTTP_OK && (status != HTTP_PARTIAL || !for_range))
-		fail(t, xasprintf("the server answers with the status %ld", status));
-	return status;
-}
-
-static size_t take_text(char *bytes, size_t one, size_t len, void *arg)
-{
-	struct transfer *t = arg;
-
-	http_status(t, false);
-	t->began = true;
-	t->whole = len > t->end - t->at;
-	if (t->whole)
-		return 0;
+	len = MIN(len, t->end - t->at);
 	memcpy(t->buf + t->at, bytes, len);
 	t->at += len;
 	source.bytes += len;
+	return t->at < t->end;
+}
+
+/* Nothing could check a part of the manifest, so each try starts from its beginning. */
+static ssize_t download_manifest(char *text, size_t size)
+{
+	for (;;) {
+		struct transfer t = {
+			.req = { .file = &source.manifest, .take = take_text },
+			.end = size,
+			.buf = (u8 *)text,
+		};
+		const char *fault = http_get(&t.req);
+
+		if (fault) {
+			http_back_off(&source.manifest, fault);
+			continue;
+		}
+		text[MIN(t.at, size - 1)] = '\0';
+		if (!strstr(text, "\"root_hash\""))
+			blame_encoding(&source.manifest);
+		source.image.has_answered = source.image.is_beside;
+		return t.at == size ? -EFBIG : (ssize_t)t.at;
+	}
+}
+
+ssize_t fetch_manifest(char *text, size_t size)
+{
+	ssize_t len;
+
+	if (source.manifest.url) {
+		len = download_manifest(text, size);
+	} else {
+		len = read_small_file(source.manifest.name, text, size);
+		if (len < 0 && len != -EFBIG)
+			die(EXIT_PARAMS, len, "cannot read %s", source.manifest.name);
+		source.bytes = MAX(len, 0);
+	}
+	source.file.path = source.image.name;
+	if (!source.image.url)
+		device_open(&source.file, O_RDONLY);
 	return len;
 }
 
@@ -100,24 +111,35 @@ static u64 block_start(const struct order *order, u64 index)
 	return order->offset + index * order->block_size;
 }
 
+static void check_size(const struct transfer *t)
+{
+	if (t->req.size >= t->end)
+		return;
+	blame_encoding(&source.image);
+	remote_fail(&source.image,
+		    xasprintf("it has only %ju bytes, so it is shorter than the manifest's image.",
+			      t->req.size));
+}
+
 static void begin_reply(struct transfer *t)
 {
+	const struct request *req = &t->req;
 	u64 end = t->order->blocks;
 
-	t->began = true;
-	t->whole = http_status(t, true) == HTTP_OK;
-	if (t->whole) {
+	if (req->whole) {
 		/* Then one reply must serve all that is wanted. */
 		while (isclr(t->order->wanted, end - 1))
 			end--;
 		t->at = 0;
 		t->end = block_start(t->order, end);
-	} else if (t->range[0] == t->at && t->range[1] < t->end &&
-		   t->range[1] + 1 >= t->at + t->order->block_size) {
-		t->end = t->range[1] + 1;
-	} else {
-		fail(t, "the server sends another range than the one asked for");
 	}
+	check_size(t);
+	if (req->whole)
+		return;
+	if (req->first != t->at || req->last >= t->end ||
+	    req->last + 1 < t->at + t->order->block_size)
+		remote_fail(req->file, "the server sends another range than the one asked for");
+	t->end = req->last + 1;
 }
 
 static void deliver(const struct order *order, u64 index, const u8 *block)
@@ -128,19 +150,19 @@ static void deliver(const struct order *order, u64 index, const u8 *block)
 	progress_add(order->block_size);
 }
 
-static size_t take_blocks(char *bytes, size_t one, size_t len, void *arg)
+static bool take_blocks(struct request *req, const u8 *bytes, size_t len)
 {
-	struct transfer *t = arg;
+	struct transfer *t = (struct transfer *)req;
 	const struct order *order = t->order;
 	size_t size = order->block_size, used = 0;
 
-	if (!t->began)
+	if (!req->taken)
 		begin_reply(t);
 	source.bytes += len;
 	while (used < len && t->at < t->end) {
-		bool before = t->at < order->offset;
-		size_t within = (t->at - order->offset) % size;
-		size_t n = MIN(len - used, before ? order->offset - t->at : size - within);
+		bool before = t->at < req->start;
+		size_t within = (t->at - req->start) % size;
+		size_t n = MIN(len - used, before ? req->start - t->at : size - within);
 
 		n = MIN(n, t->end - t->at);
 		if (!before)
@@ -150,120 +172,38 @@ static size_t take_blocks(char *bytes, size_t one, size_t len, void *arg)
 		t->at += n;
 		used += n;
 	}
-	if (used < len && !t->whole)
-		fail(t, "the server sends more than was asked for");
-	return used;
-}
-
-static void perform(struct transfer *t, curl_write_callback take)
-{
-	static char why[CURL_ERROR_SIZE];
-	CURLcode err;
-
-	t->range[0] = UINTMAX_MAX;
-	curl_easy_setopt(source.curl, CURLOPT_ERRORBUFFER, why);
-	curl_easy_setopt(source.curl, CURLOPT_HEADERDATA, t);
-	curl_easy_setopt(source.curl, CURLOPT_XFERINFODATA, t);
-	curl_easy_setopt(source.curl, CURLOPT_WRITEDATA, t);
-	curl_easy_setopt(source.curl, CURLOPT_WRITEFUNCTION, take);
-	err = curl_easy_perform(source.curl);
-	if (err && !(err == CURLE_WRITE_ERROR && t->whole))
-		fail(t, *why ? why : curl_easy_strerror(err));
-	http_status(t, t->order);
-}
-
-static void connect_to(const char *url)
-{
-	const char *authorities = getenv("CURL_CA_BUNDLE") ?: getenv("SSL_CERT_FILE");
-	CURL *curl = allocated(curl_easy_init());
-
-	curl_easy_setopt(curl, CURLOPT_URL, url);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "blake3-verity/" VERSION);
-	curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-	curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, PATIENCE);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, LEAST_SPEED);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, PATIENCE);
-	curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-	if (authorities)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-	source.curl = curl;
-}
-
-/* The image's URL keeps the query of the manifest's, which may grant access. */
-static char *url_beside(const char *manifest, const char *url)
-{
-	int len = strcspn(manifest, "?#");
-	char *path = xasprintf("%.*s", len, manifest), *image = image_beside(path);
-	char *result = xasprintf("%.*s%s", (int)strlen(image), url, url + len);
-
-	free(image);
-	free(path);
-	return result;
-}
-
-static bool is_url(const char *name)
-{
-	return !strncasecmp(name, "http://", 7) || !strncasecmp(name, "https://", 8);
-}
-
-void fetch_open(const char *manifest, const char *image)
-{
-	source.manifest = manifest;
-	if (image) {
-		source.file.path = image;
-		source.url = is_url(image) ? with_secrets(image) : NULL;
-	} else if (is_url(manifest)) {
-		source.file.path = url_beside(manifest, manifest);
-		source.url = url_beside(manifest, with_secrets(manifest));
-	} else {
-		source.file.path = image_beside(manifest);
+	if (used < len && !req->whole) {
+		blame_encoding(req->file);
+		remote_fail(req->file, "the server sends more than was asked for");
 	}
-	connect_to(with_secrets(manifest));
-}
-
-ssize_t fetch_manifest(char *text, size_t size)
-{
-	struct transfer t = { .name = source.manifest, .end = size - 1, .buf = (u8 *)text };
-	ssize_t len;
-
-	if (is_url(t.name)) {
-		perform(&t, take_text);
-		text[t.at] = '\0';
-		len = t.whole ? -EFBIG : (ssize_t)t.at;
-	} else {
-		len = read_small_file(t.name, text, size);
-		if (len < 0 && len != -EFBIG)
-			die(EXIT_PARAMS, len, "cannot read %s", t.name);
-		source.bytes = MAX(len, 0);
-	}
-	if (source.url)
-		curl_easy_setopt(source.curl, CURLOPT_URL, source.url);
-	else
-		device_open(&source.file, O_RDONLY);
-	return len;
+	return used == len;
 }
 
 /* Ask for the blocks from @first to before @end.  Return the first one that has not come. */
 static u64 request(const struct order *order, u64 first, u64 end, u8 *buf)
 {
+	u64 from = block_start(order, first), to = block_start(order, end), next;
 	struct transfer t = {
-		.name = source.file.path,
-		.at = block_start(order, first),
-		.end = block_start(order, end),
+		.req = { .file = &source.image, .start = from, .end = to, .take = take_blocks },
+		.at = from,
+		.end = to,
 		.order = order,
 		.buf = buf,
 	};
-	char *range = xasprintf("%" PRIu64 "-%" PRIu64, t.at, t.end - 1);
+	const char *fault = http_get(&t.req);
 
-	curl_easy_setopt(source.curl, CURLOPT_RANGE, range);
-	free(range);
-	perform(&t, take_blocks);
-	if (t.at < t.end)
-		fail(&t, "the server's reply ends too soon");
-	return (t.at - order->offset) / order->block_size;
+	next = (MAX(t.at, from) - order->offset) / order->block_size;
+	/* A server that ignores ranges begins again at each try, so its tries are all counted. */
+	if (t.at == t.end || (next > first && !t.req.whole))
+		source.image.failures = 0;
+	if (t.at == t.end)
+		return next;
+	if (!fault) {
+		blame_encoding(&source.image);
+		check_size(&t);
+	}
+	http_back_off(&source.image, fault ?: "the server's reply ends too soon");
+	return next;
 }
 
 static u64 next_wanted(const struct order *order, u64 index)
@@ -305,7 +245,7 @@ void fetch_blocks(const struct order *order)
 		gap /= 2;
 	progress_start("fetch", needed * size);
 	for (u64 index = 0; (index = next_wanted(order, index)) < order->blocks;) {
-		if (source.url) {
+		if (source.image.url) {
 			index = request(order, index, range_end(order, index, gap), buf);
 			continue;
 		}
@@ -320,6 +260,7 @@ void fetch_blocks(const struct order *order)
 
 void fetch_reject(const struct order *order, u64 index)
 {
+	blame_encoding(&source.image);
 	die(EXIT_CORRUPT, 0,
 	    "the block at position %ju of %s does not match the root hash, and was not written: that file is damaged, or is not the manifest's image",
 	    (uintmax_t)block_start(order, index), source.file.path);

@@ -9,7 +9,12 @@
  * update() never returns an error.  AF_ALG would turn that into a short send
  * and start over, and its client would read the digest of what came after.
  * Instead the descriptor keeps the error for the call that asks for a result.
- * AF_ALG can hide that error too, which module/marks.h deals with.
+ *
+ * AF_ALG can hide that error too, if it comes from a finup() that has input.
+ * We cannot tell which later message is the rest of the lost one, so after such
+ * a failure the tfm gives no digest again.  The kernel's long-lived users cannot
+ * get there: dm-verity, dm-integrity and dm-crypt hash too little to need a
+ * slot, and IMA and DRBD end their streams with final(), which has no input.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -20,7 +25,6 @@
 
 #include "lib/absorb.h"
 #include "lib/ctx.h"
-#include "module/marks.h"
 #include "module/module.h"
 #include "module/slots.h"
 
@@ -44,14 +48,14 @@ struct blake3_mode {
  * @tag: a fingerprint of @mode.  A descriptor has no room for the key, but with
  *	 this it can refuse to go on under another one.  It is 0 after a key was
  *	 refused.
+ * @failed: a stream was lost, and its user may not have been told
  * @slots: storage for long streams
- * @marks: where long streams were lost
  */
 struct blake3_tfm {
 	struct blake3_mode mode;
 	u64 tag;
+	bool failed;
 	struct blake3_slots slots;
-	struct blake3_marks marks;
 };
 
 /* Where a stream is.  Any other value, such as zero, means that there is none. */
@@ -64,8 +68,7 @@ enum blake3_home {
 /**
  * struct blake3_desc - the context of a descriptor
  * @tag: the tag of the tfm when the stream began
- * @home: an &enum blake3_home
- * @last: the last byte of the message so far, or %BLAKE3_NO_BYTE
+ * @home: an &enum blake3_home, so wide that no padding is exported
  * @len: the length of the input so far, wherever the stream is
  * @nodes: the stream, if it is %BLAKE3_IN_DESC
  * @ticket: the claim on its slot, if it is %BLAKE3_IN_SLOT
@@ -75,8 +78,7 @@ enum blake3_home {
  */
 struct blake3_desc {
 	u64 tag;
-	u32 home;
-	u32 last;
+	u64 home;
 	u64 len;
 	union {
 		u8 nodes[BLAKE3_DESC_NODES * BLAKE3_HASH_SIZE];
@@ -170,25 +172,6 @@ static noinline_for_stack int blake3_move_to_slot(struct blake3_tfm *tfm, struct
 	return 0;
 }
 
-/*
- * Return the error for a message that ends with @in.  @err says whether its own
- * stream was lost; if not, it may still be the rest of one that was.
- */
-static noinline int blake3_desc_judge(struct blake3_tfm *tfm, struct blake3_desc *state,
-				      const u8 *in, unsigned int len, int err)
-{
-	u32 last = len ? in[len - 1] : state->last;
-	u64 total = state->len + len;
-
-	if (blake3_marks_refuse(&tfm->marks, state, total, last))
-		return err ?: -ESTALE;
-	/* AF_ALG hides an error only in a call that has input.  No send exceeds 4 GiB. */
-	if (err)
-		blake3_marks_add(&tfm->marks, state, len ? min_t(u64, total - 1, U32_MAX) : 0,
-				 last);
-	return err;
-}
-
 static int blake3_shash_init(struct shash_desc *desc)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
@@ -197,7 +180,6 @@ static int blake3_shash_init(struct shash_desc *desc)
 
 	state->tag = tfm->tag;
 	state->home = BLAKE3_IN_DESC;
-	state->last = BLAKE3_NO_BYTE;
 	state->len = 0;
 	memset(blake3_block(&tree, 0), 0, BLAKE3_BLOCK_SIZE);
 	return 0;
@@ -224,8 +206,6 @@ static int blake3_shash_update(struct shash_desc *desc, const u8 *in,
 	}
 
 	state->len = total;
-	if (len)
-		state->last = in[len - 1];
 	return 0;
 }
 
@@ -240,8 +220,10 @@ static int blake3_shash_finup(struct shash_desc *desc, const u8 *in,
 	err = blake3_desc_resume(tfm, state, &slot);
 	if (err && err != -ENOMEM && err != -ESTALE)
 		return blake3_desc_end(state, err);
-	if (unlikely(err || blake3_marks_exist(&tfm->marks)))
-		err = blake3_desc_judge(tfm, state, in, len, err);
+	if (err && len)
+		WRITE_ONCE(tfm->failed, true);
+	if (!err && READ_ONCE(tfm->failed))
+		err = -ESTALE;
 
 	if (err) {
 		/* Linux 6.1 gives @out to a client that reads after a failed send. */
@@ -301,9 +283,6 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 		return blake3_desc_end(state, -EINVAL);
 	if (state->tag != tfm->tag)
 		return blake3_desc_end(state, -EKEYREJECTED);
-	/* hmac() starts each message by importing one block, which is no part of it. */
-	if (state->len == BLAKE3_BLOCK_SIZE)
-		state->last = BLAKE3_NO_BYTE;
 	return 0;
 }
 
@@ -352,7 +331,6 @@ static int blake3_shash_init_tfm(struct crypto_shash *shash)
 	memcpy(tfm->mode.key, blake3_iv, BLAKE3_KEY_SIZE);
 	blake3_set_mode(tfm, 0);
 	blake3_slots_init(&tfm->slots);
-	blake3_marks_init(&tfm->marks);
 	return 0;
 }
 

@@ -16,16 +16,14 @@
  * @ref: its mode and key
  * @keyless: its last key was refused
  * @long_updates: how many updates may have taken a slot
- * @hidden_errors: how many calls with input have failed for a lost stream
- * @errors: how many calls of any kind have
+ * @failed: a call with input has failed for a lost stream, so no digest may follow
  */
 static struct tfm {
 	struct crypto_shash *shash;
 	struct ref_hash ref;
 	bool keyless;
 	unsigned int long_updates;
-	unsigned int hidden_errors;
-	unsigned int errors;
+	bool failed;
 } tfms[3];
 
 /**
@@ -52,17 +50,10 @@ struct model {
 	size_t len;
 };
 
-/* The message that was last lost in a descriptor, if @len is not 0. */
-struct loss {
-	size_t len;
-	u8 last;
-};
-
 static struct stream {
 	struct shash_desc *desc;
 	struct tfm *tfm;
 	struct model model;
-	struct loss losses[ARRAY_SIZE(tfms)];
 } streams[4];
 
 static struct {
@@ -96,7 +87,7 @@ static void resume(struct stream *stream)
 }
 
 /* Judge a call that asks for a result, and return whether it succeeded. */
-static bool judge(struct stream *stream, int err, bool may_be_rest)
+static bool judge(struct stream *stream, int err, bool must_fail)
 {
 	struct model *model = &stream->model;
 
@@ -104,15 +95,16 @@ static bool judge(struct stream *stream, int err, bool may_be_rest)
 	if (!model->live) {
 		expect(err == -EINVAL);
 	} else if (err == -ESTALE) {
-		expect(model->copied || model->crowded || may_be_rest);
+		expect(model->copied || model->crowded || must_fail);
 		events[STALE_COPY] += model->copied;
-		events[CROWDED_OUT] += !model->copied && !may_be_rest;
+		events[CROWDED_OUT] += !model->copied && !must_fail;
 	} else if (err == -ENOMEM) {
 		expect(model->starved);
 		events[NO_MEMORY]++;
 	} else {
 		expect(err == model->key_err);
 	}
+	expect(err || !must_fail);
 	return !err;
 }
 
@@ -166,10 +158,7 @@ static void restart(struct stream *stream)
 	expect(!CALL(stream, init, stream->desc) && kernel.requests == requests);
 }
 
-/*
- * Leave the stream where it is, and start another at a new address.  The old one
- * is not freed yet, because a mark on it must not reach a later stream.
- */
+/* Leave the stream where it is, and start another at an address that none has had. */
 static void abandon(struct stream *stream)
 {
 	size_t size = sizeof(*stream->desc) + kernel.algs->descsize;
@@ -181,7 +170,6 @@ static void abandon(struct stream *stream)
 	descs[ndescs++] = stream->desc;
 	memcpy(stream->desc->ctx, noise, kernel.algs->descsize);
 	stream->desc->tfm = stream->tfm->shash;
-	memset(stream->losses, 0, sizeof(stream->losses));
 	restart(stream);
 }
 
@@ -221,24 +209,10 @@ static void send_rest(struct shash_desc *desc, const u8 *end, size_t len)
 	}
 }
 
-/* Whether the driver is entitled to take a message of @len bytes for the rest of a lost one. */
-static bool may_be_rest(struct stream *stream, size_t len)
-{
-	const struct tfm *tfm = stream->tfm;
-	const struct loss *loss = &stream->losses[tfm - tfms];
-
-	if (tfm->hidden_errors > BLAKE3_TFM_MAX_MARKS)
-		return true;
-	/* An exported state of one block is what hmac() begins with. */
-	return loss->len && (!len || len == BLAKE3_BLOCK_SIZE ||
-			     (len <= loss->len && stream->model.in[len - 1] == loss->last));
-}
-
 static void finish(struct stream *stream, unsigned int how)
 {
 	struct model *model = &stream->model;
 	struct tfm *tfm = stream->tfm;
-	struct loss *loss = &stream->losses[tfm - tfms];
 	size_t len = how ? take_len(STREAM_LIMIT) : 0, total;
 	unsigned long requests = kernel.requests;
 	u8 digest[32] = {};
@@ -253,18 +227,14 @@ static void finish(struct stream *stream, unsigned int how)
 		err = CALL(stream, digest, stream->desc, model->in, len, digest);
 	}
 	total = model->len + len;
-	expect(model->len > BOUND || tfm->errors || kernel.requests == requests);
+	expect(model->len > BOUND || kernel.requests == requests);
 
-	if (judge(stream, err, may_be_rest(stream, total))) {
+	if (judge(stream, err, tfm->failed)) {
 		expect_output(&model->ref, model->in, total, 0, digest, 32);
 		events[model->len > BOUND ? LONG_DIGEST : DIGEST]++;
-		loss->len = 0;
 	} else if (err == -ESTALE || err == -ENOMEM) {
 		expect_filled(digest, RANDOM_BYTE, 32);
-		tfm->errors++;
-		tfm->hidden_errors += !!len;
-		if (!may_be_rest(stream, total))
-			*loss = (struct loss) { total, model->in[total - 1] };
+		tfm->failed |= len != 0;
 		if (len && !tfm->keyless)
 			send_rest(stream->desc, model->in + total, min(total - 1, 64 * KIB));
 	} else {

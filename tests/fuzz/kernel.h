@@ -10,9 +10,8 @@
 
 #include "../core/harness.h"
 
-/* Limits that a few calls can reach. */
+/* A limit that a few calls can reach. */
 #define BLAKE3_TFM_MAX_SLOTS		2
-#define BLAKE3_TFM_MAX_MARKS		2
 
 /* What takes the place of a digest that was lost. */
 #define RANDOM_BYTE			0xa5

@@ -15,8 +15,8 @@ SEED = random.Random(3).randbytes(65521)
 KiB, MiB = 1 << 10, 1 << 20
 # The longest stream that the driver can export.
 BOUND = 255 * KiB
-# How many longer ones a bound socket can keep, and how many lost ones it can tell apart.
-SLOTS, MARKS = 4096, 100
+# How many longer ones a bound socket can keep.
+SLOTS = 4096
 # The error for a lost stream depends on the kernel, and on whether it hid the first one.
 ANY_ERROR = "any error"
 # The oracle takes a context only as text.

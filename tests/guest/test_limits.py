@@ -6,7 +6,7 @@ import re
 import pytest
 
 from rig.machines import Qemu
-from tests.guest.client import ANY_ERROR, BOUND, MARKS, SLOTS, Client, KiB, MiB
+from tests.guest.client import ANY_ERROR, BOUND, SLOTS, Client, KiB, MiB
 from tests.guest.matrix import ALLOW_AF_ALG, crowd, new_guest, slow
 
 STOCK = ["6.12", *slow("6.1", "7.3")]
@@ -48,7 +48,13 @@ def long_streams(client, tfm, count):
 
 
 def try_every_ending(c, tfm, lost):
-    """No way to end one of these six lost streams gives a digest, and no socket stays broken."""
+    """No way to end one of these six lost streams gives a digest."""
+    # AF_ALG reports these two errors for certain, so the bound socket lives on.
+    c.send(lost[4], 0, more=False, error=ANY_ERROR)
+    c.read(lost[5], error=ANY_ERROR)
+    for stream in (c.accept(tfm), *lost[4:]):
+        c.digest(stream, 1000)
+
     for stream, route in zip(lost, ("send", "sendfile", "send", "sendfile"), strict=False):
         if stream in lost[2:]:
             # AF_ALG then takes two pages at a time, and sendfile() sends the rest by itself.
@@ -56,15 +62,12 @@ def try_every_ending(c, tfm, lost):
         c.send(stream, 100 * KiB + 5, route=route, more=False, error=ANY_ERROR)
         c.read_after_failure(stream)
         c.read_after_failure(stream)
-    c.send(lost[4], 0, more=False, error=ANY_ERROR)
-    c.read_after_failure(lost[4])
-    c.read(lost[5], error=ANY_ERROR)
 
-    # A new socket most likely gets the address of the one that was closed.
-    c.close(lost[0])
-    for stream in (c.accept(tfm), *lost[1:]):
-        c.digest(stream, 1000)
-        c.read(stream)
+    # It may have hidden those, so only a new bound socket gives digests.
+    stream = c.accept(tfm)
+    c.send(stream, 1000)
+    c.read(stream, error="ESTALE")
+    c.digest(c.accept(c.open()), 1000)
 
 
 def crowded_out(c):
@@ -74,9 +77,9 @@ def crowded_out(c):
         busy, *lost = long_streams(c, tfm, 7)
         c.send(busy, 1)
         others = long_streams(c, tfm, SLOTS - 1)
-        try_every_ending(c, tfm, lost)
         for stream in (busy, *others[::50]):
             c.read(stream)
+        try_every_ending(c, tfm, lost)
         c.close(*others)
 
 
@@ -87,27 +90,18 @@ def abandoned(c):
     lengthen(c, streams)
     c.shell(MEASURE)
     # Errors that are sure to be seen do not add up to harm the bound socket.
-    for stream in streams[:3 * MARKS]:
+    for stream in streams[:300]:
         c.read(stream, error="ESTALE")
     c.digest(c.accept(tfm), MiB)
     c.digest(c.accept(tfm), 0)
     c.read(streams[-1])
 
 
-def too_many_losses(c):
-    c.persist()
-    tfm = c.open()
-    for stream in long_streams(c, tfm, MARKS + 10 + SLOTS)[:MARKS + 10]:
-        c.send(stream, 70 * KiB, more=False, error="ESTALE")
-        c.read_after_failure(stream)
-    c.digest(c.accept(c.open()), 1000)
-
-
 @pytest.fixture(scope="module", params=[*STOCK, *slow("debug")])
 def overloads(request):
     """For each script that asks too much of a bound socket, its client and its output."""
     guest = new_guest(request.param, Qemu(memory=1024))
-    clients = {write: Client() for write in (abandoned, crowded_out, too_many_losses)}
+    clients = {write: Client() for write in (abandoned, crowded_out)}
     for write, client in clients.items():
         write(client)
     results = guest.run({write.__name__: ALLOW_AF_ALG + client.install(guest, write.__name__)
@@ -116,9 +110,8 @@ def overloads(request):
                            for write, client in clients.items()}
 
 
-@pytest.mark.parametrize("script", [crowded_out, too_many_losses])
-def test_no_part_of_a_lost_stream_gets_a_digest(overloads, script):
-    client, result = overloads[1][script]
+def test_no_part_of_a_lost_stream_gets_a_digest(overloads):
+    client, result = overloads[1][crowded_out]
     client.verify(result.check())
 
 
@@ -225,9 +218,9 @@ def test_no_part_of_a_starved_stream_gets_a_digest():
     for name, key in (("blake3", None), ("hmac(blake3)", 32)):
         tfm = c.open(name, key)
         has_the_spare, *lost = long_streams(c, tfm, 7)
+        c.read(has_the_spare)
         try_every_ending(c, tfm, lost)
         c.send(c.accept(tfm), MiB, more=False, error=ANY_ERROR)
-        c.read(has_the_spare)
     c.verify(run_short_of_memory(c, 100))
 
 

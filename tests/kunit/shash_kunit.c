@@ -5,7 +5,6 @@
 #include <linux/mm.h>
 #include <linux/vmstat.h>
 
-#include "module/marks.h"
 #include "module/slots.h"
 #include "common.h"
 
@@ -65,7 +64,8 @@ static void expect_lost(struct kunit *test, struct shash_desc *desc, int err)
 	OK(crypto_shash_update(desc, noise, LONG_LEN));
 	REFUSED(crypto_shash_export(desc, out), err);
 	KUNIT_ASSERT_NULL(test, memchr_inv(out, 0, crypto_shash_statesize(desc->tfm)));
-	REFUSED(crypto_shash_finup(desc, noise, 1, out), err);
+	/* Given input, -ESTALE would be the end of the tfm. */
+	REFUSED(crypto_shash_finup(desc, noise, err != ESTALE, out), err);
 	REFUSED(crypto_shash_final(desc, out), EINVAL);
 	/* Where AF_ALG may pass the output on in spite of the error, it is random. */
 	KUNIT_ASSERT_EQ(test, !!memchr_inv(out, 0, 32), err == ESTALE);
@@ -373,67 +373,53 @@ static void abandoned_slots_are_limited_and_go_with_their_tfm(struct kunit *test
 	expect_growth_under(test, before, 0);
 }
 
-/* Return a descriptor in which finup() failed for a message of %LONG_LEN bytes. */
-static struct shash_desc *lose_message(struct kunit *test, struct crypto_shash *tfm,
-				       const void *state)
+/* Return a descriptor whose long stream has lost its slot to a copy. */
+static struct shash_desc *lost_stream(struct kunit *test, struct crypto_shash *tfm)
 {
-	struct shash_desc *thief = test_desc(test, tfm), *desc;
-	u8 out[32];
+	struct shash_desc *thief = new_stream(test, tfm, LONG_LEN), *desc = copy_of(test, thief);
 
-	make_long(test, thief, state);
-	desc = copy_of(test, thief);
 	OK(crypto_shash_update(thief, noise, 1));
-	REFUSED(crypto_shash_finup(desc, noise + BOUND + 1, LONG_LEN - BOUND - 1, out), ESTALE);
 	return desc;
 }
 
-/* Hash the last @len bytes of that message. */
-static int hash_rest(struct shash_desc *desc, u32 len)
+static void failure_that_may_be_hidden_ends_the_tfm(struct kunit *test)
 {
+	static const char * const names[] = { "blake3", "blake3-keyed", "hmac(blake3)" };
+	static const u32 lens[] = { 0, 1, SZ_64K, LONG_LEN };
 	u8 out[32];
 
-	return crypto_shash_digest(desc, noise + LONG_LEN - len, len, out);
-}
+	for (int i = 0; i < ARRAY_SIZE(names); i++) {
+		struct crypto_shash *tfm = test_tfm(test, names[i]);
+		struct crypto_shash *other = test_tfm(test, names[i]);
+		struct shash_desc *begun[2];
 
-static void rest_of_a_lost_message_is_refused(struct kunit *test)
-{
-	struct crypto_shash *tfm = test_tfm(test, "blake3");
-	void *state = state_at_bound(test);
-	struct shash_desc *desc = lose_message(test, tfm, state);
-	static const u32 rests[] = { LONG_LEN - 1, SZ_64K, 0, SZ_64K, 1, 1, 0 };
+		OK(crypto_shash_setkey(tfm, noise, 32));
+		OK(crypto_shash_setkey(other, noise, 32));
+		begun[0] = new_stream(test, tfm, 100);
+		begun[1] = new_stream(test, tfm, LONG_LEN);
+		REFUSED(crypto_shash_finup(lost_stream(test, tfm), noise, 1, out), ESTALE);
 
-	for (int i = 0; i < ARRAY_SIZE(rests); i++) {
-		REFUSED(hash_rest(desc, rests[i]), ESTALE);
-		OK(hash_rest(test_desc(test, tfm), rests[i]));
-	}
-
-	/* The whole message, or one with another end, clears the mark. */
-	KUNIT_ASSERT_NE(test, noise[99], noise[LONG_LEN - 1]);
-	for (u32 len = 100; len <= LONG_LEN; len += LONG_LEN - 100) {
-		desc = lose_message(test, tfm, state);
-		OK(crypto_shash_init(desc));
-		finish(test, desc, 0, len);
-		OK(hash_rest(desc, 0));
-		OK(hash_rest(desc, 1));
+		REFUSED(crypto_shash_final(begun[0], out), ESTALE);
+		REFUSED(crypto_shash_final(begun[1], out), ESTALE);
+		for (int n = 0; n < ARRAY_SIZE(lens); n++) {
+			OK(crypto_shash_setkey(tfm, noise + n, 32));
+			REFUSED(crypto_shash_tfm_digest(tfm, noise, lens[n], out), ESTALE);
+			OK(crypto_shash_tfm_digest(other, noise, lens[n], out));
+		}
 	}
 }
 
-static void tfm_fails_closed_when_marks_run_out(struct kunit *test)
+/* This is how IMA and DRBD end a stream, on a tfm that they keep. */
+static void failure_of_final_spares_the_tfm(struct kunit *test)
 {
 	struct crypto_shash *tfm = test_tfm(test, "blake3");
-	struct shash_desc *bystander = test_desc(test, tfm), *desc;
-	void *state = state_at_bound(test);
+	struct shash_desc *desc = lost_stream(test, tfm);
+	u8 out[32];
 
-	for (int i = 0; i < BLAKE3_TFM_MAX_MARKS; i++)
-		lose_message(test, tfm, state);
-	OK(hash_rest(bystander, 1));
-
-	desc = lose_message(test, tfm, state);
-	REFUSED(hash_rest(desc, LONG_LEN - 1), ESTALE);
-	REFUSED(hash_rest(desc, 0), ESTALE);
-	REFUSED(hash_rest(bystander, 1), ESTALE);
-	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN);
-	REFUSED(hash_rest(desc, 1), ESTALE);
+	REFUSED(crypto_shash_final(desc, out), ESTALE);
+	OK(crypto_shash_init(desc));
+	finish(test, desc, 0, 100);
+	finish(test, new_stream(test, tfm, LONG_LEN), LONG_LEN, LONG_LEN + 1);
 }
 
 /* RFC 2104, with @buf as room for a padded key and the message. */
@@ -491,8 +477,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(restarts_strand_nothing),
 	KUNIT_CASE_SLOW(longest_idle_stream_loses_its_slot),
 	KUNIT_CASE_SLOW(abandoned_slots_are_limited_and_go_with_their_tfm),
-	KUNIT_CASE_SLOW(rest_of_a_lost_message_is_refused),
-	KUNIT_CASE_SLOW(tfm_fails_closed_when_marks_run_out),
+	KUNIT_CASE_SLOW(failure_that_may_be_hidden_ends_the_tfm),
+	KUNIT_CASE_SLOW(failure_of_final_spares_the_tfm),
 	KUNIT_CASE(under_hmac),
 	{}
 };

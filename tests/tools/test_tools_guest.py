@@ -35,13 +35,18 @@ V='d v h --root-hash-file=r'
 """
 KO = "/lib/modules/$(uname -r)/blake3.ko"
 CASES = {
-    "not loaded": "gives 1 blake3ctl status --json; [ ! -e /sys/module/blake3 ]",
+    "not loaded": "blake3ctl status --json; [ ! -e /sys/module/blake3 ]",
+    "not loaded, as text": "blake3ctl status",
+    **{f"{rule} in modprobe.d": f"""
+        mkdir -p /etc/modprobe.d; echo {rule} >/etc/modprobe.d/a.conf
+        trap 'rm /etc/modprobe.d/a.conf' EXIT
+        gives 1 blake3ctl status --json""" for rule in ("blacklist blake3", "install blake3 false")},
     "fips": """
         pretend fips_enabled 1; trap 'umount /proc/sys/crypto' EXIT
         gives 1 blake3ctl status --json""",
     "restricted and not loaded": """
         pretend af_alg_restrict 1; trap 'umount /proc/sys/crypto' EXIT
-        gives 1 blake3ctl status --json; [ ! -e /sys/module/blake3 ]""",
+        gives 3 blake3ctl status --json; [ ! -e /sys/module/blake3 ]""",
     "not installed": """
         modprobe -a dm-verity loop; mv /lib/modules /lib/hidden
         gives 1 blake3ctl status --json
@@ -253,10 +258,10 @@ def results(kernel, tmp_path_factory):
 
 
 @pytest.mark.parametrize("case,check,state,fix", [
-    ("not loaded", "module", "not-loaded", "modprobe blake3"),
+    ("blacklist blake3 in modprobe.d", "module", "not-loaded", "remove the rule"),
+    ("install blake3 false in modprobe.d", "module", "not-loaded", "remove the rule"),
     ("not installed", "module", "not-installed", "dkms"),
     ("fips", "module", "fips", "without fips=1"),
-    ("restricted and not loaded", "module", "not-loaded", "modprobe blake3"),
     ("unsigned", "module", "signature-rejected", "DKMS"),
     ("signed by a stranger", "module", "signature-rejected", "mokutil"),
     ("no AF_ALG", "af_alg", "missing", "algif_hash"),
@@ -268,6 +273,12 @@ def test_status_names_the_cause(results, case, check, state, fix):
         state = "not-loaded"
     assert report[check]["state"] == state and fix in report[check]["fix"]
     assert report["works"] == (check != "module")
+
+
+def test_status_before_the_module_is_first_needed(results):
+    report = json.loads(results["not loaded"].check())
+    assert report["works"] and report["module"]["state"] == "not-loaded"
+    assert "installed, but not loaded yet" in results["not loaded, as text"].check()
 
 
 def test_status_when_all_is_well(results):

@@ -55,7 +55,10 @@ static void print_text(const struct finding *checks, const char *release, int st
 			printf("%-12s %s\n", "  cost:", checks[i].cost);
 	}
 
-	if (!status)
+	if (!strcmp(checks[MODULE].state, "not-loaded"))
+		puts("\nBLAKE3 is installed, but not loaded yet.\n"
+		     "To test it, run 'sudo modprobe blake3', and then this command again.");
+	else if (!status)
 		puts("\nBLAKE3 works in this kernel.");
 	else if (status == EXIT_NO_AF_ALG)
 		puts("\nBLAKE3 works in this kernel, for dm-verity and its other users.\n"
@@ -94,14 +97,14 @@ int cmd_status(bool json)
 		[TRIAL]		= { "skipped", "not run", NULL, NULL },
 	};
 	struct utsname system;
-	int status;
+	int status = 0;
 
-	/* Asking AF_ALG for a hash that is not there would load its module. */
 	if (checks[MODULE].fix) {
 		status = EXIT_NO_BLAKE3;
 	} else if (checks[AF_ALG_ACCESS].fix || checks[CRYPTO_USER].fix) {
 		status = EXIT_NO_AF_ALG;
-	} else {
+	} else if (!strcmp(checks[MODULE].state, "ok")) {
+		/* Asking AF_ALG for a hash that is not there would load its module. */
 		checks[TRIAL] = try_hash();
 		status = checks[TRIAL].fix ? EXIT_NO_BLAKE3 : 0;
 	}

@@ -37,9 +37,25 @@ static bool signatures_enforced(void)
 	       file_has("/sys/kernel/security/lockdown", "[confidentiality]");
 }
 
-static const struct finding loadable = {
-	"not-loaded", "the module is installed, but not loaded", "modprobe blake3", NULL,
-};
+/* A module that the kernel loads by itself needs no fix. */
+static struct finding judge_loading(struct kmod_module *module)
+{
+	struct finding result = {
+		"not-loaded", "the module is installed, and loads when it is needed", NULL, NULL,
+	};
+
+	if (file_has("/proc/sys/kernel/modules_disabled", "1")) {
+		result.detail = "the module is installed, but kernel.modules_disabled is set";
+		result.fix = "add blake3 to /etc/modules, and reboot";
+	} else if (kmod_module_probe_insert_module(module, KMOD_PROBE_DRY_RUN |
+						   KMOD_PROBE_APPLY_BLACKLIST,
+						   NULL, NULL, NULL, NULL) ||
+		   kmod_module_get_install_commands(module)) {
+		result.detail = "the module is installed, but a rule in modprobe.d may keep it out";
+		result.fix = "modprobe blake3, or remove the rule";
+	}
+	return result;
+}
 
 static struct finding judge_signature(struct kmod_module *module)
 {
@@ -58,12 +74,12 @@ static struct finding judge_signature(struct kmod_module *module)
 
 		if (strcmp(kmod_module_info_get_key(field), "signer"))
 			continue;
-		result = loadable;
 		/* Only root sees the kernel's keys, and not every key may vouch for modules. */
 		if (geteuid() || file_has("/proc/keys", signer)) {
-			result.fix = xasprintf("%s; if that is rejected: %s", result.fix, enroll);
+			result.state = "not-loaded";
+			result.detail = "the module is installed, but its key may not be trusted";
+			result.fix = xasprintf("modprobe blake3; if that is rejected: %s", enroll);
 		} else {
-			result.state = "signature-rejected";
 			result.detail = xasprintf("blake3.ko's signer '%s' is not trusted",
 						  signer);
 			result.fix = enroll;
@@ -132,5 +148,5 @@ struct finding module_probe(void)
 	module = find_installed("blake3");
 	if (!module)
 		return absent;
-	return signatures_enforced() ? judge_signature(module) : loadable;
+	return signatures_enforced() ? judge_signature(module) : judge_loading(module);
 }

@@ -36,6 +36,29 @@ static bool verity_parameter_is_off(struct module_kobject *owner, const char *na
 	return off;
 }
 
+/* Pin dm-verity, or return NULL if it is neither built in nor fully loaded. */
+static struct module_kobject *verity_get_stock_module(void)
+{
+	struct kobject *found = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, "dm_verity");
+	struct module_kobject *owner;
+
+	if (!found)
+		return NULL;
+	owner = container_of(found, struct module_kobject, kobj);
+	if ((!owner->mod || owner->mod->state == MODULE_STATE_LIVE) && try_module_get(owner->mod))
+		return owner;
+	kobject_put(found);
+	return NULL;
+}
+
+static void verity_put_stock_module(struct module_kobject *owner)
+{
+	struct module *module = owner->mod;
+
+	kobject_put(&owner->kobj);
+	module_put(module);
+}
+
 /*
  * dm-verity does not export its require_signatures, so we ask the object behind
  * its file in sysfs.  Opening the file by name would believe whatever the caller
@@ -44,25 +67,26 @@ static bool verity_parameter_is_off(struct module_kobject *owner, const char *na
 static bool verity_unsigned_is_allowed(void)
 {
 	struct module_kobject *owner;
-	struct kobject *found;
-	bool allowed = false;
+	bool allowed;
 
 	if (!IS_ENABLED(CONFIG_SYSFS))
 		return false;
 
-	/* modprobe gives it the options from the kernel's command line and modprobe.d. */
-	if (IS_MODULE(CONFIG_DM_VERITY))
+	/*
+	 * modprobe gives it the options from the kernel's command line and
+	 * modprobe.d.  Run that only if we must: it is on the root file system,
+	 * which may be suspended until this table is loaded.
+	 */
+	owner = verity_get_stock_module();
+	if (!owner && IS_MODULE(CONFIG_DM_VERITY)) {
 		request_module("dm-verity");
-	found = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, "dm_verity");
-	if (!found)
+		owner = verity_get_stock_module();
+	}
+	if (!owner)
 		return false;
 
-	owner = container_of(found, struct module_kobject, kobj);
-	if ((!owner->mod || owner->mod->state == MODULE_STATE_LIVE) && try_module_get(owner->mod)) {
-		allowed = verity_parameter_is_off(owner, "require_signatures");
-		module_put(owner->mod);
-	}
-	kobject_put(found);
+	allowed = verity_parameter_is_off(owner, "require_signatures");
+	verity_put_stock_module(owner);
 	return allowed;
 }
 

@@ -71,12 +71,18 @@ def test_require_signatures_of_a_module_that_is_not_loaded_yet(kernel, tmp_path)
     guest, _ = new_volume(kernel, tmp_path, "")
     results = guest.run({name: f"target=verity-blake3\n{PRELUDE}{script}" for name, script in {
         "off": "opens; opens --root-hash-signature=/stranger; rmmod dm-verity",
+        # modprobe would hang if it were on the volume, and that were suspended.
+        "loaded": """open; printf '#!/bin/sh\\necho $* >>/tmp/calls' >spy; chmod +x spy; : >calls
+                     helper=/proc/sys/kernel/modprobe; real=$(cat $helper); echo /tmp/spy >$helper
+                     dmsetup suspend v; dmsetup table v | dmsetup reload -r v; dmsetup resume v
+                     echo $real >$helper; dmsetup remove v; rmmod dm-verity; cat calls""",
         "on": "echo options dm-verity require_signatures=1 >/etc/modprobe.conf; opens",
         "hidden": """folder=/sys/module/dm_verity/parameters; mount -t tmpfs none $folder
                      echo N >$folder/require_signatures; opens; umount $folder""",
         "unknown": "rmmod dm-verity; rm /etc/modprobe.conf /lib/modules/*/dm-verity.ko; opens",
     }.items()})
     assert results["off"].check().split() == ["allowed", "refused"]
+    assert results["loaded"].check() == ""
     for case in ("on", "hidden", "unknown"):
         assert results[case].check() == "refused\n"
         assert "dm_verity.require_signatures" in results[case].log

@@ -278,7 +278,7 @@ static bool verity_mend(struct verity_request *req, u64 index, const u8 *wanted)
 		return false;
 	}
 	DMWARN_LIMIT("%s: FEC %llu: corrected %d errors", v->data_dev->name, index, ret);
-	atomic64_inc(&v->mended);
+	atomic64_inc(&v->corrected_blocks);
 	return true;
 }
 

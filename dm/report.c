@@ -33,11 +33,11 @@ static void verity_stop_machine(bool with_panic, bool with_restart, char *reason
 
 static void verity_announce(struct verity_volume *v, enum verity_block_kind kind, u64 block)
 {
-	int earlier = atomic_fetch_add_unless(&v->corruptions, 1, VERITY_MAX_REPORTS);
+	s64 earlier = atomic64_fetch_inc(&v->corrupt_blocks);
 	struct gendisk *disk = dm_disk(dm_table_get_md(v->ti->table));
 	char variable[48], *environment[] = { variable, NULL };
 
-	if (earlier == VERITY_MAX_REPORTS)
+	if (earlier >= VERITY_MAX_REPORTS)
 		return;
 
 	DMERR_LIMIT("%s: %s block %llu is corrupted", v->data_dev->name,
@@ -79,4 +79,21 @@ void verity_report_io_error(struct verity_request *req)
 	verity_stop_machine(verity_has(req->v, VERITY_PANIC_ON_ERROR),
 			    verity_has(req->v, VERITY_RESTART_ON_ERROR),
 			    "dm-verity device has I/O error");
+}
+
+/* The status line has to be dm-verity's, so the counts are the answer to a message. */
+int verity_message(struct dm_target *ti, unsigned int argc, char **argv, char *result,
+		   unsigned int maxlen)
+{
+	struct verity_volume *v = ti->private;
+	unsigned int sz = 0;
+
+	if (argc != 1 || strcmp(argv[0], "counters")) {
+		DMERR("The only message is \"counters\"");
+		return -EINVAL;
+	}
+	DMEMIT("corrupt_blocks=%lld corrected_blocks=%lld", atomic64_read(&v->corrupt_blocks),
+	       atomic64_read(&v->corrected_blocks));
+	/* This says that there is a result. */
+	return 1;
 }

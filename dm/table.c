@@ -213,7 +213,7 @@ void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
 		   char *result, unsigned int maxlen)
 {
 	struct verity_volume *v = ti->private;
-	char verdict = atomic_read(&v->corruptions) ? 'C' : 'V';
+	char verdict = atomic64_read(&v->corrupt_blocks) ? 'C' : 'V';
 	unsigned int optional = hweight_long(v->options) + (v->fec_dev ? 8 : 0) +
 				(v->key_desc ? 2 : 0), sz = 0;
 
@@ -221,7 +221,7 @@ void verity_status(struct dm_target *ti, status_type_t type, unsigned int flags,
 	case STATUSTYPE_INFO:
 		DMEMIT("%c", verdict);
 		if (VERITY_STATUS_HAS_FEC_COUNT && v->fec_dev)
-			DMEMIT(" %lld", atomic64_read(&v->mended));
+			DMEMIT(" %lld", atomic64_read(&v->corrected_blocks));
 		else if (VERITY_STATUS_HAS_FEC_COUNT)
 			DMEMIT(" -");
 		break;

@@ -151,6 +151,7 @@ static struct target_type verity_blake3_target = {
 	.preresume	= verity_tell_security_modules,
 	.postsuspend	= verity_postsuspend,
 	.status		= verity_status,
+	.message	= verity_message,
 	.iterate_devices = verity_iterate_devices,
 	.io_hints	= verity_io_hints,
 };

@@ -93,8 +93,8 @@ struct verity_volume {
 	mempool_t spare_pages;
 	unsigned long *checked;		/* for check_at_most_once, a bit for each data block */
 	u8 zero_digest[BLAKE3_HASH_SIZE];
-	atomic_t corruptions;
-	atomic64_t mended;
+	/* How often a read has met such a block. */
+	atomic64_t corrupt_blocks, corrected_blocks;
 	struct blake3_ctx prefix;	/* the state from which each block's hash starts */
 };
 
@@ -192,6 +192,8 @@ struct dm_buffer *verity_mend_hash_block(struct verity_request *req, u64 number,
 bool verity_is_shutting_down(void);
 int verity_report_corruption(struct verity_request *req, enum verity_block_kind kind, u64 number);
 void verity_report_io_error(struct verity_request *req);
+int verity_message(struct dm_target *ti, unsigned int argc, char **argv, char *result,
+		   unsigned int maxlen);
 
 /* batch.c */
 bool verity_pass_batch(struct verity_request *req, struct bvec_iter *at,

@@ -26,6 +26,7 @@ class Case(NamedTuple):
 
 OURS = TARGETS[1:]
 VERDICT = "dmsetup status v | cut -d' ' -f4\n"
+COUNTERS = "dmsetup message v 0 counters\n"
 # The kernel limits the rate of its messages, but not that of its uevents.
 LISTEN = """uevent sh -c 'echo $DM_VERITY_ERR_BLOCK_NR' >events & listener=$!; sleep 1\n"""
 # One block in each piece, at another place each time.
@@ -122,6 +123,15 @@ CASES = {
         wiped(30) + run(("read", 30, 1)), [".", "."], f"check_at_most_once {fec()}"),
     "count of mended blocks": Case(wiped(30) + wiped(31) + "dmsetup status v | cut -d' ' -f4-",
                                    [".", ".", "V", "2"], fec(), since=(6, 19)),
+    "counters of a sound volume": Case(
+        run(("read", 0, LARGE)) + "dmsetup message v 0 other 2>/dev/null || " + COUNTERS,
+        [".", "corrupt_blocks=0", "corrected_blocks=0"], targets=OURS),
+    "counters of data and hash blocks": Case(
+        damage("hash", ("flip", 1, 1)) + wiped(30) + wiped(32, 35, 38) + COUNTERS,
+        [".", "E", "corrupt_blocks=1", "corrected_blocks=2"], fec(), targets=OURS),
+    "counters go on where the log stops": Case(
+        run(("zero", 0, 120), ("read", 0, LARGE)) + COUNTERS,
+        ["X", "corrupt_blocks=120", "corrected_blocks=0"], "ignore_corruption", targets=OURS),
 
     "priority of hash reads": Case(
         "ionice -c 2 -n 6 -p $$\n" + WARM + seen("hash", "2,3"), ["..", "4006", "4006"],

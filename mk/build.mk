@@ -88,6 +88,8 @@ $(TOOL_LIB): $(call tool_objs,lib)
 
 $(foreach name,$(TOOL_NAMES),$(eval $(BUILD)/bin/$(name): $(call tool_objs,$(name))))
 
+$(BUILD)/bin/blake3-verity $(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/boot)
+
 # tools/blake3-verity/delegate.c says why there are two programs.
 $(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/image) \
 	$(call tool_objs,blake3-verity/image/fs) \

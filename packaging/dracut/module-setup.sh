@@ -79,7 +79,7 @@ install() {
 
 	inst_script '@DATADIR@/blake3-kmod/open-verity-root'
 	inst_simple '@DATADIR@/blake3-kmod/fail-closed.sh'
-	[[ ! -x $verity ]] || inst_multiple "$verity" blkid stat
+	[[ ! -x $verity ]] || inst_multiple "$verity" blkid
 	if [[ -e $systemd/$generator ]] && dracut_module_included systemd-veritysetup; then
 		install_for_systemd_veritysetup
 	fi

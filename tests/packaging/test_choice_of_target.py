@@ -3,6 +3,7 @@
 
 from pathlib import Path
 
+import high_memory
 import pytest
 
 from rig import BUILD, ROOT
@@ -54,6 +55,11 @@ CASES = {
     "both": ("format --format=0; high_memory; no_module; open", REFUSED, "accept changed blocks"),
     "both, and LoadPin": ("format --format=0; high_memory; loadpin 1; open", OURS, ""),
     "systemd": ("format; attach -; attach", OURS, "already active"),
+    "systemd, and another volume of that name": (
+        "format; open; rm h; blake3-verity format d h --root-hash-file=r >/dev/null\n"
+        "attach; dmsetup remove v", REFUSED, "close it first\n"),
+    "systemd with a size that overflows": ("format; attach fec-offset=16777216T", REFUSED,
+                                           "takes a whole number"),
     "systemd's options": (
         "format --fec-device=f --fec-offset=4096 --fec-roots=3; echo x | dd of=d conv=notrunc\n"
         "attach nofail,x-initrd.attach,fec-device=/tmp/f,fec-offset=4K,fec-roots=3,"
@@ -79,12 +85,10 @@ def installed(name):
 
 @pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3")])
 def results(request, tmp_path_factory):
-    library = tmp_path_factory.mktemp("choice") / "high_memory.so"
-    run("cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/packaging/high_memory.c")
     guest = new_guest(request.param)
     guest.add_module("dm-verity", "loop")
     guest.add_program(VERITY, "veritysetup", "dmsetup", Path("/lib/systemd/systemd-veritysetup"))
-    guest.add_file("lib/high_memory.so", library)
+    guest.add_file("lib/high_memory.so", high_memory.library(tmp_path_factory.mktemp("preload")))
     guest.add_file("lib/blake3-kmod/legacy.so", BUILD / "lib/blake3-kmod/legacy.so")
     guest.add_file("bin/veritysetup-unit", installed("veritysetup"))
     guest.add_file("data", noise(64 << 10))

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """open-verity-root under busybox, with a real device-mapper, and others who want the name."""
 
+import high_memory
 import pytest
 
 from rig import BUILD, ROOT, build, kernels
 from rig.guest import Guest
-from rig.shell import run, which
+from rig.shell import run
 from tests.guest.matrix import slow
 
 VERITY = BUILD / "bin/blake3-verity"
@@ -14,13 +15,13 @@ DISKS = ("data", "hash", "fec", "twin", "other", "other_hash", "btrfs", "btrfs_h
 PRELUDE = """
 . /disks
 dmsetup remove_all; rm -f /dev/mapper/root
-trap 'umount /mnt /proc/meminfo 2>/dev/null || :' EXIT
+trap 'umount /mnt 2>/dev/null || :' EXIT
 line="root=/dev/mapper/root blake3-verity.data=$data blake3-verity.hash=$hash"
 line="$line blake3-verity.roothash=$data_root"
 boot() { more=$1; shift $(($# > 0)); open-verity-root "$line $more" "$@"; }
 by_hand() { blake3-verity open $data root $hash $data_root "$@"; }
 table() { blake3-verity table $data $hash $data_root; }
-high_memory() { echo "HighTotal: $1 kB" >meminfo; mount -o bind meminfo /proc/meminfo; }
+high_memory() { export LD_PRELOAD=/lib/high_memory.so; }
 linear="0 2048 linear $other 0"
 """
 ALL_OPTIONS = "fec-device=$fec,fec-roots=2,check-at-most-once,ignore-zero-blocks,shared,verbose"
@@ -40,10 +41,17 @@ ACCEPTED = {
     "more options": (":", "blake3-verity.options=use-tasklets,ignore-corruption"),
     "batching target": (":", "blake3-verity.options=target=verity-blake3,ignore-zero-blocks"),
     "stock target": (":", "blake3-verity.options=target=verity"),
-    "stock format 0": (f"{FORMAT_0}; high_memory 0", "blake3-verity.hash=h0"),
+    "stock format 0": (FORMAT_0, "blake3-verity.hash=h0"),
     "image files": ("cp $data d; cp $hash h", "blake3-verity.data=/tmp/d blake3-verity.hash=h"),
     # Once it is open, the mapping has this label too.
-    "label": ("cp /blkid /sbin", "blake3-verity.data=LABEL=data"),
+    "label": (":", "blake3-verity.data=LABEL=data"),
+    "label of the second twin": ("blake3-verity open $twin root $hash $data_root",
+                                 "blake3-verity.data=LABEL=data"),
+    "abbreviations": (":", "blake3-verity.options=fec-dev=$fec,check-at,shar,tar=verity"),
+    "repeated and quoted": ('line="root=UUID=1 blake3-verity.roothash=00 $line"',
+                            r'blake3-verity.hash=none \"blake3_verity.hash=$hash\" '
+                            r'blake3-verity.data=\"$data\" -- blake3-verity.data=none'),
+    "after a URL": ('line="ds=http://a@host/?pin-value=1 $line"', ""),
 }
 # What happens first, the parameters to add, and a part of the message.
 REFUSED = {
@@ -74,7 +82,7 @@ REFUSED = {
     "other algorithm": ("table | sed s/blake3/sha256/ | dmsetup create -r root", "",
                         "has the table"),
     "other target": ("by_hand", "blake3-verity.options=target=verity", "has the table"),
-    "stock format 0 in high memory": (f"{FORMAT_0}; high_memory 1024", "blake3-verity.hash=h0",
+    "stock format 0 in high memory": (f"{FORMAT_0}; high_memory", "blake3-verity.hash=h0",
                                       "not safe for format 0"),
     "extra option": ("by_hand --ignore-corruption", "", "has the table"),
     "missing option": ("by_hand", "blake3-verity.options=panic-on-corruption", "has the table"),
@@ -86,7 +94,20 @@ REFUSED = {
                           "has the table"),
     "overridden parameters": ("boot", "blake3-verity.data=$other blake3-verity.hash=$other_hash "
                               "blake3-verity.roothash=$other_root", "does not use"),
-    "option that opens nothing": (":", "blake3-verity.options=version", "no mapping was made"),
+    "other parity": ("by_hand --fec-device=$fec --fec-roots=2 --fec-offset=4096",
+                     "blake3-verity.options=fec-device=$fec", "has the table"),
+    "other label": ("by_hand", "blake3-verity.data=LABEL=other", "does not use"),
+    "suspended, by label": ("boot; dmsetup suspend root", "blake3-verity.data=LABEL=data",
+                            "suspended"),
+    "option that opens nothing": (":", "blake3-verity.options=version", "unrecognized option"),
+    "option that only helps": (":", "blake3-verity.options=help", "unrecognized option"),
+    "option of another action": (":", "blake3-verity.options=json", "does not go with open"),
+}
+# The parameters to add, and the device that has yet to appear.
+LATE = {
+    "late tag": ("blake3-verity.data=PARTLABEL=late", "PARTLABEL=late"),
+    "late path": ("blake3-verity.hash=/dev/late", "/dev/late"),
+    "late parity": ("blake3-verity.options=fec-dev=UUID=late", "UUID=late"),
 }
 # What is mounted, the parameters to add, and whether that is the verified volume.
 MOUNTS = {
@@ -124,6 +145,7 @@ def add_disks(guest, folder):
                         ("btrfs", "btrfs_hash")):
         run(VERITY, "format", name, *rest, f"--root-hash-file={name}.root", cwd=folder)
         names += f"{name}_root={(folder / f'{name}.root').read_text()}\n"
+    run("truncate", "-s", "+4K", "fec", cwd=folder)
     names += "".join(f"{name}={guest.add_disk(folder / name)}\n" for name in DISKS)
     guest.add_file("disks", names)
 
@@ -157,11 +179,11 @@ def run_cases(guest, cases):
 def results(request, tmp_path_factory):
     guest = new_guest(request.param, tmp_path_factory.mktemp("disks"))
     guest.add_module("ext4", "btrfs", "crc32c")
-    # Only the case that needs blkid has it on its path.
-    guest.add_file("blkid", which("blkid"))
-    guest.add_libraries(which("blkid"))
+    guest.add_file("lib/high_memory.so", high_memory.library(tmp_path_factory.mktemp("preload")))
     cases = {name: f'{first}\nboot "{more}" || echo "stopped with $?"'
              for name, (first, more, _) in REFUSED.items()}
+    cases |= {name: f'boot "{more}" || echo "stopped with $?"; dmsetup ls'
+              for name, (more, _) in LATE.items()}
     cases |= {name: f'boot "{more}"\n{mount}\nboot "{more}" /mnt || echo "stopped with $?"'
               for name, (mount, more, _) in MOUNTS.items()}
     cases |= {name: f'{first}\nboot "{more}"; boot "{more}"\n'
@@ -179,6 +201,12 @@ def test_the_right_mapping_is_accepted_every_time(results, case):
 def test_anything_else_stops_the_boot(results, case):
     output = results[case].check()
     assert output.endswith("stopped with 1\n") and REFUSED[case][2] in output
+
+
+@pytest.mark.parametrize("case", LATE)
+def test_a_late_device_is_waited_for(results, case):
+    assert results[case].check() == (f"blake3-verity: waiting for {LATE[case][1]}\n"
+                                     "stopped with 75\nNo devices found\n")
 
 
 @pytest.mark.parametrize("case", MOUNTS)

@@ -47,3 +47,28 @@ const char *why_stock(bool format_0, bool parity)
 		return "the loaded dm-" BATCHING_TARGET " is too old, or has no error correction";
 	return NULL;
 }
+
+const char *target_for_open(bool format_0, bool parity)
+{
+	const char *reason = why_stock(format_0, parity);
+
+	if (!reason)
+		return BATCHING_TARGET;
+	if (stock_is_unsafe(format_0))
+		die(EXIT_PARAMS, 0,
+		    "%s, and with high memory the target verity can accept changed blocks of format 0: install the current module, or use --format=1",
+		    reason);
+	complain(0, "using the slower target " STOCK_TARGET ", because %s", reason);
+	return STOCK_TARGET;
+}
+
+/* The table may be for a machine that lacks our target, but it may also be for this one. */
+const char *target_for_table(bool format_0, bool dm_mod_create)
+{
+	if (!stock_is_unsafe(format_0))
+		return STOCK_TARGET;
+	if (dm_mod_create)
+		die(EXIT_PARAMS, 0,
+		    "with high memory, the only target of --dm-mod-create can accept changed blocks of format 0: use --format=1");
+	return BATCHING_TARGET;
+}

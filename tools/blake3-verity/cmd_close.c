@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* close: remove a mapping.  Its loop devices detach themselves. */
 #include <errno.h>
-#include <libdevmapper.h>
-#include <stdlib.h>
 
 #include "verity.h"
 
 static void cancel_removal(const struct verity *v)
 {
-	struct dm_task *task = mapper_task(v, DM_DEVICE_TARGET_MSG);
+	struct dm_task *task = mapper_task(v->name, DM_DEVICE_TARGET_MSG);
 
 	if (!dm_task_set_sector(task, 0) ||
 	    !dm_task_set_message(task, "@cancel_deferred_remove") || !dm_task_run(task))
@@ -19,23 +17,21 @@ static void cancel_removal(const struct verity *v)
 void cmd_close(struct verity *v)
 {
 	struct dm_task *task;
-	struct dm_info info;
 	struct mapping map;
-	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);
 	int err;
 
-	if (!info.exists)
+	mapping_read(&map, v->name);
+	if (!map.info.exists)
 		die(EXIT_DEVICE, 0, "Device %s is not active.", v->name);
-	if (!status)
+	if (!map.words)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", v->name);
-	free(status);
 	if (v->cancel_deferred) {
 		cancel_removal(v);
 		return;
 	}
 
 	/* Retries are for udev, which may have it open for a moment. */
-	task = mapper_task(v, DM_DEVICE_REMOVE);
+	task = mapper_task(v->name, DM_DEVICE_REMOVE);
 	if (v->deferred)
 		dm_task_deferred_remove(task);
 	else
@@ -46,6 +42,6 @@ void cmd_close(struct verity *v)
 		    v->name);
 	if (err)
 		die(EXIT_PARAMS, err, "cannot close %s", v->name);
-	if (v->deferred && info.open_count)
+	if (v->deferred && map.info.open_count)
 		printf("Device %s is still active and scheduled for deferred removal.\n", v->name);
 }

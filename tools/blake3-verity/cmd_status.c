@@ -1,50 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* status: describe a mapped device, in veritysetup's words. */
-#include <libdevmapper.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/sysmacros.h>
 
 #include "verity.h"
 
-/* The fixed words of a verity table. */
-enum { TYPE, DATA, HASH, DATA_SIZE, HASH_SIZE, BLOCKS, HASH_START, ALGORITHM, ROOT, SALT, FIXED };
-
-struct table {
-	char *word[64];
-	int words;
-};
-
-/* Return the place of an optional word, or 0. */
-static int find(const struct table *t, const char *word)
+static unsigned long long to_sectors(const struct mapping *map, const char *blocks)
 {
-	for (int i = FIXED; i < t->words; i++)
-		if (!strcmp(t->word[i], word))
-			return i;
-	return 0;
-}
-
-static const char *value(const struct table *t, const char *key)
-{
-	int at = find(t, key);
-
-	return at && at + 1 < t->words ? t->word[at + 1] : "";
-}
-
-static unsigned long long to_sectors(const struct table *t, const char *blocks)
-{
-	return strtoull(blocks, NULL, 10) * strtoull(t->word[HASH_SIZE], NULL, 10) / SECTOR_SIZE;
+	return strtoull(blocks, NULL, 10) * (atoi(map->word[TABLE_HASH_SIZE]) / SECTOR_SIZE);
 }
 
 static void print_device(const char *device_label, const char *loop_label, const char *number)
 {
 	char name[PATH_MAX], *path = xasprintf("/sys/dev/block/%s/loop/backing_file", number);
-	unsigned int major, minor;
+	dev_t dev = device_number(number);
 	ssize_t len;
 
-	if (sscanf(number, "%u:%u", &major, &minor) == 2 &&
-	    dm_device_get_name(major, minor, 0, name, sizeof(name)))
-		printf("  %-12s %s/%s\n", device_label, dm_is_dm_major(major) ? dm_dir() : "/dev",
-		       name);
+	if (dm_device_get_name(major(dev), minor(dev), 0, name, sizeof(name)))
+		printf("  %-12s %s/%s\n", device_label,
+		       dm_is_dm_major(major(dev)) ? dm_dir() : "/dev", name);
 	else
 		printf("  %-12s %s\n", device_label, number);
 
@@ -58,12 +32,12 @@ static void print_device(const char *device_label, const char *loop_label, const
 	free(path);
 }
 
-static void print_flags(const struct table *t)
+static void print_flags(const struct mapping *map)
 {
 	bool any = false;
 
 	for (int i = 0; i < NR_FLAGS; i++) {
-		if (!find(t, flag_names[i]))
+		if (!mapping_value(map, flag_names[i]))
 			continue;
 		printf("%s%s ", any ? "" : "  flags:       ", flag_names[i]);
 		any = true;
@@ -73,13 +47,14 @@ static void print_flags(const struct table *t)
 }
 
 /* A mapping does not record why it has the stock target, so we ask what open would do now. */
-static void print_target(const struct table *t, bool batching)
+static void print_target(const struct mapping *map)
 {
-	bool format_0 = !strcmp(t->word[TYPE], "0"), parity = find(t, "use_fec_from_device");
+	bool format_0 = !strcmp(map->word[TABLE_FORMAT], "0");
+	bool parity = mapping_value(map, FEC_DEVICE_KEY);
 
-	if (batching)
+	if (map->batching)
 		printf("  target:      %s\n", BATCHING_TARGET);
-	else if (!strcmp(t->word[ALGORITHM], "blake3"))
+	else if (!strcmp(map->word[TABLE_ALGORITHM], "blake3"))
 		printf("  target:      %s (%s)\n", STOCK_TARGET,
 		       why_stock(format_0, parity) ?:
 		       "the faster " BATCHING_TARGET " is available");
@@ -87,44 +62,39 @@ static void print_target(const struct table *t, bool batching)
 
 void cmd_status(struct verity *v)
 {
-	struct dm_info info;
-	struct table t;
 	struct mapping map;
-	char *status = mapper_query(v, DM_DEVICE_STATUS, &info, &map);
-	char *table = status ? mapper_query(v, DM_DEVICE_TABLE, &info, &map) : NULL;
 
+	mapping_read(&map, v->name);
 	if (!strchr(v->name, '/'))
 		printf("%s/", dm_dir());
-	if (!info.exists) {
+	if (!map.info.exists) {
 		printf("%s is inactive.\n", v->name);
 		exit(finish(EXIT_DEVICE));
 	}
-	printf("%s is active%s.\n", v->name, info.open_count ? " and is in use" : "");
-	t.words = table ? dm_split_words(table, countof(t.word), 0, t.word) : 0;
-	if (t.words < FIXED)
+	printf("%s is active%s.\n", v->name, map.info.open_count ? " and is in use" : "");
+	if (!map.words)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", v->name);
 
 	printf("  type:        VERITY\n");
-	print_target(&t, map.batching);
-	printf("  status:      %s%s\n", *status == 'V' ? "verified" : "corrupted",
-	       find(&t, "root_hash_sig_key_desc") ? " (with signature)" : "");
-	printf("  hash type:   %s\n", t.word[TYPE]);
-	printf("  data block:  %s\n", t.word[DATA_SIZE]);
-	printf("  hash block:  %s\n", t.word[HASH_SIZE]);
-	printf("  hash name:   %s\n", t.word[ALGORITHM]);
-	printf("  salt:        %s\n", t.word[SALT]);
-	print_device("data device:", "data loop:", t.word[DATA]);
+	print_target(&map);
+	printf("  status:      %s%s\n", map.corrupt ? "corrupted" : "verified",
+	       mapping_value(&map, SIGNATURE_KEY) ? " (with signature)" : "");
+	printf("  hash type:   %s\n", map.word[TABLE_FORMAT]);
+	printf("  data block:  %s\n", map.word[TABLE_DATA_SIZE]);
+	printf("  hash block:  %s\n", map.word[TABLE_HASH_SIZE]);
+	printf("  hash name:   %s\n", map.word[TABLE_ALGORITHM]);
+	printf("  salt:        %s\n", map.word[TABLE_SALT]);
+	print_device("data device:", "data loop:", map.word[TABLE_DATA]);
 	printf("  size:        %" PRIu64 " sectors\n", map.sectors);
-	printf("  mode:        %s\n", info.read_only ? "readonly" : "read/write");
-	print_device("hash device:", "hash loop:", t.word[HASH]);
-	printf("  hash offset: %llu sectors\n", to_sectors(&t, t.word[HASH_START]));
-	if (find(&t, "use_fec_from_device")) {
-		print_device("FEC device:", "FEC loop:", value(&t, "use_fec_from_device"));
-		printf("  FEC offset:  %llu sectors\n", to_sectors(&t, value(&t, "fec_start")));
-		printf("  FEC roots:   %s\n", value(&t, "fec_roots"));
+	printf("  mode:        %s\n", map.info.read_only ? "readonly" : "read/write");
+	print_device("hash device:", "hash loop:", map.word[TABLE_HASH]);
+	printf("  hash offset: %llu sectors\n", to_sectors(&map, map.word[TABLE_HASH_START]));
+	if (mapping_value(&map, FEC_DEVICE_KEY)) {
+		print_device("FEC device:", "FEC loop:", mapping_value(&map, FEC_DEVICE_KEY));
+		printf("  FEC offset:  %llu sectors\n",
+		       to_sectors(&map, mapping_value(&map, "fec_start")));
+		printf("  FEC roots:   %s\n", mapping_value(&map, "fec_roots"));
 	}
-	printf("  root hash:   %s\n", t.word[ROOT]);
-	print_flags(&t);
-	free(status);
-	free(table);
+	printf("  root hash:   %s\n", map.word[TABLE_ROOT]);
+	print_flags(&map);
 }

@@ -26,17 +26,6 @@ static void choose_names(struct verity *v)
 		table_field(v->fec_as, "--fec-as");
 }
 
-/* The table may be for a machine that lacks our target, but it may also be for this one. */
-static const char *default_target(const struct verity *v)
-{
-	if (!stock_is_unsafe(!v->params.hash_type))
-		return STOCK_TARGET;
-	if (v->boot_name)
-		die(EXIT_PARAMS, 0,
-		    "with high memory, the only target of --dm-mod-create can accept changed blocks of format 0: use --format=1");
-	return BATCHING_TARGET;
-}
-
 void cmd_table(struct verity *v)
 {
 	char *params;
@@ -47,7 +36,7 @@ void cmd_table(struct verity *v)
 	volume_require_superblock(v);
 	if (v->manifest)
 		check_root(v);
-	v->target = v->target ?: default_target(v);
+	v->target = v->target ?: target_for_table(!v->params.hash_type, v->boot_name);
 	choose_names(v);
 	if (v->boot_name) {
 		char *uuid = target_uuid(v, table_field(v->boot_name, "--dm-mod-create"));
@@ -55,7 +44,7 @@ void cmd_table(struct verity *v)
 		printf("dm-mod.create=\"%s,%s,,ro,", v->boot_name, uuid);
 		free(uuid);
 	}
-	params = target_params(v, v->data_as, v->hash_as, v->fec_as, NULL);
+	params = target_params(v, v->data_as, v->hash_as, v->fec_as, false);
 	printf("0 %" PRIu64 " %s %s%s\n", data_end(v) / SECTOR_SIZE, v->target, params,
 	       v->boot_name ? "\"" : "");
 	free(params);

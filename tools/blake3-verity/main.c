@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "boot/boot.h"
 #include "options.h"
-#include "verity.h"
 
 static const char doc[] =
 "Make, check and open dm-verity volumes that use BLAKE3.\n"
@@ -296,7 +296,7 @@ static void read_other_options(void)
 	v.json = given[OPT_JSON];
 	v.threads = read_u64(OPT_THREADS, 0);
 	v.verbose = given[OPT_VERBOSE];
-	v.debug = given[OPT_DEBUG];
+	mapper_debug = given[OPT_DEBUG];
 }
 
 static const struct action *find_action(const char *name)
@@ -396,23 +396,17 @@ static void check_target(void)
 		die_usage(EXIT_PARAMS, "--dm-mod-create works only with --target=" STOCK_TARGET);
 }
 
-int main(int argc, char **argv)
+static const struct argp argp = { options, parse_option, "ACTION ARGUMENT...", .doc = doc };
+
+/* The options have been parsed.  @words are the action and its @count operands. */
+static const struct action *read_command(char **words, int count)
 {
-	const struct argp argp = { options, parse_option, "ACTION ARGUMENT...", .doc = doc };
 	const struct action *action;
 	bool only_image;
-	char **words;
 
-	tool_init();
-	status_no_memory = EXIT_MEMORY;
-	argp_err_exit_status = EXIT_PARAMS;
-	v.argv = hide_secrets(argc, argv);
-	words = parse_options(&argp, 0, argc, argv);
-	for (char **word = words; *word; word++)
-		*word = with_secrets(*word);
 	read_other_options();
 	action = find_action(words[0]);
-	only_image = read_operands(action, words + 1, argv + argc - words - 1);
+	only_image = read_operands(action, words + 1, count);
 	if (v.json && action->run == cmd_verify)
 		damage_json_on_failure(&v);
 	read_volume_options();
@@ -429,8 +423,51 @@ int main(int argc, char **argv)
 		die_usage(EXIT_PARAMS,
 			  "%s has no sound partition table, so give --manifest%s", v.data.path,
 			  action->run == cmd_sign ? "" : ", or else DATA HASH [ROOT]");
+	return action;
+}
 
-	action->run(&v);
+struct verity *read_open_command(const struct words *list, const char *data, const char *name,
+				 const char *hash, const char *root)
+{
+	const char *const operands[] = { "open", data, name, hash, root };
+	struct words argv = {};
+
+	words_add(&argv, program_invocation_short_name);
+	for (size_t i = 0; i < list->count; i++)
+		words_add(&argv, xasprintf("--%s", list->words[i]));
+	/* --help and --version would exit with status 0, and so let the boot go on. */
+	if (argp_parse(&argp, argv.count, (char **)argv.words, ARGP_NO_HELP, NULL, NULL))
+		die(EXIT_PARAMS, 0, "cannot read the options of %s", name);
+	read_command((char **)operands, countof(operands) - 1);
+	return &v;
+}
+
+/* The boot's hooks take their arguments as they are, with no options and no secrets. */
+static const struct {
+	const char *name;
+	int fewest;
+	int (*run)(int argc, char **argv);
+} hooks[] = {
+	{ "boot-open-root", 1, boot_open_root },
+	{ "boot-is-ours", 0, boot_is_ours },
+	{ "boot-attach", 6, boot_attach },
+};
+
+int main(int argc, char **argv)
+{
+	char **words;
+
+	tool_init();
+	status_no_memory = EXIT_MEMORY;
+	argp_err_exit_status = EXIT_PARAMS;
+	for (size_t i = 0; i < countof(hooks); i++)
+		if (argc - 2 >= hooks[i].fewest && !strcmp(argv[1], hooks[i].name))
+			return finish(hooks[i].run(argc - 2, argv + 2));
+	v.argv = hide_secrets(argc, argv);
+	words = parse_options(&argp, 0, argc, argv);
+	for (char **word = words; *word; word++)
+		*word = with_secrets(*word);
+	read_command(words, argv + argc - words - 1)->run(&v);
 	if (v.verbose && !v.json)
 		puts("Command successful.");
 	return finish(0);

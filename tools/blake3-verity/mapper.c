@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Requests to the device-mapper. */
+#include <blkid/blkid.h>
 #include <errno.h>
-#include <libdevmapper.h>
 #include <stdarg.h>
-#include <string.h>
+#include <sys/sysmacros.h>
 #include <syslog.h>
 
 #include "verity.h"
 
-static bool debug, expect_errors;
+bool mapper_debug;
+static bool expect_errors;
 
 static __printf(5, 6) void log_message(int level, const char *file, int line, int err,
 				       const char *fmt, ...)
@@ -16,7 +17,7 @@ static __printf(5, 6) void log_message(int level, const char *file, int line, in
 	char text[1024];
 	va_list args;
 
-	if ((LOG_PRI(level) > LOG_ERR || expect_errors) && !debug)
+	if ((LOG_PRI(level) > LOG_ERR || expect_errors) && !mapper_debug)
 		return;
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
@@ -24,26 +25,24 @@ static __printf(5, 6) void log_message(int level, const char *file, int line, in
 	complain(0, "%s", text);
 }
 
-struct dm_task *mapper_task(const struct verity *v, int type)
+struct dm_task *mapper_task(const char *name, int type)
 {
 	struct dm_task *task;
 
-	debug = v->debug;
 	dm_log_with_errno_init(log_message);
 	task = dm_task_create(type);
 	if (!task)
 		die(EXIT_PARAMS, 0, "no device-mapper: run as root, with dm_mod loaded");
-	if (!*v->name || !dm_task_set_name(task, v->name))
-		die(strchr(v->name, '/') ? EXIT_DEVICE : EXIT_PARAMS, 0,
-		    "'%s' is not the name of a mapped device", v->name);
+	if (!*name || !dm_task_set_name(task, name))
+		die(strchr(name, '/') ? EXIT_DEVICE : EXIT_PARAMS, 0,
+		    "'%s' is not the name of a mapped device", name);
 	return task;
 }
 
 /* This makes the kernel load our target's module.  Return -1 if it cannot. */
 int batching_minor_version(void)
 {
-	const struct verity target = { .name = BATCHING_TARGET, .debug = debug };
-	struct dm_task *task = mapper_task(&target, DM_DEVICE_GET_TARGET_VERSION);
+	struct dm_task *task = mapper_task(BATCHING_TARGET, DM_DEVICE_GET_TARGET_VERSION);
 	int minor;
 
 	expect_errors = true;
@@ -66,20 +65,63 @@ int mapper_change(struct dm_task *task)
 	return err;
 }
 
-/* Return the table or status of a verity device; NULL for any other, or none. */
-char *mapper_query(const struct verity *v, int type, struct dm_info *info, struct mapping *map)
+/* Return the table or the status of a verity device; NULL for any other, or none. */
+static char *query(struct mapping *map, const char *name, int type)
 {
-	struct dm_task *task = mapper_task(v, type);
-	char *target = NULL, *params = NULL;
+	struct dm_task *task = mapper_task(name, type);
+	char *target = NULL, *text = NULL;
 	u64 start;
 
-	if (!dm_task_run(task) || !dm_task_get_info(task, info))
-		die(EXIT_PARAMS, 0, "cannot ask the device-mapper about %s", v->name);
-	if (info->exists)
-		dm_get_next_target(task, NULL, &start, &map->sectors, &target, &params);
+	if (!dm_task_run(task) || !dm_task_get_info(task, &map->info))
+		die(EXIT_PARAMS, 0, "cannot ask the device-mapper about %s", name);
+	if (map->info.exists)
+		dm_get_next_target(task, NULL, &start, &map->sectors, &target, &text);
 	target = target ?: "";
 	map->batching = !strcmp(target, BATCHING_TARGET);
-	params = map->batching || !strcmp(target, STOCK_TARGET) ? xasprintf("%s", params) : NULL;
+	text = map->batching || !strcmp(target, STOCK_TARGET) ? xasprintf("%s", text) : NULL;
 	dm_task_destroy(task);
-	return params;
+	return text;
+}
+
+void mapping_read(struct mapping *map, const char *name)
+{
+	char *status;
+
+	*map = (struct mapping){};
+	status = query(map, name, DM_DEVICE_STATUS);
+	map->corrupt = status && *status != 'V';
+	if (status)
+		mapping_split(map, query(map, name, DM_DEVICE_TABLE) ?: "");
+	map->dev = makedev(map->info.major, map->info.minor);
+	free(status);
+}
+
+void mapping_split(struct mapping *map, const char *params)
+{
+	map->params = xasprintf("%s", params);
+	map->words = dm_split_words(xasprintf("%s", params), countof(map->word) - 1, 0, map->word);
+	if (map->words < TABLE_FIXED)
+		map->words = 0;
+}
+
+/* Return the word that follows an optional parameter, which may be "", or NULL if it is absent. */
+const char *mapping_value(const struct mapping *map, const char *key)
+{
+	for (int i = TABLE_FIXED; i < map->words; i++)
+		if (!strcmp(map->word[i], key))
+			return map->word[i + 1] ?: "";
+	return NULL;
+}
+
+/* A table gives each device as MAJOR:MINOR.  For anything else, these return 0 and "". */
+dev_t device_number(const char *number)
+{
+	unsigned int major, minor;
+
+	return number && sscanf(number, "%u:%u", &major, &minor) == 2 ? makedev(major, minor) : 0;
+}
+
+const char *device_path(const char *number)
+{
+	return blkid_devno_to_devname(device_number(number)) ?: "";
 }

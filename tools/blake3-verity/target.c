@@ -35,11 +35,11 @@ void append(char **text, const char *separator, const char *fmt, ...)
 	free(more);
 }
 
-/* @fec and @signature_key may be NULL. */
+/* @fec may be NULL. */
 char *target_params(const struct verity *v, const char *data, const char *hash,
-		    const char *fec, const char *signature_key)
+		    const char *fec, bool with_signature)
 {
-	int optional = __builtin_popcount(v->flags) + (fec ? 8 : 0) + (signature_key ? 2 : 0);
+	int optional = __builtin_popcount(v->flags) + (fec ? 8 : 0) + (with_signature ? 2 : 0);
 	const struct params *p = &v->params;
 	char hex[2 * MAX_SALT_SIZE + 1], *text = NULL;
 
@@ -55,13 +55,13 @@ char *target_params(const struct verity *v, const char *data, const char *hash,
 		if (v->flags & 1 << i)
 			append(&text, " ", "%s", flag_names[i]);
 	if (fec) {
-		append(&text, " ", "use_fec_from_device %s fec_start %" PRIu64, fec,
+		append(&text, " ", FEC_DEVICE_KEY " %s fec_start %" PRIu64, fec,
 		       v->fec_offset / p->data_block_size);
 		append(&text, " ", "fec_blocks %" PRIu64 " fec_roots %" PRIu64, v->fec_covered,
 		       v->fec_roots);
 	}
-	if (signature_key)
-		append(&text, " ", "root_hash_sig_key_desc %s", signature_key);
+	if (with_signature)
+		append(&text, " ", SIGNATURE_KEY " " SIGNATURE_NAME);
 	return text;
 }
 

@@ -7,6 +7,7 @@
 #define VERITY_H
 
 #include <inttypes.h>
+#include <libdevmapper.h>
 #include <string.h>
 #include <uuid/uuid.h>
 
@@ -129,7 +130,7 @@ struct verity {
 	u64 threads;
 	unsigned int flags;
 	bool no_superblock, have_salt, have_uuid;
-	bool shared, deferred, cancel_deferred, verbose, debug, json, without_signature;
+	bool shared, deferred, cancel_deferred, verbose, json, without_signature;
 	bool unauthenticated;
 	bool bad_superblock;	/* it differs from the manifest */
 	bool writable;		/* repair may write to the data and the tree */
@@ -151,6 +152,13 @@ void cmd_table(struct verity *v);
 void cmd_open(struct verity *v);
 void cmd_close(struct verity *v);
 void cmd_status(struct verity *v);
+
+/* main.c: @options have no dashes. */
+struct verity *read_open_command(const struct words *options, const char *data, const char *name,
+				 const char *hash, const char *root);
+
+/* cmd_open.c: map a loaded volume. */
+void volume_activate(const struct verity *v);
 
 /* cmd_dump.c */
 void print_header(const struct verity *v, bool with_root);
@@ -188,6 +196,12 @@ const char *image_plan(struct verity *v);
 void volume_read_superblock(struct verity *v);
 void volume_require_superblock(const struct verity *v);
 void volume_load(struct verity *v);
+
+/* Whether the kernel is to check a signature. */
+static inline bool is_signed(const struct verity *v)
+{
+	return v->signature.size && !v->without_signature;
+}
 
 static inline u64 data_end(const struct verity *v)
 {
@@ -318,26 +332,51 @@ extern const char *const flag_names[NR_FLAGS];
 
 __printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...);
 char *target_params(const struct verity *v, const char *data, const char *hash,
-		    const char *fec, const char *signature_key);
+		    const char *fec, bool with_signature);
 const char *table_field(const char *name, const char *option);
 char *target_uuid(const struct verity *v, const char *name);
 
 /* choice.c */
 const char *why_stock(bool format_0, bool parity);
 bool stock_is_unsafe(bool format_0);
+const char *target_for_open(bool format_0, bool parity);
+const char *target_for_table(bool format_0, bool dm_mod_create);
 
 /* mapper.c */
-struct dm_task;
-struct dm_info;
+#define FEC_DEVICE_KEY	"use_fec_from_device"
+#define SIGNATURE_KEY	"root_hash_sig_key_desc"
+/* The description of the key in which the kernel finds the signature. */
+#define SIGNATURE_NAME	"blake3-verity:signature"
 
-struct mapping {
-	u64 sectors;
-	bool batching;		/* its target is BATCHING_TARGET */
+/* The parameters with which every verity table begins. */
+enum {
+	TABLE_FORMAT, TABLE_DATA, TABLE_HASH, TABLE_DATA_SIZE, TABLE_HASH_SIZE, TABLE_BLOCKS,
+	TABLE_HASH_START, TABLE_ALGORITHM, TABLE_ROOT, TABLE_SALT, TABLE_FIXED
 };
 
-struct dm_task *mapper_task(const struct verity *v, int type);
+/* A mapped device.  Unless it is a verity device, its parameters have no words. */
+struct mapping {
+	struct dm_info info;
+	dev_t dev;
+	u64 sectors;
+	bool batching;		/* its target is BATCHING_TARGET */
+	bool corrupt;		/* the kernel has met a block that it could not verify */
+	char *params, *word[64];
+	int words;
+};
+
+extern bool mapper_debug;
+
+struct dm_task *mapper_task(const char *name, int type);
 int batching_minor_version(void);
 int mapper_change(struct dm_task *task);
-char *mapper_query(const struct verity *v, int type, struct dm_info *info, struct mapping *map);
+void mapping_read(struct mapping *map, const char *name);
+void mapping_split(struct mapping *map, const char *params);
+const char *mapping_value(const struct mapping *map, const char *key);
+dev_t device_number(const char *number);
+const char *device_path(const char *number);
+
+/* match.c */
+const char *mapping_mismatch(const struct mapping *map, const struct verity *v);
 
 #endif /* VERITY_H */

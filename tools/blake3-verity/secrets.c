@@ -82,7 +82,7 @@ char **hide_secrets(int argc, char **argv)
 /* Return the true copy of @value, which is an argument, the end of one, or NULL. */
 char *with_secrets(const char *value)
 {
-	for (int i = 0; value && masked[i]; i++)
+	for (int i = 0; value && masked && masked[i]; i++)
 		if (masked[i] + strlen(masked[i]) == value + strlen(value))
 			return original[i] + (value - masked[i]);
 	return (char *)value;

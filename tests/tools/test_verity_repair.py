@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -357,3 +358,72 @@ def test_json_tells_of_every_failure():
         "authenticated"]
     Path("root").write_text("0" * 64)
     assert not failure(1, *IMAGE)["authenticated"]
+
+
+def verdict(volume):
+    """The status of verify, on damage that repair then restores."""
+    done = call(VERITY, "verify", *volume.options)
+    assert b"None of the parity" not in done.stderr and b"cannot repair" not in done.stderr
+    assert b"run 'blake3-verity repair'" in done.stderr
+    assert (b"the kernel may" in done.stderr) == (done.returncode == 2)
+    ok(VERITY, "repair", *volume.options)
+    assert contents() == volume.good
+    return done.returncode
+
+
+@pytest.mark.parametrize("count,status", [(2 * COLUMNS, 0), (2 * COLUMNS + 1, 2), (500, 2)])
+def test_the_kernel_needs_roots_for_blocks_of_zeros(count, status):
+    volume = Volume(BLOCKS, data=noise(400 * 4096) + bytes(600 * 4096))
+    volume.spoil(*range(450, 450 + count))
+    assert verdict(volume) == status
+
+
+# In a volume of 200 blocks, block 200 is the top, and block 201 is above the first 128.
+@pytest.mark.parametrize("roots,blocks,status", [
+    (2, [3, 150], 0), (2, [201], 0), (2, [201, 150], 2), (3, [201, 150], 0), (3, [201, 3], 2),
+    (4, [201, 3], 0), (3, [201, 202], 2), (4, [201, 202], 0), (3, [200, 150], 2)])
+def test_the_kernel_needs_two_roots_for_a_hash_block_or_one_below_it(roots, blocks, status):
+    volume = Volume(200, roots)
+    volume.spoil(*blocks)
+    assert verdict(volume) == status
+
+
+def test_the_kernel_decodes_every_codeword_of_a_block_in_one_way():
+    volume = Volume(200)
+    for number in range(10):
+        volume.spoil(number, start=100 * number, size=50)
+    assert verdict(volume) == 0
+    volume.spoil(1, size=50)
+    volume.spoil(20, 21, start=3000, size=500)
+    assert verdict(volume) == 2
+
+
+@pytest.mark.parametrize("roots,status", [(2, 2), (3, 0)])
+def test_the_kernel_needs_two_roots_for_a_wrong_byte_of_parity(roots, status):
+    volume = Volume(200, roots)
+    volume.spoil(7)
+    poke("fec", 10, bytes([volume.good[2][10] ^ 1]))
+    assert verdict(volume) == status
+
+
+@pytest.mark.parametrize("action", ["verify", "repair"])
+def test_damage_that_cannot_be_checked_is_not_blamed_on_the_parity(action):
+    volume = Volume(BLOCKS)
+    # Two hash blocks and a third block in one column, and all the data below those two.
+    volume.spoil(BLOCKS + 1, BLOCKS + 5, 301, *range(128), *range(512, 640))
+    done = call(VERITY, action, *volume.options)
+    refused(done, 2, "FEC cannot repair")
+    assert b"parity" not in done.stderr and contents()[2] == volume.good[2]
+
+
+@pytest.mark.parametrize("name", ["data", "hash", "fec"])
+def test_verify_fails_if_a_file_changes_meanwhile(name):
+    os.mkfifo("pipe")
+    # The root hash is read after the files have been opened.
+    with subprocess.Popen([VERITY, "verify", "data", "hash", FEC, "--root-hash-file=pipe"],
+                          stderr=subprocess.PIPE) as process:
+        with open("pipe", "w") as pipe:
+            os.utime(name, (0, 0))
+            pipe.write(Path("root").read_text())
+        assert f"{name} changed".encode() in process.stderr.read()
+    assert process.returncode == 1

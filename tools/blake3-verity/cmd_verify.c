@@ -6,6 +6,7 @@
  * Both commands find the damage, and then mend the columns that have any.  A mended hash
  * block lets the blocks below it be checked, which may show more damage.  The parity comes
  * last, since only a column that is known in full tells what its parity should be.
+ * verify leaves the damage on the disk, so it then asks whether the kernel will correct it.
  */
 #include <fcntl.h>
 #include <search.h>
@@ -38,7 +39,7 @@ struct check {
 
 static u8 state_of(const struct check *c, u64 number)
 {
-	return damage_get(&c->damage, number) & ~UNREADABLE;
+	return damage_get(&c->damage, number) & STATE_MASK;
 }
 
 /* Note what a check has found.  That a block was damaged is never forgotten. */
@@ -237,10 +238,10 @@ static bool mend_and_store(struct check *c, struct column *column)
 	return all_known;
 }
 
-static bool column_has_damage(const struct check *c, u64 column)
+static bool column_has(const struct check *c, u64 column, u8 state)
 {
 	for (u64 number = column; number < c->v->fec_covered; number += fec_columns(c->v))
-		if (state_of(c, number) == DAMAGED)
+		if (state_of(c, number) == state)
 			return true;
 	return false;
 }
@@ -256,7 +257,7 @@ static void mend_columns(struct check *c)
 		if (isclr(c->pending, number))
 			continue;
 		clrbit(c->pending, number);
-		if (!column_has_damage(c, number))
+		if (!column_has(c, number, DAMAGED))
 			continue;
 		mend_and_store(c, &(struct column){ .number = number });
 		progress_add(RS_LENGTH * c->v->params.data_block_size);
@@ -294,24 +295,47 @@ static void mend_parity(struct check *c, u64 number)
 	free(column.parity);
 }
 
-static void check_parity(struct check *c)
+/* Only beside blocks that are right on the disk does a difference speak against the parity. */
+static bool parity_is_foreign(const struct check *c, const struct parity_survey *survey)
 {
 	const struct verity *v = c->v;
-	struct parity_survey survey;
-	bool judged = false;
 
-	fec_compare(v, &survey);
+	if (v->manifest || !survey->foreign || survey->fits || c->parity_served)
+		return false;
+	for (u64 number = 0; number < fec_columns(v); number++)
+		if (isset(survey->differs, number) && !column_has(c, number, DAMAGED) &&
+		    !column_has(c, number, UNCHECKED) &&
+		    (v->writable || !column_has(c, number, MENDED)))
+			return true;
+	return false;
+}
+
+static void check_parity(struct check *c)
+{
+	struct parity_survey survey;
+
+	fec_compare(c->v, &survey);
 	/* A mistyped option must not make us write over another file. */
-	c->foreign_parity = !v->manifest && survey.foreign && !survey.fits && !c->parity_served;
-	for (u64 number = 0; number < fec_columns(v); number++) {
-		if (isclr(survey.differs, number) || column_has_damage(c, number))
-			continue;
-		judged = true;
-		if (!c->foreign_parity)
+	c->foreign_parity = parity_is_foreign(c, &survey);
+	for (u64 number = 0; number < fec_columns(c->v) && !c->foreign_parity; number++)
+		if (isset(survey.differs, number) && !column_has(c, number, DAMAGED))
 			mend_parity(c, number);
-	}
-	c->foreign_parity &= judged;
 	free(survey.differs);
+}
+
+/* Mend a column once more, now that every digest is known, to learn which bytes are wrong. */
+static void forecast_column(struct check *c, u64 number)
+{
+	const struct verity *v = c->v;
+	struct column column = { .number = number, .strays = xalloc(v->params.data_block_size) };
+	struct clue *clue = column.clue;
+
+	for (; number < v->fec_covered; number += fec_columns(v))
+		find_clue(c, number, false, clue++);
+	kernel_fec_forecast(&c->damage, &column, mend_column(v, &column));
+	while (clue > column.clue)
+		free((--clue)->mended);
+	free(column.strays);
 }
 
 /* The manifest has every field of the superblock, and build puts zeros after it. */
@@ -333,12 +357,17 @@ static void conclude(const struct check *c)
 {
 	const struct verity *v = c->v;
 	uintmax_t mended = c->damage.mended, damaged = c->damage.damaged;
-	/* veritysetup passes a volume whose damage the parity makes up for. */
+	uintmax_t beyond_kernel = c->damage.beyond_kernel;
+	/* veritysetup passes a volume whose damage the kernel corrects as it reads. */
 	bool like_veritysetup = !v->manifest && !v->json && !v->writable;
 	const char *plural = mended == 1 ? "" : "s";
 
 	if (mended && v->writable)
 		complain(0, "Repaired %ju damaged block%s.", mended, plural);
+	else if (beyond_kernel && !c->wrong_root)
+		complain(0,
+			 "Found %ju damaged block%s that can be repaired, but the kernel may fail to read %ju: run 'blake3-verity repair'.",
+			 mended, plural, beyond_kernel);
 	else if (mended && !c->wrong_root)
 		complain(0,
 			 "Found %ju damaged block%s, which %s repair: run 'blake3-verity repair'.",
@@ -361,7 +390,7 @@ static void conclude(const struct check *c)
 
 	if (like_veritysetup && c->damage.unreadable)
 		exit(EXIT_PARAMS);
-	if (like_veritysetup && damaged)
+	if (like_veritysetup && (damaged || beyond_kernel))
 		exit(EXIT_CORRUPT);
 	if (!like_veritysetup && (damaged || c->foreign_parity || (mended && !v->writable)))
 		die(EXIT_CORRUPT, 0, "The volume is %sdamaged.", v->writable ? "still " : "");
@@ -380,6 +409,9 @@ static void run_check(struct check *c)
 		mend_columns(c);
 	if (v->fec.path && !c->wrong_root)
 		check_parity(c);
+	for (u64 number = 0; v->fec.path && !v->writable && number < fec_columns(v); number++)
+		if (column_has(c, number, MENDED))
+			forecast_column(c, number);
 	if (v->bad_superblock && c->wrong_root)
 		c->damage.superblock = DAMAGED;
 	else if (v->bad_superblock)
@@ -419,6 +451,10 @@ void cmd_verify(struct verity *v)
 	volume_load(v);
 	volume_check(v);
 	table_require(v);
+	require_unchanged(v->data.fd, &v->data.st, v->data.path);
+	require_unchanged(v->hash.fd, &v->hash.st, v->hash.path);
+	if (v->fec.path)
+		require_unchanged(v->fec.fd, &v->fec.st, v->fec.path);
 	if (v->json)
 		damage_print_json(NULL);
 }

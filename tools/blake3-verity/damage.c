@@ -68,7 +68,7 @@ static void add_json_range(const struct area *area, const char *path, u64 at, u6
 	json_add_text(range, "state", state & UNREADABLE ? "unreadable" :
 				      state == UNCHECKED ? "unchecked" : "damaged");
 	json_object_object_add(range, "repairable",
-			       json_object_new_boolean((state & ~UNREADABLE) == MENDED));
+			       json_object_new_boolean((state & STATE_MASK) == MENDED));
 	json_object_array_add(ranges, range);
 }
 
@@ -89,11 +89,13 @@ static void report_range(struct damage *damage, const struct area *area, struct 
 		complain(0,
 			 "Cannot check %ju bytes of %s at position %ju of %s: their hashes are damaged.",
 			 bytes, area->words, at, path);
-	} else if ((state & ~UNREADABLE) == MENDED) {
+	} else if ((state & STATE_MASK) == MENDED) {
 		damage->mended += in.blocks;
+		damage->beyond_kernel += state & BEYOND_KERNEL ? in.blocks : 0;
 		complain(0, "%s at position %ju of %s: %ju bytes of %s, which %s.",
 			 unreadable ? "Read error" : "Damage", at, path, bytes, area->words,
 			 v->writable ? "are now repaired" :
+			 state & BEYOND_KERNEL ? "repair can restore, but the kernel may not" :
 			 area == &data_area || area == &tree_area ? "FEC can repair" :
 								    "can be written again");
 	} else {

@@ -329,6 +329,22 @@ static void correct_parity(const struct mending *m, u8 *parity)
 	free(errors);
 }
 
+/* With every block of the data and the tree right, the remainders hold all other errors. */
+static void count_strays(const struct mending *m, u8 *strays)
+{
+	u8 errors[RS_LENGTH];
+
+	for (size_t at = 0; at < m->size; at++) {
+		strays[at] = 0;
+		if (is_zero(m->remainders + at * m->code->words, m->code->roots))
+			continue;
+		if (!decode(m, &(struct rows){}, at, errors))
+			strays[at] = m->code->roots;
+		for (size_t row = 0; row < RS_LENGTH; row++)
+			strays[at] += !!errors[row];
+	}
+}
+
 bool mend_column(const struct verity *v, struct column *column)
 {
 	struct mending *m = xalloc(sizeof(*m));
@@ -351,6 +367,8 @@ bool mend_column(const struct verity *v, struct column *column)
 		all_known &= row->in_tree ? row->state == PROVEN : !row->unreadable;
 		free(row->block);
 	}
+	if (column->strays && all_known)
+		count_strays(m, column->strays);
 	if (column->parity)
 		correct_parity(m, parity);
 	else

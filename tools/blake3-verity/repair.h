@@ -66,6 +66,7 @@ enum belief {
  * @clue.known: if not NULL, the contents to use for it
  * @clue.mended: set to its true contents, for free(), if it was damaged and has been mended
  * @parity: NULL, or room for the column's parity
+ * @strays: NULL, or set to how many wrong bytes each codeword has outside the data and the tree
  * @bad_parity: set to a bit for each block of that parity which is wrong
  * @lost_parity: set to a bit for each one that cannot be read
  */
@@ -77,24 +78,24 @@ struct column {
 		const u8 *known;
 		u8 *mended;
 	} clue[RS_LENGTH];
-	u8 *parity;
+	u8 *parity, *strays;
 	u32 bad_parity, lost_parity;
 };
 
-/* Return true if every block is now known.  Only then are @parity and @bad_parity right. */
+/* Return true if every block is now known.  Only then are the parity and the strays right. */
 bool mend_column(const struct verity *v, struct column *column);
 
 /* damage.c */
 
-/* The state of a block, to which UNREADABLE may be added. */
-enum { SOUND, UNCHECKED, DAMAGED, MENDED, UNREADABLE };
+/* The state of a block, and two flags for it.  Only a mended block can be beyond the kernel. */
+enum { SOUND, UNCHECKED, DAMAGED, MENDED, STATE_MASK = 3, UNREADABLE = 4, BEYOND_KERNEL = 8 };
 
 struct damage {
 	const struct verity *v;
 	u8 **pages;
 	u8 superblock;
 	/* What damage_report() has counted. */
-	u64 damaged, mended, unreadable;
+	u64 damaged, mended, unreadable, beyond_kernel;
 };
 
 void damage_init(struct damage *damage, const struct verity *v);
@@ -105,5 +106,13 @@ void damage_set(struct damage *damage, u64 number, u8 state);
 void damage_report(struct damage *damage);
 /* Print the JSON object of verify.  @error is NULL for success. */
 void damage_print_json(const char *error);
+
+/* kernel_fec.c */
+
+/*
+ * Flag the mended blocks of a column that the kernel is not sure to correct.  @column has been
+ * through mend_column(), which returned @all_known, and has its strays.
+ */
+void kernel_fec_forecast(struct damage *damage, const struct column *column, bool all_known);
 
 #endif /* REPAIR_H */

@@ -50,8 +50,8 @@ static void blame_encoding(const struct remote *file)
 {
 	if (*file->encoding)
 		remote_fail(file,
-			    xasprintf("the server sends it in the encoding '%s', which install does not decode. Have the file served as it is.",
-				      file->encoding));
+			    "the server sends it in the encoding '%s', which install does not decode. Have the file served as it is.",
+			    file->encoding);
 }
 
 static bool take_text(struct request *req, const u8 *bytes, size_t len)
@@ -117,8 +117,8 @@ static void check_size(const struct transfer *t)
 		return;
 	blame_encoding(&source.image);
 	remote_fail(&source.image,
-		    xasprintf("it has only %ju bytes, so it is shorter than the manifest's image.",
-			      t->req.size));
+		    "it has only %ju bytes, so it is shorter than the manifest's image.",
+		    t->req.size);
 }
 
 static void begin_reply(struct transfer *t)

@@ -2,6 +2,7 @@
 /* URLs and requests: how much a server may send, and which faults are worth another try. */
 #include <ctype.h>
 #include <curl/curl.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -49,8 +50,14 @@ static char *url_part(const struct remote *file, CURLUPart which)
 	return part;
 }
 
-void remote_fail(const struct remote *file, const char *why)
+void remote_fail(const struct remote *file, const char *fmt, ...)
 {
+	char why[2 * CURL_ERROR_SIZE];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(why, sizeof(why), fmt, args);
+	va_end(args);
 	die(EXIT_PARAMS, 0, "cannot fetch %s: %s", file->name, why);
 }
 
@@ -63,7 +70,7 @@ void remote_open(struct remote *file, const char *url)
 	if (strncasecmp(url, "http:", 5) && strncasecmp(url, "https:", 6))
 		remote_fail(file, "only http and https URLs are supported");
 	if (curl_url_set(file->url, CURLUPART_URL, url, 0))
-		remote_fail(file, "the URL is malformed. Write a space as %20. " ESCAPE_ADVICE);
+		remote_fail(file, "the URL is malformed. Write a space as %%20. %s", ESCAPE_ADVICE);
 }
 
 /* The new URL keeps the password and the query, which may grant access. */
@@ -229,7 +236,7 @@ static const char *judge_status(const struct remote *file, long status)
 	    (status >= HTTP_SERVER_ERROR && status != HTTP_NOT_IMPLEMENTED &&
 	     status != HTTP_BAD_VERSION))
 		return why;
-	remote_fail(file, why);
+	remote_fail(file, "%s", why);
 }
 
 static const char *judge_error(const struct remote *file, CURLcode err)
@@ -251,10 +258,10 @@ static const char *judge_error(const struct remote *file, CURLcode err)
 		return why;
 	case CURLE_PEER_FAILED_VERIFICATION:
 		remote_fail(file,
-			    xasprintf("%s. Check the URL and the clock, or name the server's authority in CURL_CA_BUNDLE.",
-				      why));
+			    "%s. Check the URL and the clock, or name the server's authority in CURL_CA_BUNDLE.",
+			    why);
 	default:
-		remote_fail(file, why);
+		remote_fail(file, "%s", why);
 	}
 }
 
@@ -299,10 +306,10 @@ void http_back_off(struct remote *file, const char *fault)
 
 	curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &asked);
 	if (asked > MAX_RETRY_AFTER)
-		remote_fail(file, xasprintf("%s, and asks for a pause of %jd seconds. %s", fault,
-					    (intmax_t)asked, last_advice(file)));
+		remote_fail(file, "%s, and asks for a pause of %jd seconds. %s", fault,
+			    (intmax_t)asked, last_advice(file));
 	if (file->failures++ == MAX_RETRIES)
-		remote_fail(file, xasprintf("%s. %s", fault, last_advice(file)));
+		remote_fail(file, "%s. %s", fault, last_advice(file));
 	ms = MAX(ms, MAX(asked, 0) * 1000);
 	complain(0, "trying %s again in %g seconds: %s", file->name, ms / 1000.0, fault);
 	nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);

@@ -55,7 +55,7 @@ void remote_open(struct remote *file, const char *url);
 /* Name the file whose URL is that of @other without the @suffix, if that has it. */
 bool remote_beside(struct remote *file, const struct remote *other, const char *suffix);
 /* End the program, for a fault that another try would not cure. */
-_Noreturn void remote_fail(const struct remote *file, const char *why);
+__printf(2, 3) _Noreturn void remote_fail(const struct remote *file, const char *fmt, ...);
 
 /* Return NULL, or a fault that may pass.  Any other fault ends the program. */
 const char *http_get(struct request *req);

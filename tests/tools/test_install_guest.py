@@ -65,6 +65,35 @@ CASES = {
         put one ${disk}p1 ${disk}p2 >/dev/null
         [ "$(labels 1 2)" = "$(root one)" ]
         check one ${disk}p1 ${disk}p2""",
+    "grown": """
+        disk=/dev/loop3
+        # The size of the disk when it is partitioned, and its last usable sector.
+        for shape in 16M:32734 64M:122879 64M:129014; do
+            rm -f card; truncate -s ${shape%:*} card
+            printf 'label: gpt\\nlast-lba: %s\\n,2M\\n,1M\\n,1M\\n' ${shape#*:} | sfdisk -q card
+            truncate -s 64M card; /bin/losetup --partscan $disk card
+            for name in one two; do
+                put $name ${disk}p1 ${disk}p2 >/dev/null
+                check $name ${disk}p1 ${disk}p2
+                # Each copy of the table by itself, on a disk of the first size.
+                for spoilt in 1 $((${shape%M*} * 2048 - 1)); do
+                    cp card copy; truncate -s ${shape%:*} copy
+                    [ -z "$(sfdisk --verify copy 2>&1 >/dev/null)" ]
+                    dd if=/dev/zero of=copy bs=512 seek=$spoilt count=1 conv=notrunc status=none
+                    [ "$(disk=copy labels 1 2 2>/dev/null)" = "$(root $name)" ]
+                    echo right
+                done
+            done
+            /bin/losetup -d $disk
+        done | grep -c right""",
+    "occupied": """
+        disk=/dev/loop4
+        truncate -s 16M used; printf 'label: gpt\\n,4M\\n,4M\\n' | sfdisk -q used
+        /bin/losetup --partscan $disk used
+        mkswap ${disk}p2 >/dev/null; before=$(md5sum <$disk)
+        gives 1 put two ${disk}p1 ${disk}p2
+        gives 1 put two ${disk}p2 ${disk}p1
+        [ "$(md5sum <$disk)" = "$before" ]""",
     "no gpt": """
         truncate -s 16M dos; printf ',4M\\n,4M\\n' | sfdisk -q dos
         /bin/losetup --partscan /dev/loop2 dos
@@ -116,6 +145,14 @@ def test_a_damaged_slot_is_mended(results):
 
 def test_a_whole_disk_with_large_sectors(results):
     assert results["large sectors"].check() == ""
+
+
+def test_both_copies_of_the_gpt_are_right_wherever_the_backup_lies(results):
+    assert results["grown"].check().split() == ["12"]
+
+
+def test_a_partition_with_a_signature_is_refused(results):
+    assert results["occupied"].check().count("loop4p2 holds swap") == 2
 
 
 def test_a_disk_without_a_gpt_is_refused_untouched(results):

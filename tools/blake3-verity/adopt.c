@@ -7,6 +7,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "json.h"
@@ -43,31 +44,26 @@ static void check_derived(const struct verity *v, struct json_object *manifest)
 }
 
 /* Without a seal, only the user can say that a line was meant to let such data through. */
-static void check_unsealed(const struct verity *v)
+static void apply_seal(struct verity *v)
 {
 	const struct boot *boot = &v->boot;
+	u64 data_blocks = v->params.data_blocks;
+	unsigned int sealed = seal_read(&v->params, &v->boot, &data_blocks);
 	unsigned int lax = boot->flags & LAX_FLAGS & ~v->flags;
 	bool stock = boot->target && !strcmp(boot->target, STOCK_TARGET);
 
-	if (lax && !v->unauthenticated)
+	require(v, data_blocks == v->params.data_blocks, "data_blocks");
+	if (v->unauthenticated)
+		return;
+	if (!(sealed & SEALED_FLAGS) && lax)
 		die(EXIT_PARAMS, 0,
 		    "the boot line in %s lets changed data through, and the root hash does not cover that choice: if the image was built with --%s, say so here too",
 		    v->manifest, flag_options(lax, " --"));
-	if (stock && !v->params.hash_type && !v->unauthenticated &&
+	if (!(sealed & SEALED_TARGET) && stock && !v->params.hash_type &&
 	    strcmp(v->target ?: "", STOCK_TARGET))
 		die(EXIT_PARAMS, 0,
 		    "the boot line in %s gives format 0 to a target that may let changed data through: if the image was built with --target=verity, say so here too",
 		    v->manifest);
-}
-
-static void apply_seal(struct verity *v)
-{
-	u64 data_blocks;
-
-	if (seal_read(&v->params, &v->boot, &data_blocks))
-		require(v, data_blocks == v->params.data_blocks, "data_blocks");
-	else
-		check_unsealed(v);
 }
 
 /* Fill in what the command line would otherwise have had to say. */
@@ -166,4 +162,26 @@ bool adopt_partitions(struct verity *v, const char *path)
 	memcpy(v->part, table.part, sizeof(v->part));
 	adopt(v);
 	return true;
+}
+
+/*
+ * Exit unless the data is an image with partitions.  If the manifest @beside is not NULL and is
+ * for the same root hash, take that instead: it has the choices that no seal holds.
+ */
+void adopt_image(struct verity *v, const char *beside)
+{
+	static char text[MAX_MANIFEST];
+	ssize_t len = beside ? read_small_file(beside, text, sizeof(text)) : -1;
+	struct verity *other = xalloc(sizeof(*other));
+	struct json_object *top;
+
+	if (!adopt_partitions(v, v->data.path))
+		die_usage(EXIT_PARAMS, "%s has no sound partition table, so give --manifest%s",
+			  v->data.path, beside ? "" : ", or else DATA HASH [ROOT]");
+	if (len >= 0 && !manifest_parse(other, text, len, &top) &&
+	    !memcmp(other->root, v->root, DIGEST_SIZE)) {
+		v->manifest = beside;
+		adopt_manifest_text(v, text, len);
+	}
+	free(other);
 }

@@ -126,6 +126,8 @@ void cmd_format(struct verity *v)
 		open_root_file(v, &root_file);
 	volume_plan(v);
 
+	/* Reserving an area in the data's own file counts as a change. */
+	require_unchanged(v->data.fd, &v->data.st, v->data.path);
 	if (v->root_file)
 		reserve(&root_file, 0, ROOT_FILE_SIZE, "root hash");
 	reserve_area(&v->hash, v->hash_offset, tree_end(v), "hash tree");
@@ -137,7 +139,9 @@ void cmd_format(struct verity *v)
 	on_device = S_ISBLK(v->hash.st.st_mode);
 	if (on_device && v->root_file)
 		output_withdraw(&root_file);
+	fstat(v->data.fd, &v->data.st);
 	write_areas(v);
+	require_unchanged(v->data.fd, &v->data.st, v->data.path);
 
 	/*
 	 * A tree is useless without its root hash.  So a file changes only after that has

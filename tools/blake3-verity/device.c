@@ -33,6 +33,8 @@ void device_open(struct device *dev, int flags)
 	/* Without O_NONBLOCK, a FIFO would hang here rather than be refused. */
 	dev->fd = open(dev->path, flags | O_CLOEXEC | O_NONBLOCK);
 	examine(dev, dev->fd < 0 ? -errno : 0);
+	if (flags & O_RDWR)
+		refuse_input(dev->path, &dev->st);
 }
 
 /* Open @dev for writing through @dev->out.  @dev->fd reads what it held before. */

@@ -45,8 +45,6 @@ void fec_check(const struct verity *v)
 {
 	u64 size = v->params.data_block_size;
 
-	if (v->fec_roots < MIN_ROOTS || v->fec_roots > MAX_ROOTS)
-		die(EXIT_PARAMS, 0, "--fec-roots must be from %d to %d", MIN_ROOTS, MAX_ROOTS);
 	if (size != v->params.hash_block_size)
 		die(EXIT_PARAMS, 0, "FEC needs the data and hash block sizes to be equal");
 	if (v->fec_offset % size)

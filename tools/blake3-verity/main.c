@@ -239,6 +239,14 @@ static void read_volume_options(void)
 	v.fec.path = given[OPT_FEC_DEVICE];
 	v.fec_offset = read_u64(OPT_FEC_OFFSET, 0);
 	v.fec_roots = read_u64(OPT_FEC_ROOTS, 2);
+	if (params_check(p))
+		die(EXIT_PARAMS, 0, "%s", params_check(p));
+	if (v.fec_roots < MIN_ROOTS || v.fec_roots > MAX_ROOTS)
+		die(EXIT_PARAMS, 0, "--fec-roots must be from 2 to 24");
+	if (v.hash_offset % SECTOR_SIZE)
+		die(EXIT_PARAMS, 0, "--hash-offset must be a multiple of 512");
+	if (v.fec_offset % SECTOR_SIZE)
+		die(EXIT_PARAMS, 0, "--fec-offset must be a multiple of the block size");
 }
 
 static void read_build_options(void)
@@ -248,6 +256,11 @@ static void read_build_options(void)
 	v.recipe.fec = given[OPT_FEC];
 	v.boot.gpt = given[OPT_GPT];
 	v.recipe.sector_size = read_u64(OPT_SECTOR_SIZE, 0);
+	if (given[OPT_SECTOR_SIZE] && v.recipe.sector_size != SECTOR_SIZE &&
+	    v.recipe.sector_size != LARGE_SECTOR)
+		die_usage(EXIT_PARAMS, "--sector-size is 512 or 4096");
+	if (given[OPT_SIGN_PASS_FILE] && !given[OPT_SIGN_KEY] && !given[OPT_SIGN_CERT])
+		die_usage(EXIT_PARAMS, "--sign-pass-file needs --sign-key");
 	v.boot.usr = given[OPT_USR];
 	v.recipe.arch = given[OPT_ARCH];
 	v.recipe.have_data_block_size = given[OPT_DATA_BLOCK_SIZE];
@@ -396,6 +409,22 @@ static void check_target(void)
 		die_usage(EXIT_PARAMS, "--dm-mod-create works only with --target=" STOCK_TARGET);
 }
 
+static void protect_inputs(const struct action *action)
+{
+	protect_input(v.signing.key, NULL);
+	protect_input(v.signing.cert, NULL);
+	protect_input(v.signing.pass_file, NULL);
+	protect_input(v.signature_file, NULL);
+	for (size_t i = 0; i < v.certs.count; i++)
+		protect_input(v.certs.words[i], NULL);
+	for (size_t i = 0; i < v.seeds.count; i++)
+		protect_input(v.seeds.words[i], NULL);
+	if (action->run != cmd_build && action->run != cmd_format)
+		protect_input(v.root_file, NULL);
+	if (action->run != cmd_sign)
+		protect_input(v.manifest, NULL);
+}
+
 static const struct argp argp = { options, parse_option, "ACTION ARGUMENT...", .doc = doc };
 
 /* The options have been parsed.  @words are the action and its @count operands. */
@@ -416,13 +445,12 @@ static const struct action *read_command(char **words, int count)
 	check_trust_options(action);
 	if (v.manifest || only_image)
 		refuse_volume_options();
-	/* install fetches the manifest itself. */
-	if (v.manifest && action->run != cmd_install)
+	protect_inputs(action);
+	/* install fetches the manifest itself, and sign locks it first. */
+	if (v.manifest && action->run != cmd_install && action->run != cmd_sign)
 		adopt_manifest(&v);
-	else if (only_image && !adopt_partitions(&v, v.data.path))
-		die_usage(EXIT_PARAMS,
-			  "%s has no sound partition table, so give --manifest%s", v.data.path,
-			  action->run == cmd_sign ? "" : ", or else DATA HASH [ROOT]");
+	else if (only_image && action->run != cmd_sign)
+		adopt_image(&v, NULL);
 	return action;
 }
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An image's partitions: their UUIDs, which follow from its root hash, and reading their table. */
-#include <blkid/blkid.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "verity.h"
+#include "gpt.h"
 
 /* The two halves of the root hash name the data and the tree, which is how systemd finds them. */
 void partition_id(uuid_t uuid, const u8 root[DIGEST_SIZE], enum role role)
@@ -27,50 +27,41 @@ char *partition_name(const struct verity *v, const char *prefix, enum role role)
 	return xasprintf("%s%s", prefix, text);
 }
 
-static bool probe_table(struct partition_table *table, const struct device *disk,
-			unsigned int sector_size)
+static bool has_name(const struct gpt_entry *entry, const char *name)
 {
-	blkid_probe probe = blkid_new_probe();
-	blkid_parttable found = NULL;
-	blkid_partlist list = NULL;
-
-	/* Without the last sector, libblkid cannot hide a damaged table behind its backup. */
-	if (probe && disk->size > sector_size &&
-	    !blkid_probe_set_device(probe, disk->fd, 0, disk->size - sector_size) &&
-	    !blkid_probe_set_sectorsize(probe, sector_size))
-		list = blkid_probe_get_partitions(probe);
-	if (list)
-		found = blkid_partlist_get_table(list);
-	if (!found || strcmp(blkid_parttable_get_type(found), "gpt")) {
-		blkid_free_probe(probe);
-		return false;
-	}
-
-	*table = (struct partition_table){
-		.sector_size = sector_size,
-		.count = blkid_partlist_numof_partitions(list),
-		.in_file = S_ISREG(disk->st.st_mode),
-	};
-	for (enum role role = DATA_PARTITION; role < NR_ROLES; role++) {
-		blkid_partition entry = blkid_partlist_get_partition_by_partno(list, role + 1);
-		const char *name;
-
-		if (!entry)
-			continue;
-		table->part[role].offset = blkid_partition_get_start(entry) * SECTOR_SIZE;
-		table->part[role].size = blkid_partition_get_size(entry) * SECTOR_SIZE;
-		uuid_parse(blkid_partition_get_uuid(entry) ?: "", table->uuid[role]);
-		if (role == DATA_PARTITION)
-			snprintf(table->data_type, sizeof(table->data_type), "%s",
-				 blkid_partition_get_type_string(entry) ?: "");
-		if (role != HASH_PARTITION)
-			continue;
-		name = blkid_partition_get_name(entry) ?: "";
-		table->usr = !strcmp(name, "usr-verity");
-		table->is_image = table->usr || !strcmp(name, "root-verity");
-	}
-	blkid_free_probe(probe);
+	for (size_t i = 0; i <= strlen(name); i++)
+		if (le16toh(entry->name[i]) != name[i])
+			return false;
 	return true;
+}
+
+static void describe_table(struct partition_table *table, const struct gpt *gpt)
+{
+	const struct gpt_header *header = &gpt->header[GPT_PRIMARY];
+	uuid_t type;
+
+	table->sector_size = gpt->sector_size;
+	table->has_backup = gpt->sound[GPT_BACKUP];
+	for (size_t i = 0; i < gpt->nr_entries; i++) {
+		const struct gpt_entry *entry = &gpt->entries[i];
+		u64 first = le64toh(entry->first_lba), last = le64toh(entry->last_lba);
+
+		if (is_zero(entry->type, sizeof(entry->type)))
+			continue;
+		table->count++;
+		if (i >= NR_ROLES || first < le64toh(header->first_usable) || last < first ||
+		    last > le64toh(header->last_usable))
+			continue;
+		table->part[i].offset = first * gpt->sector_size;
+		table->part[i].size = (last + 1 - first) * gpt->sector_size;
+		guid_convert(table->uuid[i], entry->guid);
+		if (i != HASH_PARTITION)
+			continue;
+		table->usr = has_name(entry, "usr-verity");
+		table->is_image = table->usr || has_name(entry, "root-verity");
+	}
+	guid_convert(type, gpt->entries[DATA_PARTITION].type);
+	uuid_unparse_lower(type, table->data_type);
 }
 
 static void read_signature(struct partition_table *table, const struct device *disk)
@@ -90,18 +81,21 @@ static void read_signature(struct partition_table *table, const struct device *d
 	free(text);
 }
 
-/* Return false unless @path has a sound GPT. */
+/* Return false unless the kernel would find a GPT on @path.  Any sound copy fills @table. */
 bool table_read(struct partition_table *table, const char *path)
 {
 	struct device disk = { .path = path };
-	bool sound;
+	struct gpt gpt;
 
 	device_open(&disk, O_RDONLY);
-	sound = probe_table(table, &disk, SECTOR_SIZE) || probe_table(table, &disk, LARGE_SECTOR);
-	if (sound)
+	*table = (struct partition_table){ .in_file = S_ISREG(disk.st.st_mode) };
+	if (gpt_read(&gpt, &disk, SECTOR_SIZE) || gpt_read(&gpt, &disk, LARGE_SECTOR)) {
+		describe_table(table, &gpt);
 		read_signature(table, &disk);
+	}
+	free(gpt.entries);
 	close(disk.fd);
-	return sound;
+	return gpt.has_mbr && gpt.sound[GPT_PRIMARY];
 }
 
 /*
@@ -115,12 +109,17 @@ const char *table_compare(const struct verity *v, const char *path)
 
 	if (!table_read(&table, path))
 		return "it is missing or damaged";
+	if (!table.has_backup)
+		return "its backup is damaged, or differs from it";
 	if (memcmp(table.part, v->part, sizeof(v->part)))
 		return "the data or the tree is in another place";
 	if (memcmp(table.uuid, v->root, DIGEST_SIZE))
 		return "the partitions have other UUIDs";
 	if (table.in_file && table.count != SIGNATURE_PARTITION + table.is_signed)
 		return "it has a partition that the root hash does not cover";
+	/* sign replaces the signature, and may have been killed between the two files. */
+	if (v->signing.cert)
+		return NULL;
 	if (table.in_file && table.is_signed != !!own->size)
 		return "only one of the two is signed";
 	if (table.is_signed && (table.problem || table.signature.size != own->size ||

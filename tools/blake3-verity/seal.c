@@ -22,10 +22,14 @@ struct seal {
 	u64 data_blocks;
 };
 
-/* The bits of a purpose.  With neither, the volume is a root file system. */
-enum { FOR_USR = 1, FOR_NO_BOOT = 2 };
+/* The bits of a purpose.  With neither of the first two, the volume is a root file system. */
+enum { FOR_USR = 1, FOR_NO_BOOT = 2, ON_STOCK = 4, ON_BATCHING = 8, ON_ANY = 12 };
 
-static struct seal make_seal(const struct params *p, const struct boot *boot)
+/*
+ * The salt has 32 random bytes.  Without --target, a @reproducible build says nothing of the
+ * target, so that it gives the root hash that it gave before seals held one.
+ */
+void seal_write(struct params *p, const struct boot *boot, bool reproducible)
 {
 	struct seal seal = {
 		.flags = boot->flags,
@@ -33,31 +37,32 @@ static struct seal make_seal(const struct params *p, const struct boot *boot)
 		.data_blocks = htole64(p->data_blocks),
 	};
 
+	if (boot->target)
+		seal.purpose |= strcmp(boot->target, STOCK_TARGET) ? ON_BATCHING : ON_STOCK;
+	else if (!reproducible)
+		seal.purpose |= ON_ANY;
 	memcpy(seal.magic, SEAL_MAGIC, sizeof(seal.magic));
-	return seal;
-}
-
-/* The salt has 32 random bytes. */
-void seal_write(struct params *p, const struct boot *boot)
-{
-	struct seal seal = make_seal(p, boot);
-
 	memcpy(p->salt + SEAL_OFFSET, &seal, sizeof(seal));
 }
 
-/* If the salt has a seal, store what it says in @boot and @data_blocks. */
-bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks)
+/* Store what the salt's seal says in @boot and @data_blocks, and return which choices it has. */
+unsigned int seal_read(const struct params *p, struct boot *boot, u64 *data_blocks)
 {
 	struct seal seal;
+	unsigned int on;
 
 	memcpy(&seal, p->salt + SEAL_OFFSET, sizeof(seal));
 	if (p->salt_size != SEAL_OFFSET + sizeof(seal) ||
 	    memcmp(seal.magic, SEAL_MAGIC, sizeof(seal.magic)))
-		return false;
+		return 0;
 	boot->flags = seal.flags;
 	boot->usr = seal.purpose & FOR_USR;
 	boot->none = seal.purpose & FOR_NO_BOOT;
 	boot->no_safeguards = false;
 	*data_blocks = le64toh(seal.data_blocks);
-	return true;
+	on = seal.purpose & ON_ANY;
+	if (!on)
+		return SEALED_FLAGS;
+	boot->target = on == ON_STOCK ? STOCK_TARGET : on == ON_BATCHING ? BATCHING_TARGET : NULL;
+	return SEALED_FLAGS | SEALED_TARGET;
 }

@@ -272,14 +272,17 @@ char *image_beside(const char *name);
 void adopt_manifest_text(struct verity *v, char *text, ssize_t len);
 void adopt_manifest(struct verity *v);
 bool adopt_partitions(struct verity *v, const char *path);
+void adopt_image(struct verity *v, const char *beside);
 
 /* trust.c */
 bool trust_find(struct verity *v);
 void trust_require(struct verity *v);
 
 /* seal.c */
-void seal_write(struct params *p, const struct boot *boot);
-bool seal_read(const struct params *p, struct boot *boot, u64 *data_blocks);
+enum { SEALED_FLAGS = 1, SEALED_TARGET = 2 };
+
+void seal_write(struct params *p, const struct boot *boot, bool reproducible);
+unsigned int seal_read(const struct params *p, struct boot *boot, u64 *data_blocks);
 
 /* secrets.c */
 char **hide_secrets(int argc, char **argv);
@@ -315,7 +318,7 @@ struct partition_table {
 	uuid_t uuid[NR_ROLES];
 	char data_type[UUID_STR_LEN];
 	bool is_image, usr;	/* the second partition has a name that build gives; for /usr */
-	bool in_file;
+	bool in_file, has_backup;
 	bool is_signed;		/* the third has the UUID of a signature for the first two */
 	struct signature signature;
 	const char *problem;	/* NULL, or what is wrong with that signature's partition */

@@ -26,8 +26,6 @@ static void check_recipe(struct verity *v)
 	if (v->boot.gpt && v->data_as)
 		die_usage(EXIT_PARAMS,
 			  "leave out --data-as: with --gpt, the root hash names the data");
-	if (r->sector_size && r->sector_size != SECTOR_SIZE && r->sector_size != LARGE_SECTOR)
-		die_usage(EXIT_PARAMS, "--sector-size is 512 or 4096");
 	if (MIN(v->params.data_block_size, v->params.hash_block_size) < r->sector_size)
 		die_usage(EXIT_PARAMS, "no block size may be smaller than --sector-size");
 
@@ -239,13 +237,13 @@ static void lay_out(struct verity *v)
 		die(EXIT_PARAMS, err, "cannot make room for the hash tree in %s", v->hash.path);
 }
 
-static void plan_boot(struct verity *v)
+static void plan_boot(struct verity *v, bool reproducible)
 {
 	v->boot.flags = v->flags;
 	v->boot.target = v->target;
 	v->boot.device = v->data_as;
 	if (!v->have_salt)
-		seal_write(&v->params, &v->boot);
+		seal_write(&v->params, &v->boot, reproducible);
 }
 
 void cmd_build(struct verity *v)
@@ -277,7 +275,7 @@ void cmd_build(struct verity *v)
 		derive_defaults(v);
 	else
 		choose_defaults(v);
-	plan_boot(v);
+	plan_boot(v, fs.reproducible);
 	lay_out(v);
 	write_areas(v);
 	if (v->signing.key)

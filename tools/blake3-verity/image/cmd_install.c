@@ -58,7 +58,7 @@ void cmd_install(struct verity *v)
 		v->signature = v->own_signature;
 		v->signer = NULL;
 	}
-	if (v->data.part.size)
+	if (v->data.part.size || v->recipe.arch)
 		gpt_check(v);
 	slot_open(&slot, v);
 	for (size_t i = 0; i < v->seeds.count; i++) {

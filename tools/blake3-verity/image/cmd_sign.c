@@ -12,8 +12,6 @@ static void check_options(struct verity *v)
 
 	signing->attach = v->signature_file;
 	v->signature_file = NULL;
-	if (!v->manifest)
-		die_usage(EXIT_PARAMS, "sign needs --manifest, or an image with partitions");
 	if (!signing->cert || !signing->key == !signing->attach)
 		die_usage(EXIT_PARAMS,
 			  "give --sign-cert, and either --sign-key or --root-hash-signature");
@@ -47,6 +45,14 @@ void cmd_sign(struct verity *v)
 	static struct output image, manifest;
 
 	check_options(v);
+	interruption_message = "blake3-verity: interrupted; no file was changed\n";
+	/* Whatever replaces the image replaces its manifest too, and so waits for this lock. */
+	open_output(&manifest, v->manifest ?: xasprintf("%s.json", v->data.path));
+	output_lock(&manifest);
+	if (v->manifest)
+		adopt_manifest(v);
+	else
+		adopt_image(v, manifest.name);
 	volume_load(v);
 	if (v->boot.gpt && (!v->data.part.size || !S_ISREG(v->data.st.st_mode)))
 		die(EXIT_PARAMS, 0, "sign the image file, and then install it on %s", v->data.path);
@@ -54,16 +60,14 @@ void cmd_sign(struct verity *v)
 	volume_require_superblock(v);
 	if (v->boot.gpt)
 		gpt_recall(&v->recipe, v->data.path);
-	else if (v->recipe.arch)
+	if (v->recipe.arch)
 		gpt_check(v);
 	signer_load(&v->signing);
 	volume_check(v);
 	signer_sign(v);
 
-	interruption_message = "blake3-verity: interrupted; no file was changed\n";
 	if (v->boot.gpt)
 		rewrite_image(v, &image);
-	open_output(&manifest, v->manifest == v->data.path ? xasprintf("%s.json", v->manifest) :
-							     v->manifest);
+	require_unchanged(v->data.fd, &v->data.st, v->data.path);
 	publish(v, &manifest);
 }

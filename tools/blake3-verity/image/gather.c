@@ -325,6 +325,9 @@ static void scan(struct gather *g, const struct device *dev, u64 blocks, enum sc
 		piece->count = MIN(step, blocks - piece->first);
 		device_salvage(dev, piece->blocks, piece->count * size, piece->first * size, size,
 			       piece->lost);
+		if (how != SEED)
+			slot_overlay(g->slot, piece->blocks, piece->count * size,
+				     piece->first * size);
 		digest_blocks(&g->slot->v->params, piece->blocks, size, piece->count,
 			      piece->digests);
 		if (how == SLOT_UPWARD)
@@ -406,7 +409,7 @@ void gather_data(struct slot *slot, const struct device *seeds, size_t count, st
 	};
 
 	make_keys(&g);
-	scan(&g, &slot->whole, slot->whole.size / size, SLOT_UPWARD);
+	scan(&g, &slot->whole, slot_begin_data(slot) / size, SLOT_UPWARD);
 	scan(&g, &slot->whole, g.deferred, SLOT_DOWNWARD);
 	write_zeros(&g);
 	for (size_t i = 0; i < count; i++)

@@ -36,6 +36,39 @@ _Noreturn void fetch_reject(const struct order *order, u64 index);
 bool fetch_reads_from(const struct stat *st);
 u64 fetched_bytes(void);
 
+/* occupant.c: what a device of the slot holds now */
+
+#define MAGIC_TEXT	48
+#define MAX_MAGICS	16
+/* Stands for the magic number of the superblock until every block has been checked. */
+#define UNCHECKED_MAGIC	"b3unchk"
+
+/* A signature that libblkid knows. */
+struct magic {
+	char type[MAGIC_TEXT], uuid[MAGIC_TEXT];
+	u64 offset;
+	size_t size, uuid_size;
+};
+
+/**
+ * struct occupant - an older image, or parts of one
+ * @magics: its signatures
+ * @nr_magics: their number
+ * @superblock: where its superblock lies if that follows its data, or else 0
+ * @end: where its data ends, or 0 if that is not known
+ */
+struct occupant {
+	struct magic magics[MAX_MAGICS];
+	size_t nr_magics;
+	u64 superblock, end;
+};
+
+struct slot;
+
+/* Exit unless all that @dev holds may be overwritten.  @partner may have its tree, or be NULL. */
+void occupant_check(struct occupant *found, const struct slot *slot, const struct device *dev,
+		    const struct device *partner);
+
 /* slot.c: the devices that are written */
 
 /**
@@ -45,6 +78,9 @@ u64 fetched_bytes(void);
  * @mending: the slot has the right superblock, so it once held this image
  * @labelled: its partitions have the UUIDs of this image
  * @changed: something has been written
+ * @old: what @whole held, and the device of the tree if that is another
+ * @head: the start of the data, which is kept in memory until the rest has been written
+ * @head_size: its size
  * @disk: for the data and the tree, the disk whose table must name them, or NULL
  * @partition: their numbers there
  */
@@ -52,11 +88,18 @@ struct slot {
 	struct verity *v;
 	struct device whole;
 	bool mending, labelled, changed;
+	struct occupant old[2];
+	u8 *head;
+	size_t head_size;
 	char *disk[SIGNATURE_PARTITION];
 	size_t partition[SIGNATURE_PARTITION];
 };
 
 void slot_open(struct slot *slot, struct verity *v);
+/* Get ready for the data, and return how far @slot->whole may hold blocks of any use. */
+u64 slot_begin_data(struct slot *slot);
+/* Correct what was read from @slot->whole for the writes that are held back. */
+void slot_overlay(const struct slot *slot, u8 *buf, size_t len, u64 offset);
 void slot_write(struct slot *slot, const struct device *dev, const void *buf, size_t len,
 		u64 offset);
 void slot_finish(struct slot *slot);

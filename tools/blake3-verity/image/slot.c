@@ -3,6 +3,9 @@
  * The devices to which install writes.  A boot finds a slot by its partitions' UUIDs, and
  * opens it by its superblock.  Both go before the first write, and come back only when
  * every block has been read back from the disk and checked.
+ *
+ * The old data's signatures go first too, and the start of the new data is written last.
+ * So nothing takes a half-written slot for a file system, and the next run may write to it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +16,9 @@
 
 #include "../repair.h"
 #include "install.h"
+
+/* btrfs has the last of the usual superblocks, at 64 KiB. */
+#define HEAD_SIZE	(68 * KiB)
 
 /* An image with partitions that goes to one device brings its own table. */
 static bool takes_table(const struct verity *v)
@@ -81,22 +87,17 @@ static bool is_labelled(const struct slot *slot)
 	return labelled;
 }
 
-/* Refuse to overwrite a partition table, unless it is that of an image. */
-static void check_whole(struct slot *slot)
+static void check_sector_size(const struct slot *slot)
 {
-	const struct verity *v = slot->v;
-	const char *path = slot->whole.path;
-	struct partition_table table;
-	size_t number;
+	u64 wanted = slot->v->recipe.sector_size;
+	const struct params *p = &slot->v->params;
+	int own;
 
-	if (takes_table(v) && partition_find(&slot->whole, &number))
-		die_usage(EXIT_PARAMS,
-			  "this image has partitions, so name one for its data and one for its tree");
-	if (table_read(&table, path) && table.count &&
-	    !(takes_table(v) && table.is_image && table.count <= NR_ROLES))
-		die(EXIT_PARAMS, 0,
-		    "%s has partitions, which would be lost: name the slot's own, or first run 'wipefs --all' on it",
-		    path);
+	if (wanted > MIN(p->data_block_size, p->hash_block_size))
+		die_usage(EXIT_PARAMS, "no block size may be smaller than --sector-size");
+	if (wanted && !ioctl(slot->whole.fd, BLKSSZGET, &own) && (u64)own != wanted)
+		die_usage(EXIT_PARAMS, "leave out --sector-size, since %s has sectors of %d bytes",
+			  slot->whole.path, own);
 }
 
 void slot_open(struct slot *slot, struct verity *v)
@@ -105,13 +106,17 @@ void slot_open(struct slot *slot, struct verity *v)
 	bool apart = v->boot.gpt ? !takes_table(v) : !same_file(data->path, hash->path);
 	u64 end = fec_end(v);
 	u8 superblock[SUPERBLOCK_SIZE];
+	size_t number;
 
 	if (apart && !v->boot.gpt)
 		die_usage(EXIT_PARAMS,
 			  "this image keeps its tree after its data, so name one device");
 	*slot = (struct slot){ .v = v, .whole.path = data->path };
 	claim(&slot->whole, &v->params);
-	check_whole(slot);
+	check_sector_size(slot);
+	if (takes_table(v) && partition_find(&slot->whole, &number))
+		die_usage(EXIT_PARAMS,
+			  "this image has partitions, so name one for its data and one for its tree");
 	device_require(&slot->whole, apart ? data_end(v) : takes_table(v) ? gpt_image_size(v) : end,
 		       apart ? "data" : "image");
 	*data = device_part(&slot->whole, data->part);
@@ -129,6 +134,12 @@ void slot_open(struct slot *slot, struct verity *v)
 	superblock_build(superblock, &v->params);
 	slot->mending = device_holds(hash, superblock, sizeof(superblock), v->hash_offset);
 	slot->labelled = is_labelled(slot);
+	if (apart)
+		occupant_check(&slot->old[1], slot, hash, data);
+	occupant_check(&slot->old[0], slot, &slot->whole, apart ? hash : NULL);
+	/* A smaller image may have been copied over this one, and have left its superblock. */
+	slot->mending &= !slot->old[0].superblock;
+	slot->labelled &= slot->mending || !takes_table(v);
 }
 
 static void sync_slot(const struct verity *v)
@@ -146,58 +157,87 @@ static void clear(const struct device *dev, u64 start, u64 end)
 	free(zeros);
 }
 
-/*
- * Where the tree follows the data, each version has its superblock in another place.  That
- * of the slot's last version is the first one that lies just where its own data would end.
- */
-static u64 find_superblock(const struct device *dev)
+/* From the last, because a partition table is known for an image's only by its first copy. */
+static void wipe(const struct device *dev, const struct occupant *old)
 {
-	u8 *buf = xalloc(MiB);
-	u64 at;
-
-	for (at = 0; at + SUPERBLOCK_SIZE <= dev->size; at += SECTOR_SIZE) {
-		struct params p;
-
-		if (!(at % MiB))
-			device_salvage(dev, buf, MIN(MiB, dev->size - at), at, MiB, NULL);
-		if (!superblock_parse(&p, buf + at % MiB) &&
-		    roundup(p.data_blocks * p.data_block_size, p.hash_block_size) == at)
-			break;
-	}
-	free(buf);
-	return at;
+	for (size_t i = old->nr_magics; i--;)
+		clear(dev, old->magics[i].offset, old->magics[i].offset + old->magics[i].size);
+	/* Until they are gone, only the old tree shows that the signatures are not the user's. */
+	device_sync(dev);
+	if (old->superblock)
+		clear(dev, old->superblock, old->superblock + SUPERBLOCK_SIZE);
 }
 
 /* A slot that is being mended stays as bootable as it was. */
 static void begin_change(struct slot *slot)
 {
 	const struct verity *v = slot->v;
-	u64 old;
 
 	if (slot->changed)
 		return;
 	slot->changed = true;
-	old = v->boot.gpt ? 0 : find_superblock(&v->hash);
-	if (old != v->hash_offset && old + SUPERBLOCK_SIZE <= v->hash.size) {
-		clear(&v->hash, old, old + SUPERBLOCK_SIZE);
-		slot->mending = false;
+	if (!slot->labelled && !takes_table(v))
+		relabel(slot, false);
+	if (!slot->mending) {
+		slot->head_size = takes_table(v) ? 0 : MIN(HEAD_SIZE, data_end(v));
+		slot->head = xalloc(HEAD_SIZE);
+		device_salvage(&v->data, slot->head, slot->head_size, 0, SECTOR_SIZE, NULL);
+		wipe(&slot->whole, &slot->old[0]);
+		wipe(&v->hash, &slot->old[1]);
+		clear(&v->hash, v->hash_offset, v->hash_offset + head_size(v));
 	}
 	if (!slot->labelled && takes_table(v)) {
-		clear(&slot->whole, 0, GPT_ALIGNMENT);
 		clear(&slot->whole, slot->whole.size - GPT_ALIGNMENT, slot->whole.size);
-	} else if (!slot->labelled) {
-		relabel(slot, false);
+		clear(&slot->whole, 0, GPT_ALIGNMENT);
 	}
-	if (!slot->mending)
-		clear(&v->hash, v->hash_offset, v->hash_offset + head_size(v));
 	sync_slot(v);
+}
+
+u64 slot_begin_data(struct slot *slot)
+{
+	const struct verity *v = slot->v;
+	u64 end = device_same(&v->data, &v->hash) ? fec_end(v) : v->data.part.offset + data_end(v);
+
+	if (!slot->mending)
+		begin_change(slot);
+	return MAX(end, slot->old[0].end);
+}
+
+/* How many of these bytes of the data are held back. */
+static size_t in_head(const struct slot *slot, size_t len, u64 offset)
+{
+	return offset < slot->head_size ? MIN(len, slot->head_size - offset) : 0;
+}
+
+void slot_overlay(const struct slot *slot, u8 *buf, size_t len, u64 offset)
+{
+	if (in_head(slot, len, offset))
+		memcpy(buf, slot->head + offset, in_head(slot, len, offset));
 }
 
 void slot_write(struct slot *slot, const struct device *dev, const void *buf, size_t len,
 		u64 offset)
 {
+	size_t held;
+
 	begin_change(slot);
-	device_write(dev, buf, len, offset);
+	held = dev == &slot->v->data ? in_head(slot, len, offset) : 0;
+	if (held)
+		memcpy(slot->head + offset, buf, held);
+	device_write(dev, (const u8 *)buf + held, len - held, offset + held);
+}
+
+/* Should the run end now, a later one for any image can tell from the tree whose data this is. */
+static void write_head(struct slot *slot)
+{
+	const struct verity *v = slot->v;
+	u8 superblock[SUPERBLOCK_SIZE];
+
+	superblock_build(superblock, &v->params);
+	memcpy(superblock, UNCHECKED_MAGIC, sizeof(UNCHECKED_MAGIC));
+	device_write(&v->hash, superblock, sizeof(superblock), v->hash_offset);
+	sync_slot(v);
+	device_write(&v->data, slot->head, slot->head_size, 0);
 }
 
 /* Give a whole disk what lies around the data and the tree in the image. */
@@ -232,8 +272,11 @@ void slot_finish(struct slot *slot)
 	struct verity *v = slot->v;
 	u8 *head = xalloc(head_size(v));
 
-	if (!slot->mending || !slot->labelled)
+	if (!slot->labelled)
 		begin_change(slot);
+	if (slot->head_size)
+		write_head(slot);
+	free(slot->head);
 	if (device_same(&v->data, &v->hash) || takes_table(v))
 		clear(&slot->whole, v->data.part.offset + data_end(v),
 		      v->hash.part.offset + v->hash_offset);

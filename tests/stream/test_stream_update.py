@@ -295,8 +295,6 @@ def interrupt_everywhere(edit, how, *more):
             if not edit.interrupt(call, nth, how):
                 assert nth > 1
                 break
-            if call == "fsetxattr" and how != "signal=KILL":
-                continue        # That run has finished, as on a file system without them.
             if nth % 3 == 0:
                 edit.interrupt("pwrite64", 2)
             edit.finish()

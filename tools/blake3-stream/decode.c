@@ -102,18 +102,15 @@ static void note_excess(const struct input *in, const struct blake3_source *src)
 }
 
 /* Unlike an OUTPUT, this file keeps the rest of its bytes, and what verified before a failure. */
-static void open_in_place(struct decoding *d, const char *path)
+static void open_in_place(struct output *out, const char *path)
 {
-	struct output *out = &d->out;
-	u64 size;
-
-	out->name = path;
-	out->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE);
-	if (out->fd < 0 || fstat(out->fd, &out->old))
-		die(1, errno, "cannot write to %s", path);
-	if (file_size(out->fd, &size))
+	if (!stat(path, &out->old) && !S_ISREG(out->old.st_mode) && !S_ISBLK(out->old.st_mode))
 		die(1, 0, "%s is not a file or a block device, which --into needs", path);
-	refuse_input_as_output(out, d->encoding, d->content);
+	refuse_input(path, &out->old);
+	out->name = path;
+	out->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+	if (out->fd < 0)
+		die(1, errno, "cannot write to %s", path);
 }
 
 /* A range that goes past the end says that nothing belongs there. */
@@ -166,9 +163,9 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 		check_shape(args, d.encoding, !d.content, d.content);
 	start_decoder(&d, args, kind);
 	if (args->into)
-		open_in_place(&d, args->into);
+		open_in_place(&d.out, args->into);
 	else
-		open_result(&d.out, args->output, d.encoding, d.content);
+		open_result(&d.out, args->output);
 	d.out.reader_may_leave = true;
 	d.by_position = args->into || d.out.drafted;
 	d.released = args->into ? range.start : 0;
@@ -182,6 +179,7 @@ static int decode(const struct args *args, enum blake3_encoding kind)
 	/* Writing takes as long as all the rest, and a file can be written in any order. */
 	pipeline.threads = d.by_position ? 2 : 1;
 	pipeline_run(&pipeline, &d);
+	inputs_check();
 	if (d.cut_short)
 		die_cut_short(d.cut_short);
 	if (d.need)

@@ -122,7 +122,7 @@ int cmd_encode(const struct args *args)
 	if (!args->output == !args->outboard)
 		die_usage(1, "encode takes either OUTPUT or --outboard=FILE");
 	input_open(&in, args->input);
-	open_result(&out, args->outboard ?: args->output, &in, NULL);
+	open_result(&out, args->outboard ?: args->output);
 	/* An encoding starts with the top of the tree, which is known only at the end. */
 	if (out.fd == STDOUT_FILENO || file_size(out.fd, &size))
 		output_spool(&out);
@@ -134,6 +134,7 @@ int cmd_encode(const struct args *args)
 		encode_file(&in, &tree, &all);
 	else
 		encode_stream(&in, &tree);
+	inputs_check();
 	outputs_commit();
 	return 0;
 }
@@ -165,6 +166,7 @@ static bool hash_one(const char *path, bool with_name)
 {
 	char hex[2 * BLAKE3_HASH_SIZE + 1];
 	struct blake3_piece all;
+	bool changed = false;
 	struct input in;
 	int err = input_try(&in, path);
 
@@ -172,10 +174,11 @@ static bool hash_one(const char *path, bool with_name)
 		progress_start("hashing", in.size);
 		err = hash_input(&in, &all);
 		progress_stop();
+		changed = file_changed(in.fd, &in.st);
 		close(in.fd);
 	}
-	if (err) {
-		complain(err, "cannot read %s", in.name);
+	if (err || changed) {
+		complain(err, err ? "cannot read %s" : "%s changed while it was read", in.name);
 		return false;
 	}
 
@@ -190,11 +193,12 @@ static bool hash_one(const char *path, bool with_name)
 
 int cmd_hash(const struct args *args)
 {
-	char **files = args->files;
+	char **files = args->files[0] ? args->files : (char *[]){ "-", NULL };
 	bool ok = true;
 
-	if (!files[0])
-		ok = hash_one(NULL, false);
+	for (size_t i = 0; files[i]; i++)
+		protect_input(strcmp(files[i], "-") ? files[i] : "/dev/stdin", NULL);
+	refuse_input_as_stdout();
 	for (size_t i = 0; files[i]; i++)
 		ok &= hash_one(files[i], files[1]);
 	return finish(!ok);

@@ -10,6 +10,9 @@
 /* A decoder does not say how much it needs. */
 #define DECODER_READ	(4 * KiB)
 
+/* No command reads more than two files together. */
+static const struct input *opened[2];
+
 int input_try(struct input *in, const char *path)
 {
 	bool named = path && strcmp(path, "-");
@@ -19,7 +22,7 @@ int input_try(struct input *in, const char *path)
 		.name = named ? path : "standard input",
 		.fd = named ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO),
 	};
-	if (in->fd < 0)
+	if (in->fd < 0 || fstat(in->fd, &in->st))
 		return -errno;
 	err = file_size(in->fd, &in->size);
 	if (err && err != -ESPIPE) {
@@ -38,10 +41,22 @@ int input_try(struct input *in, const char *path)
 
 void input_open(struct input *in, const char *path)
 {
+	static int from_stdin;
 	int err = input_try(in, path);
 
 	if (err)
 		die(1, err, "cannot open %s", in->name);
+	if (in->name != path && from_stdin++)
+		die_usage(1, "two inputs cannot both be standard input");
+	protect_input(in->name, &in->st);
+	refuse_input_as_stdout();
+	opened[!!opened[0]] = in;
+}
+
+void inputs_check(void)
+{
+	for (size_t i = 0; i < countof(opened) && opened[i]; i++)
+		require_unchanged(opened[i]->fd, &opened[i]->st, opened[i]->name);
 }
 
 /*
@@ -123,6 +138,7 @@ void input_pread(const struct input *in, void *buf, size_t len, u64 offset)
 
 void die_cut_short(const struct input *in)
 {
+	inputs_check();
 	die(1, 0, "%s ends early, at offset %" PRIu64
 	    ": it was cut short or the length header is false; get a whole copy",
 	    in->name, in->at + in->len);

@@ -7,9 +7,11 @@
  *
  * A finished outboard must be just as encode writes it, yet the caller may have
  * died before storing the new hash.  So the journal moves to an extended
- * attribute at the end, and stays there until the next update.
+ * attribute at the end, and stays there until the next update.  If no attribute
+ * can hold it, it moves to a hidden file beside the outboard.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -139,12 +141,30 @@ struct journal *journal_unfinished(const struct args *args, const struct output 
 		      le64toh(found->ranges->start), le64toh(found->ranges->count)));
 }
 
+static bool is_ours(const struct args *args, struct journal *found, u64 len)
+{
+	return counts(args, found, len) && has_our_ranges(args, found);
+}
+
+static char *hidden_file(const struct output *outboard)
+{
+	const char *name = basename(outboard->name);
+
+	return xasprintf("%.*s.%s.blake3-journal", (int)(name - outboard->name), outboard->name,
+			 name);
+}
+
 struct journal *journal_finished(const struct args *args, const struct output *outboard, u64 len)
 {
 	struct journal *found = xalloc(room(args));
+	char *path = hidden_file(outboard);
+	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	bool ours = pread_full(fd, found, room(args), 0) > 0 && is_ours(args, found, len);
 
-	if (fgetxattr(outboard->fd, ATTRIBUTE, found, room(args)) >= 0 &&
-	    counts(args, found, len) && has_our_ranges(args, found))
+	close(fd);
+	free(path);
+	if (ours || (fgetxattr(outboard->fd, ATTRIBUTE, found, room(args)) > 0 &&
+		     is_ours(args, found, len)))
 		return found;
 	free(found);
 	return NULL;
@@ -156,11 +176,31 @@ void journal_begin(const struct output *outboard, u64 end, const struct journal 
 	output_sync(outboard);
 }
 
+/* The update is good even if its journal cannot be kept. */
+static void keep_journal(const struct output *outboard, const void *journal, size_t size)
+{
+	static struct output hidden;
+	char *path = hidden_file(outboard);
+	int err;
+
+	unlink(path);
+	if (!fsetxattr(outboard->fd, ATTRIBUTE, journal, size, 0)) {
+		output_sync(outboard);
+		free(path);
+		return;
+	}
+	err = output_open(&hidden, path, OUTPUT_REPLACE, 0600);
+	if (err) {
+		complain(err, "warning: store the hash, as it cannot be printed again: %s", path);
+		return;
+	}
+	output_write(&hidden, journal, size);
+	outputs_commit();
+}
+
 void journal_end(const struct output *outboard, u64 end, const struct journal *journal, size_t n)
 {
-	/* Not every file system has these, or room in them, and the update is good without. */
-	if (!fsetxattr(outboard->fd, ATTRIBUTE, journal, size_of(le32toh(journal->nranges), n), 0))
-		output_sync(outboard);
+	keep_journal(outboard, journal, size_of(le32toh(journal->nranges), n));
 	if (ftruncate(outboard->fd, end))
 		die(1, errno, "cannot write to %s", outboard->name);
 }

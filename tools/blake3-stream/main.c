@@ -134,8 +134,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		next_range(&ncounts)->count = parse_bytes("count", arg);
 	} else if (key == SIZE) {
 		args.other_size = parse_bytes("size", arg);
+		if (args.other_size > INT64_MAX)
+			die_usage(1, "the size must be below 2^63, as that of every file is");
 		if (!nsizes++)
 			args.size = args.other_size;
+	} else if (arg && !*arg) {
+		die_usage(1, "--%s is empty", option_name(options, key));
 	} else if (given[key]) {
 		die_usage(1, "--%s is given twice", option_name(options, key));
 	}
@@ -234,9 +238,9 @@ int main(int argc, char **argv)
 	read_shape(command->run == cmd_decode_slice);
 	if (args.into && args.output)
 		die_usage(1, "give either OUTPUT or --into");
-	if (command->run != cmd_encode && given[OUTBOARD] && !strcmp(given[OUTBOARD], "-") &&
-	    (!args.input || !strcmp(args.input, "-")))
-		die_usage(1, "INPUT and --outboard cannot both be standard input");
+	if (!strcmp((command->run == cmd_update ? args.outboard : args.into) ?: "", "-"))
+		die_usage(1, "--%s changes a file in place, so it cannot be -: name a file, or ./-",
+			  args.into ? "into" : "outboard");
 
 	return command->run(&args);
 }

@@ -45,6 +45,7 @@ void ranges_add(struct blake3_range range, const char *state)
 int ranges_end(void)
 {
 	progress_stop();
+	inputs_check();
 	print_pending();
 	if (as_json)
 		printf("%s], \"ok\": %s}\n", any ? "\n" : "", any ? "false" : "true");

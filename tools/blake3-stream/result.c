@@ -2,25 +2,11 @@
 /* The output that a command line names. */
 #include "stream.h"
 
-static bool is_input(const struct input *in, const struct stat *st)
-{
-	return in && in->seekable && is_open_on(in->fd, st);
-}
-
-void refuse_input_as_output(const struct output *out, const struct input *in,
-			    const struct input *other)
-{
-	if (is_input(in, &out->old) || is_input(other, &out->old))
-		die(1, 0, "%s is also an input: name another file for the output", out->name);
-}
-
-void open_result(struct output *out, const char *path, const struct input *in,
-		 const struct input *other)
+void open_result(struct output *out, const char *path)
 {
 	bool named = path && strcmp(path, "-");
 	int err = output_open(out, named ? path : NULL, OUTPUT_REPLACE, DEFFILEMODE);
 
-	refuse_input_as_output(out, in, other);
 	if (err && out->folder && !out->old.st_mode)
 		die(1, err, "cannot create a file in the folder of %s", out->name);
 	if (err)

@@ -19,7 +19,7 @@ int cmd_slice(const struct args *args)
 	if (args->outboard)
 		input_open(&outboard, args->outboard);
 	check_shape(args, parents, !args->outboard, args->outboard ? &in : NULL);
-	open_result(&out, args->output, &in, parents);
+	open_result(&out, args->output);
 
 	if (!args->iroh)
 		input_read(parents, &header, sizeof(header), 0);
@@ -39,6 +39,7 @@ int cmd_slice(const struct args *args)
 		fill += span.count;
 	}
 	output_write(&out, buf, fill);
+	inputs_check();
 	outputs_commit();
 	return 0;
 }

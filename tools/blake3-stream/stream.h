@@ -48,6 +48,7 @@ int cmd_update(const struct args *args);
  * @buf: what was read last
  * @at: its offset
  * @len: and its length
+ * @st: the file as it was when it was opened
  */
 struct input {
 	const char *name;
@@ -57,11 +58,15 @@ struct input {
 	u8 *buf;
 	u64 at;
 	size_t len;
+	struct stat st;
 };
 
 /* NULL and "-" are standard input.  input_try() returns a negative errno value. */
 int input_try(struct input *in, const char *path);
+/* This one also keeps every output off the file.  @in must last until the command ends. */
 void input_open(struct input *in, const char *path);
+/* Exit if such a file has changed.  Call this before giving a result, or blaming the content. */
+void inputs_check(void);
 /* Refill the empty @src, and pass over its skip.  False at the end. */
 bool input_fill(struct input *in, struct blake3_source *src);
 /* Read bytes that must be there.  Only the second works on several threads, and not on a pipe. */
@@ -72,12 +77,8 @@ _Noreturn void die_cut_short(const struct input *in);
 
 /* result.c */
 
-/* @other may be NULL. */
-void refuse_input_as_output(const struct output *out, const struct input *in,
-			    const struct input *other);
-/* NULL and "-" are standard output.  It must be neither input. */
-void open_result(struct output *out, const char *path, const struct input *in,
-		 const struct input *other);
+/* NULL and "-" are standard output. */
+void open_result(struct output *out, const char *path);
 struct blake3_storage output_storage(struct output *out);
 
 /* stored.c */

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "stream.h"
 
@@ -17,10 +18,18 @@ static struct blake3_stored_tree tree;
 static struct blake3_updater updater;
 static struct journal *journal;
 
+/* Other updates keep away from a locked outboard, but encode or mv may take its name. */
+static void require_same_outboard(void)
+{
+	struct stat named;
+
+	if (stat(outboard.name, &named) || !same_inode(&named, &stored.st))
+		die(1, 0, "%s was replaced or removed during the update: run the command again",
+		    outboard.name);
+}
+
 static void open_files(const struct args *args)
 {
-	struct stat st;
-
 	input_open(&file, args->input);
 	if (!file.seekable)
 		die(1, 0, "%s is not a file or a block device, which update needs", file.name);
@@ -33,13 +42,17 @@ static void open_files(const struct args *args)
 	outboard.fd = open(outboard.name, O_RDWR | O_CLOEXEC);
 	if (outboard.fd < 0)
 		die(1, errno, "cannot open %s for writing", outboard.name);
-	/* The other update may have replaced the file since we opened it. */
-	if ((flock(outboard.fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) ||
-	    stat(outboard.name, &st) || !is_open_on(outboard.fd, &st))
+	if (flock(outboard.fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		die(1, 0, "%s is locked by another update: wait for that to end", outboard.name);
-	if (!S_ISREG(st.st_mode) || is_open_on(file.fd, &st))
+	stored = (struct input){ outboard.name, outboard.fd, .seekable = true };
+	if (fstat(stored.fd, &stored.st) || !S_ISREG(stored.st.st_mode) ||
+	    same_inode(&file.st, &stored.st))
 		die(1, 0, "%s must be a regular file, from encode --outboard", outboard.name);
-	stored = (struct input){ outboard.name, outboard.fd, true, .size = st.st_size };
+	stored.size = stored.st.st_size;
+	refuse_input(outboard.name, &stored.st);
+	if (is_open_on(STDOUT_FILENO, &stored.st))
+		die(1, 0, "standard output is %s: send the hash to another file", outboard.name);
+	require_same_outboard();
 }
 
 /* Return where the outboard proper ends. */
@@ -138,6 +151,7 @@ static _Noreturn void die_refused(const struct blake3_updater *failed, int err)
 {
 	u64 at = failed->fault, size = tree.group_size;
 
+	inputs_check();
 	if (err == -ERANGE)
 		die_resized(failed->old_len);
 	if (err == -EDOM)
@@ -193,6 +207,8 @@ static void write_tree(const struct blake3_storage *to, u8 hash[BLAKE3_HASH_SIZE
 	if (blake3_updater_write(&updater, to, hash))
 		die(1, 0, "%s changed during the update: encode the file again", outboard.name);
 	progress_stop();
+	inputs_check();
+	require_same_outboard();
 }
 
 static void print_hash(const u8 *hash)
@@ -222,16 +238,18 @@ static void replace_outboard(u64 end)
 	struct blake3_storage to = output_storage(&next);
 	u8 hash[BLAKE3_HASH_SIZE];
 
-	open_result(&next, outboard.name, &file, NULL);
+	open_result(&next, outboard.name);
 	if (!next.renames)
 		die(1, 0,
 		    "a change of length must replace %s: put it in a folder that you can write",
 		    outboard.name);
+	output_lock(&next);
+	/* On NFS this fails, because the first lock already keeps other updates out. */
+	flock(next.fd, LOCK_EX | LOCK_NB);
 	write_tree(&to, hash);
+	require_unchanged(stored.fd, &stored.st, stored.name);
 	journal_begin(&next, end, journal, updater.nsaved);
 	outputs_commit();
-	/* On NFS this fails, because the lock that the commit holds already keeps others out. */
-	flock(next.fd, LOCK_EX | LOCK_NB);
 	print_hash(hash);
 	journal_end(next.renames ? &next : &outboard, end, journal, updater.nsaved);
 }
@@ -279,6 +297,7 @@ int cmd_update(const struct args *args)
 	old_len = earlier ? le64toh(earlier->old_len) : tree.len;
 	check_ranges(args, old_len);
 	resumed = check_tree(args, old_len, earlier);
+	inputs_check();
 
 	if (tree.len != file.size)
 		replace_outboard(new_end);

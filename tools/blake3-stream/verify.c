@@ -84,11 +84,10 @@ int cmd_verify(const struct args *args)
 		.done = compare_piece,
 		.job_size = sizeof(struct job),
 	};
-	struct stat st;
 	u64 end;
 
 	input_open(&c.file, args->input);
-	if (!c.file.seekable || fstat(c.file.fd, &st))
+	if (!c.file.seekable)
 		die(1, 0, "%s is not a file or a block device: use decode for a pipe", c.file.name);
 	input_open(&c.outboard, args->outboard);
 	check_shape(args, &c.outboard, false, &c.file);
@@ -114,7 +113,7 @@ int cmd_verify(const struct args *args)
 
 	ranges_add((struct blake3_range){ c.present, tree->len - c.present }, "missing");
 	/* A device is seldom just as long as what was written to it. */
-	if (c.file.size > tree->len && S_ISREG(st.st_mode))
+	if (c.file.size > tree->len && S_ISREG(c.file.st.st_mode))
 		ranges_add((struct blake3_range){ tree->len, c.file.size - tree->len }, "extra");
 	return ranges_end();
 }

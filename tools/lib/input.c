@@ -40,8 +40,17 @@ void refuse_input(const char *name, const struct stat *st)
 {
 	for (size_t i = 0; i < nr_inputs; i++)
 		if (same_inode(st, &inputs[i].st))
-			die(1, 0, "writing to %s would overwrite the input %s: name another file",
+			die(1, 0,
+			    "writing to %s would overwrite %s, which is also an input: name another file",
 			    name, inputs[i].name);
+}
+
+void refuse_input_as_stdout(void)
+{
+	struct stat st;
+
+	if (!fstat(fileno(stdout), &st))
+		refuse_input("standard output", &st);
 }
 
 static bool same_time(struct timespec a, struct timespec b)

@@ -123,6 +123,7 @@ bool is_open_on(int fd, const struct stat *st);
 void protect_input(const char *name, const struct stat *st);
 /* Exit if the output @name, which @st describes, is a file that was protected. */
 void refuse_input(const char *name, const struct stat *st);
+void refuse_input_as_stdout(void);
 /* Whether a regular file has been written to since @before was taken. */
 bool file_changed(int fd, const struct stat *before);
 /* Exit if it has. */

@@ -72,19 +72,20 @@ def test_a_short_file_that_changes_its_size(size):
 @pytest.mark.parametrize("blocked", [[], [signal.SIGBUS]])
 def test_a_file_that_shrinks_while_it_is_mapped(size, blocked):
     Path("f").write_bytes(noise(8 * MiB))
-    digest = ok(SUM, "--raw", "--num-threads=1", "f",
+    done = call(SUM, "--raw", "--num-threads=1", "f",
                 env=meddling(AFTER_MAP=f"truncate -s {size} f"),
                 preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, blocked))
-    assert digest == blake3(noise(8 * MiB)[:size]).digest()
+    refused(done, 1, "f: it changed")
+    assert not done.stdout
 
 
 def test_a_file_that_shrinks_and_grows_back_while_it_is_mapped():
     for name in ("f", "copy"):
         Path(name).write_bytes(noise(8 * MiB))
-    digest = ok(SUM, "--raw", "--num-threads=1", "f", env=meddling(
+    done = call(SUM, "--raw", "--num-threads=1", "f", env=meddling(
         AFTER_MAP=f"sleep 0.1; truncate -s {2 * MiB - 100} f", BEFORE_UNMAP="cp copy f; rm copy"))
-    assert digest == blake3(noise(8 * MiB)).digest()
-    assert not Path("copy").exists()
+    refused(done, 1, "f: it changed")
+    assert not done.stdout and not Path("copy").exists()
 
 
 @pytest.mark.parametrize("flags,hole", [(["--no-mmap"], 0), ([], MiB)])

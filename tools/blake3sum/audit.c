@@ -185,7 +185,7 @@ static void judge_file(struct item *item)
 
 	if (item->left_out)
 		note_left_out(item->name, item->left_out);
-	if (item->kind ? opt.files_only : !!item->left_out)
+	if (item->kind ? opt.files_only && !item->err : !!item->left_out)
 		return;
 
 	key = tidy_path(item->name);

@@ -2,7 +2,6 @@
 /* Checking lists of sums. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "sum.h"
@@ -24,22 +23,10 @@ static void report_unreadable(const struct item *item)
 		explain_missing(item->name, list_name);
 }
 
-/* Describe what now has the name of a record.  What a folder holds is a matter for an audit. */
-static void examine(struct item *item)
-{
-	struct stat st;
-
-	free(item->target);
-	item->target = NULL;
-	if (lstat(item->name, &st))
-		item->err = errno;
-	else if (item->kind != KIND_LOOP || !S_ISDIR(st.st_mode))
-		record_describe(item, &st);
-}
-
 static void report_entry(struct item *item)
 {
-	enum kind listed = item->kind;
+	/* What a folder holds is a matter for an audit. */
+	enum kind listed = item->kind == KIND_LOOP ? KIND_FOLDER : item->kind;
 	bool good;
 
 	if (!item->name) {
@@ -49,7 +36,7 @@ static void report_entry(struct item *item)
 		return;
 	}
 	if (listed)
-		examine(item);
+		record_describe(item);
 	if (item->err || item->failure) {
 		if (!opt.ignore_missing || item->err != ENOENT || item->failure)
 			report_unreadable(item);

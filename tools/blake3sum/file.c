@@ -20,50 +20,39 @@ struct waiting {
 	size_t lengths[BATCH_FILES];
 };
 
-/* Something else may have taken the file's name since the walk saw it. */
-static void open_walked(struct item *item)
-{
-	int fd = open(item->name, O_RDONLY | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
-	struct stat st;
-
-	if (fd < 0) {
-		item->err = errno;
-	} else if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
-		item->failure = "it is no longer a regular file";
-		close(fd);
-	} else {
-		item->fd = fd;
-		item->size = st.st_size;
-	}
-}
-
 void open_item(struct item *item)
 {
+	/* Something else may have taken the file's name since the walk saw it. */
+	int flags = O_RDONLY | O_NOCTTY | (item->walked ? O_NOFOLLOW | O_NONBLOCK : 0);
+
 	item->fd = -1;
 	if (!item->name || item->err || item->left_out || item->kind)
 		return;
 
 	/* Standard input is read from where it stands, whatever it is. */
-	if (!strcmp(item->name, "-")) {
-		item->stream = true;
-		item->failure = opt.stdin_use;
-		if (!item->failure)
-			item->fd = STDIN_FILENO;
+	item->stream = !strcmp(item->name, "-");
+	item->failure = item->stream ? opt.stdin_use : NULL;
+	if (item->failure)
 		return;
-	}
-	if (item->walked) {
-		open_walked(item);
-		return;
-	}
-	item->fd = open(item->name, O_RDONLY | O_NOCTTY);
-	if (item->fd < 0)
+	item->fd = item->stream ? STDIN_FILENO : open(item->name, flags);
+	if (item->fd < 0 || fstat(item->fd, &item->st))
 		item->err = errno;
-	else
-		item->stream = file_size(item->fd, &item->size);
+	else if (same_inode(&item->st, &opt.output))
+		item->failure = "it is also our output; leave it out, or write to another file";
+	else if (S_ISREG(item->st.st_mode))
+		item->size = item->st.st_size;
+	else if (item->walked)
+		item->failure = "it is no longer a regular file";
+	else if (file_size(item->fd, &item->size))
+		item->stream = true;
+	if (item->err || item->failure)
+		close_item(item);
 }
 
 void close_item(struct item *item)
 {
+	if (item->fd >= 0 && !item->err && !item->failure && file_changed(item->fd, &item->st))
+		item->failure = "it changed while it was read; try again when it is at rest";
 	if (item->fd > STDIN_FILENO)
 		close(item->fd);
 	item->fd = -1;

@@ -16,6 +16,7 @@
 static struct lines {
 	const char *name;
 	FILE *file;
+	struct stat st;
 	u64 number;
 	bool after_cr;
 	const char *fault;	/* why the rest cannot be read */
@@ -23,8 +24,6 @@ static struct lines {
 
 int lines_open(const char *name)
 {
-	u64 size;
-
 	lines = (struct lines){ .name = name, .file = stdin };
 	if (strcmp(name, "-")) {
 		int fd = openat(opt.home, name, O_RDONLY | O_NOCTTY);
@@ -37,7 +36,10 @@ int lines_open(const char *name)
 	} else {
 		opt.stdin_use = "standard input holds the list";
 	}
-	opt.names_may_wait = file_size(fileno(lines.file), &size);
+	fstat(fileno(lines.file), &lines.st);
+	protect_input(name, &lines.st);
+	refuse_input_as_stdout();
+	opt.names_may_wait = !S_ISREG(lines.st.st_mode);
 	return fileno(lines.file);
 }
 
@@ -83,6 +85,7 @@ char *lines_next(void)
 
 void lines_close(void)
 {
+	require_unchanged(fileno(lines.file), &lines.st, lines.name);
 	if (lines.fault)
 		die(EXIT_FAILED, 0, "%s", lines.fault);
 	opt.names_may_wait = false;

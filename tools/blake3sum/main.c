@@ -83,7 +83,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		opt.status = key == STATUS;
 	} else if (key == EXCLUDE) {
 		opt.excludes = xresize(opt.excludes, opt.nr_excludes + 1, sizeof(*opt.excludes));
-		opt.excludes[opt.nr_excludes++] = tidy_path(arg);
+		opt.excludes[opt.nr_excludes] = tidy_path(arg);
+		if (!*opt.excludes[opt.nr_excludes++])
+			die_usage(EXIT_USAGE, "--exclude needs a pattern, not '%s'", arg);
 	} else if (given[key]) {
 		die_usage(EXIT_USAGE, "--%s is given twice", option_name(options, key));
 	}
@@ -187,6 +189,8 @@ static void settle_options(int files)
 		die_usage(EXIT_USAGE, "--kernel gives only the first 32 bytes of output");
 	if (opt.audit && (!opt.length || opt.length > OUTPUT_PIECE))
 		die_usage(EXIT_USAGE, "--audit takes a --length from 1 to 4096");
+	if (opt.check && !opt.length)
+		die_usage(EXIT_USAGE, "--check-custom takes a --length of at least 1");
 	if (opt.raw && files > 1)
 		die(EXIT_FAILED, 0, "--raw takes only one FILE");
 }
@@ -204,6 +208,8 @@ static void choose_mode(void)
 			die(EXIT_FAILED, 0,
 			    "the key must be 32 raw bytes with no newline, but standard input has %s",
 			    len < BLAKE3_KEY_SIZE ? "fewer" : "more");
+		protect_input("/dev/stdin", NULL);
+		refuse_input_as_stdout();
 		opt.algorithm = "blake3-keyed";
 		opt.key = key;
 		opt.key_len = len;
@@ -239,6 +245,8 @@ int main(int argc, char **argv)
 	argp_err_exit_status = EXIT_USAGE;
 	words = parse_options(&argp, 0, argc, argv);
 	settle_options(argv + argc - words);
+	if (fstat(STDOUT_FILENO, &opt.output) || !S_ISREG(opt.output.st_mode))
+		opt.output.st_mode = 0;
 	choose_mode();
 	change_directory(given[DIRECTORY]);
 	if (opt.kernel)

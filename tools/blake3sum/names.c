@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The files to hash: the operands, then those of --files-from, and all that is in their folders. */
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,9 +10,15 @@
 #include "sum.h"
 
 static const char *const *operands;
-static FTS *walk;
-static dev_t walk_device;
-static long entries_found;
+
+/* The folder that the walk is in.  fts(3) will not do, since it passes over errors of readdir(). */
+static struct folder {
+	struct folder *parent;
+	struct item *item;	/* its record, in case it is empty */
+	struct dirent **entries;
+	int count, next;
+	bool holds_something;
+} *walk;
 
 /* The list that is being written or audited cannot be in itself. */
 static struct own_file {
@@ -46,134 +51,138 @@ static bool is_own_file(const char *name, const struct stat *st)
 	return false;
 }
 
+static struct item *new_item(char *name)
+{
+	struct item *item = xalloc(sizeof(*item));
+
+	item->name = name;
+	return item;
+}
+
+static char *path_of(const struct dirent *entry)
+{
+	const char *folder = walk->item->name;
+
+	return xasprintf("%s%s%s", folder, strchr(folder, '\0')[-1] == '/' ? "" : "/",
+			 entry->d_name);
+}
+
+static int is_child(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..");
+}
+
+/* What follows the name of @entry in a path.  Not every file system gives the type with a name. */
+static u8 separator(const struct dirent *entry)
+{
+	bool is_folder = entry->d_type == DT_DIR;
+	struct stat st;
+
+	if (entry->d_type == DT_UNKNOWN) {
+		char *path = path_of(entry);
+
+		is_folder = !lstat(path, &st) && S_ISDIR(st.st_mode);
+		free(path);
+	}
+	return is_folder ? '/' : 0;
+}
+
 /* A folder sorts as if its name ended in a slash, which puts whole paths in byte order. */
-static int compare_entries(const FTSENT **a, const FTSENT **b)
+static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
-	size_t common = MIN((*a)->fts_namelen, (*b)->fts_namelen);
-	u8 next_a = (*a)->fts_name[common] ?: (*a)->fts_info == FTS_D ? '/' : 0;
-	u8 next_b = (*b)->fts_name[common] ?: (*b)->fts_info == FTS_D ? '/' : 0;
+	const u8 *x = (const u8 *)(*a)->d_name, *y = (const u8 *)(*b)->d_name;
 
-	return memcmp((*a)->fts_name, (*b)->fts_name, common) ?: next_a - next_b;
+	for (; *x && *x == *y; x++)
+		y++;
+	return (*x ?: separator(*a)) - (*y ?: separator(*b));
 }
 
-static struct item *new_item(const char *name)
+static void enter_folder(struct item *item)
 {
-	struct item *item = xalloc(sizeof(*item));
+	struct folder *folder = xalloc(sizeof(*folder));
 
-	item->name = xasprintf("%s", name);
-	return item;
+	*folder = (struct folder){ .parent = walk, .item = item };
+	walk = folder;
+	walk->count = scandir(item->name, &walk->entries, is_child, compare_entries);
+	item->err = walk->count < 0 ? errno : 0;
 }
 
-static bool entry_is_excluded(const FTSENT *entry)
+/* Return its item, unless the folder shows in the names of what it holds. */
+static struct item *leave_folder(void)
 {
-	char *tidy = opt.nr_excludes ? tidy_path(entry->fts_path) : NULL;
-	bool excluded = tidy && is_excluded(tidy);
+	struct folder left = *walk;
 
-	free(tidy);
-	return excluded;
-}
-
-/* Return NULL for a folder that the walk should enter. */
-static struct item *examine(const FTSENT *entry)
-{
-	int info = entry->fts_info;
-	int err = info == FTS_DNR || info == FTS_ERR || info == FTS_NS ? entry->fts_errno : 0;
-	bool elsewhere;
-	struct item *item;
-	struct stat st;
-
-	if (!err && fstatat(AT_FDCWD, entry->fts_path, &st,
-			    entry->fts_level == FTS_ROOTLEVEL ? 0 : AT_SYMLINK_NOFOLLOW))
-		err = errno;
-	/* On overlayfs, a file need not have the device number of its folder. */
-	elsewhere = !err && opt.one_file_system && S_ISDIR(st.st_mode) && st.st_dev != walk_device;
-	if (!err && !elsewhere && info == FTS_D && S_ISDIR(st.st_mode))
-		return NULL;
-
-	item = new_item(entry->fts_path);
-	item->walked = true;
-	if (err) {
-		item->err = err;
-	} else if (info == FTS_DC) {
-		item->kind = KIND_LOOP;
-		item->left_out = "it is a folder that contains itself";
-	} else if (elsewhere) {
-		item->kind = KIND_FOLDER;
-		item->left_out = "it is on another file system";
-	} else if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)) {
-		record_describe(item, &st);
-	} else if (is_own_file(item->name, &st)) {
-		item->left_out = "it is the list itself, or our output";
-	} else {
-		item->size = st.st_size;
-	}
-	return item;
-}
-
-static struct item *empty_folder(const FTSENT *entry)
-{
-	struct stat st;
-	/* An operand may be a link to the folder, and the record is not for that link. */
-	bool is_link = !lstat(entry->fts_path, &st) && S_ISLNK(st.st_mode);
-	struct item *item = xalloc(sizeof(*item));
-
-	item->name = xasprintf("%s%s", entry->fts_path, is_link ? "/" : "");
-	item->kind = KIND_FOLDER;
-	return item;
-}
-
-static struct item *next_in_walk(void)
-{
-	struct item *item;
-	FTSENT *entry;
-
-	while (errno = 0, (entry = fts_read(walk))) {
-		/* Any other folder shows in the names of what it holds. */
-		if (entry->fts_info == FTS_DP && entry->fts_number == entries_found + 1) {
-			entries_found++;
-			return empty_folder(entry);
-		}
-		if (entry->fts_info == FTS_DP)
-			continue;
-		if (entry_is_excluded(entry)) {
-			fts_set(walk, entry, FTS_SKIP);
-			continue;
-		}
-		item = examine(entry);
-		if (!item) {
-			entry->fts_number = entries_found + 1;
-			/* Or fts would trust the link count to say how many folders are in it. */
-			entry->fts_nlink = 1;
-			continue;
-		}
-		fts_set(walk, entry, FTS_SKIP);
-		entries_found += item->kind || !item->left_out;
-		return item;
-	}
-	if (errno)
-		die(EXIT_FAILED, errno, "cannot go on through the folders");
-	fts_close(walk);
-	walk = NULL;
+	free(walk);
+	free(left.entries);
+	walk = left.parent;
+	if (!left.holds_something)
+		return left.item;
+	item_free(left.item);
 	return NULL;
 }
 
-static bool start_walk(const char *name)
+/* Return @item, or NULL if it is a folder that the walk has entered. */
+static struct item *examine(struct item *item)
 {
-	char *const roots[] = { (char *)name, NULL };
-	struct stat st;
+	item->walked = true;
+	record_describe(item);
+	if (!item->err && item->kind == KIND_FILE && is_own_file(item->name, &item->st))
+		item->left_out = "it is the list itself, or our output";
+	else if (item->kind == KIND_FILE)
+		item->size = item->st.st_size;
+	walk->holds_something |= !item->left_out;
+	if (item->kind != KIND_FOLDER)
+		return item;
+
+	for (const struct folder *above = walk; above; above = above->parent) {
+		if (same_inode(&item->st, &above->item->st)) {
+			item->kind = KIND_LOOP;
+			item->left_out = "it is a folder that contains itself";
+			return item;
+		}
+	}
+	/* Only folders are compared: on overlayfs, a file need not have its folder's device. */
+	if (opt.one_file_system && item->st.st_dev != walk->item->st.st_dev) {
+		item->left_out = "it is on another file system";
+		return item;
+	}
+	enter_folder(item);
+	return NULL;
+}
+
+/* One step of the walk, which may find nothing. */
+static struct item *next_in_walk(void)
+{
+	char *path;
+
+	if (walk->next >= walk->count)
+		return leave_folder();
+	path = path_of(walk->entries[walk->next]);
+	free(walk->entries[walk->next++]);
+	if (!is_excluded(path))
+		return examine(new_item(path));
+	free(path);
+	return NULL;
+}
+
+/* Return NULL if @name is a folder to walk through. */
+static struct item *take_operand(const char *name)
+{
+	struct item *item;
+	struct stat st, own;
+	bool is_link;
 
 	if (!opt.recursive || !strcmp(name, "-") || stat(name, &st) || !S_ISDIR(st.st_mode))
-		return false;
-	walk_device = st.st_dev;
-	/*
-	 * Other threads open files meanwhile, so the working directory must stay.  Without
-	 * FTS_NOSTAT, they would have nothing to do until a whole folder had been examined.
-	 */
-	walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
-			compare_entries);
-	if (!walk)
-		die(EXIT_FAILED, errno, "%s", name);
-	return true;
+		return new_item(xasprintf("%s", name));
+	if (is_excluded(name))
+		return NULL;
+	/* If it is a link to the folder, a record must not seem to be for that link. */
+	is_link = !lstat(name, &own) && S_ISLNK(own.st_mode);
+	item = new_item(xasprintf("%s%s", name, is_link ? "/" : ""));
+	item->kind = KIND_FOLDER;
+	item->st = st;
+	enter_folder(item);
+	return NULL;
 }
 
 static const char *read_name(void)
@@ -196,17 +205,18 @@ void names_start(const char *const *names)
 
 struct item *names_next(void)
 {
-	struct item *item;
+	struct item *item = NULL;
 	const char *name;
 
-	for (;;) {
-		item = walk ? next_in_walk() : NULL;
-		if (item)
-			return item;
+	while (!item) {
+		if (walk) {
+			item = next_in_walk();
+			continue;
+		}
 		name = *operands ? *operands++ : read_name();
 		if (!name)
-			return NULL;
-		if (!start_walk(name))
-			return new_item(name);
+			break;
+		item = take_operand(name);
 	}
+	return item;
 }

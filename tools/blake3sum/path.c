@@ -2,6 +2,7 @@
 /* Escaping paths, and comparing them with each other and with the patterns of --exclude. */
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sum.h"
@@ -58,11 +59,14 @@ char *tidy_path(const char *path)
 	return tidy;
 }
 
-bool is_excluded(const char *tidy)
+bool is_excluded(const char *path)
 {
+	char *tidy = opt.nr_excludes ? tidy_path(path) : NULL;
+	bool excluded = false;
+
 	for (size_t i = 0; i < opt.nr_excludes; i++)
 		for (const char *tail = tidy; *tail; tail += strcspn(tail, "/"), tail += !!*tail)
-			if (!fnmatch(opt.excludes[i], tail, FNM_PATHNAME | FNM_LEADING_DIR))
-				return true;
-	return false;
+			excluded |= !fnmatch(opt.excludes[i], tail, FNM_PATHNAME | FNM_LEADING_DIR);
+	free(tidy);
+	return excluded;
 }

@@ -37,10 +37,16 @@ static void hash_target(const char *target, u8 digest[BLAKE3_HASH_SIZE])
 	blake3_final(&ctx, digest);
 }
 
-void record_describe(struct item *item, const struct stat *st)
+void record_describe(struct item *item)
 {
-	char target[PATH_MAX + 1] = "";
+	const struct stat *st = &item->st;
+	char target[PATH_MAX];
+	ssize_t len;
 
+	if (lstat(item->name, &item->st)) {
+		item->err = errno;
+		return;
+	}
 	item->kind = S_ISLNK(st->st_mode) ? KIND_LINK :
 		     S_ISBLK(st->st_mode) ? KIND_BLOCK :
 		     S_ISCHR(st->st_mode) ? KIND_CHAR :
@@ -49,11 +55,13 @@ void record_describe(struct item *item, const struct stat *st)
 		     S_ISDIR(st->st_mode) ? KIND_FOLDER : KIND_FILE;
 	if (!has_target(item->kind))
 		return;
-	if (item->kind != KIND_LINK)
-		sprintf(target, "%u:%u", major(st->st_rdev), minor(st->st_rdev));
-	else if (readlink(item->name, target, PATH_MAX) < 0)
-		item->err = errno;
-	item->target = xasprintf("%s", target);
+	if (item->kind == KIND_LINK)
+		len = readlink(item->name, target, sizeof(target));
+	else
+		len = sprintf(target, "%u:%u", major(st->st_rdev), minor(st->st_rdev));
+	item->err = len < 0 ? errno : 0;
+	free(item->target);
+	item->target = xasprintf("%.*s", (int)MAX(len, 0), target);
 	hash_target(item->target, item->digest);
 }
 

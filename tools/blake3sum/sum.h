@@ -24,6 +24,7 @@ extern struct options {
 	const char *audit, *files_from;
 	char **excludes;
 	size_t nr_excludes;
+	struct stat output;		/* standard output, if that is a regular file */
 	int home;			/* the working directory before --directory */
 	const char *stdin_use;		/* what took standard input, if anything has */
 	bool names_may_wait;		/* they come from a pipe or a terminal */
@@ -60,6 +61,7 @@ struct item {
 	u8 digest[BLAKE3_HASH_SIZE];	/* the result, if there is no @ctx */
 
 	int fd;
+	struct stat st;		/* the file as the walk saw it, and then as it was opened */
 	bool stream;
 	bool uncached;		/* some of it had to come from the device */
 	u64 size, planned, hashed;
@@ -91,6 +93,7 @@ void open_item(struct item *item);
 void start_context(struct item *item);
 /* Hash from the file's position to its end. */
 void read_to_end(struct item *item, u8 *buf);
+/* It fails @item if the file has changed since it was opened. */
 void close_item(struct item *item);
 /* All of that for up to BATCH_FILES files, with one open at a time. */
 void hash_batch(struct item *const items[], size_t count, u8 buf[BUFFER_SIZE]);
@@ -122,12 +125,12 @@ char *escape_path(const char *path, bool quoted);
 bool unescape_path(char *path);
 /* A copy of @path without "." components and needless slashes. */
 char *tidy_path(const char *path);
-/* Whether an --exclude pattern matches a tidy path, or a folder on the way to it. */
-bool is_excluded(const char *tidy);
+/* Whether an --exclude pattern matches @path, or a folder on the way to it. */
+bool is_excluded(const char *path);
 
 /* record.c */
-/* Set the kind, the target and the digest of @item, from its lstat(). */
-void record_describe(struct item *item, const struct stat *st);
+/* Look at what has the name of @item, and set its st, kind, target and digest, or its err. */
+void record_describe(struct item *item);
 void record_print(const struct item *item);
 /* KIND_FILE if @line is no record. */
 enum kind record_kind(const char *line);

@@ -36,8 +36,10 @@ class Work(NamedTuple):
         text = next(f"{self.size // self.messages // unit} {name}"
                     for unit, name in ((MiB, "MiB"), (KiB, "KiB"), (1, "B"))
                     if self.size // self.messages % unit == 0)
+        if self.messages > 1:
+            return f"{self.messages} x " + (f"(salt + {text})" if self.salt else text)
         if self.salt:
-            return f"{self.messages} x (salt + {text})" if self.messages > 1 else f"salt + {text}"
+            return f"salt + {text}"
         if self.update:
             return f"{text} in {self.update // KiB} KiB updates"
         return f"{text} of output" if self.output > self.length else text

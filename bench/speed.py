@@ -9,13 +9,15 @@ import os
 import platform
 import random
 import re
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from rig import BUILD, ROOT, RigError, build, kbuild, kernels
+from rig import BUILD, CACHE, ROOT, RigError, build, kbuild, kernels
+from rig.cache import cached
 from rig.guest import Guest
 from rig.install import require
 from rig.shell import run, say
@@ -28,6 +30,9 @@ BACKENDS = ("avx512", "avx2", "sse41", "sse2")
 SWEEP = [Work(size) for size in sorted([*(64 << shift for shift in range(19)), 100, 1000, 1500,
                                         10000, 100000, *(n * KiB for n in (3, 5, 7, 12, 24, 48))])]
 BLOCK, BATCH = Work(4 * KiB, salt=32), Work(4 * KiB, salt=32, messages=16)
+BATCHES = [Work(length, messages=messages) for messages, length in (
+    (256, 64), (256, 100), (128, 512), (100, 600), (64, KiB), (64, 1500), (32, 2 * KiB), (40, 3000),
+    (32, 4 * KiB), (8, 512))]
 UPDATES, OUTPUT = Work(MiB, update=4 * KiB), Work(32, output=64 * KiB)
 UNCACHED, SHARED = Work(512 * MiB), Work(64 * MiB)
 TURN_NS, RACE_NS, MIN_TURNS = 200_000, 60_000_000, 3
@@ -76,6 +81,23 @@ def others() -> ctypes.CDLL:
                 kbuild.source("7.3") / "lib/crypto/x86/sha256-ni-asm.S", "-lcrypto")
 
 
+@cache
+def p3() -> ctypes.CDLL:
+    """It chooses its own instructions, so it races only our best backend."""
+    crate = SOURCES / "p3"
+
+    def make(path: Path) -> None:
+        if not shutil.which("cargo"):
+            require("slow/cargo")
+        say(f"Building p3-blake3 in {path}")
+        shutil.copytree(crate, path, dirs_exist_ok=True)
+        run("cargo", "build", "--quiet", "--release", "--manifest-path", path / "Cargo.toml",
+            "--target-dir", path)
+
+    return ctypes.CDLL(str(cached(CACHE / "p3", make, sorted(crate.iterdir()))
+                           / "release/libp3.so"))
+
+
 def entrants(work: Work, backend: str, baseline: str | None, all_rivals: bool) -> Entrants:
     found = {"Ours": (ours(backend), "ours")}
     if baseline:
@@ -88,6 +110,8 @@ def entrants(work: Work, backend: str, baseline: str | None, all_rivals: bool) -
     if baseline:
         return {**found, "Baseline, update": (ours(backend, baseline), "ours_update")}
     found["SHA-256"] = (others(), "sha256")
+    if work in BATCHES:
+        return {**found, "p3-blake3": (p3(), "p3")}
     if work == BATCH and "sha_ni" in race.cpu_info()["flags"]:
         found["SHA-256 2x"] = (others(), "sha256_2x")
     if work != UNCACHED:
@@ -157,7 +181,8 @@ unset multiplot
 
 
 def library(args: argparse.Namespace, backend: str) -> None:
-    works = {str(work): work for work in (*SWEEP, UNCACHED, BLOCK, BATCH, UPDATES, OUTPUT)}
+    works = {str(work): work
+             for work in (*SWEEP, UNCACHED, BLOCK, BATCH, *BATCHES, UPDATES, OUTPUT)}
     names = race.chosen(works, args)
     older = BACKENDS[BACKENDS.index(backend) + 1:]
     times: dict[str, Times] = defaultdict(lambda: defaultdict(dict))
@@ -172,7 +197,8 @@ def library(args: argparse.Namespace, backend: str) -> None:
                             "Ours": (ours(backend), "ours_two_threads")},
                    times["two threads"][SHARED])
 
-    rivals = ["Baseline", "Upstream", "SHA-256", "SHA-256 2x", "SHA-512", "BLAKE2b", "One thread"]
+    rivals = ["Baseline", "Upstream", "SHA-256", "SHA-256 2x", "SHA-512", "BLAKE2b", "p3-blake3",
+              "One thread"]
     text = "".join([
         f"{race.cpu_name()}; upstream is {race.upstream_source().parent.name}.\n",
         "A figure under a rival's name is how many times as fast as that rival we are.\n",

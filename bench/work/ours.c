@@ -11,13 +11,17 @@
 static void hash_batch(const struct work *w)
 {
 	const uint8_t *messages[MAX_MESSAGES];
+	const struct work work = *w;
 	struct blake3_ctx prefix;
 
-	blake3_init(&prefix);
-	blake3_update(&prefix, w->in, w->salt);
-	for (size_t i = 0; i < w->messages; i++)
-		messages[i] = w->in + i * w->length;
-	blake3_finup_many(&prefix, messages, w->length, w->messages, (void *)w->out);
+	if (work.salt) {
+		blake3_init(&prefix);
+		blake3_update(&prefix, work.in, work.salt);
+	}
+	for (size_t i = 0; i < work.messages; i++)
+		messages[i] = work.in + i * work.length;
+	blake3_finup_many(work.salt ? &prefix : NULL, messages, work.length, work.messages,
+			  (void *)work.out);
 }
 
 static void hash_buffered(const struct work *w)
@@ -42,7 +46,7 @@ static void make_output(const struct work *w)
 
 void ours(const struct work *w)
 {
-	if (w->salt)
+	if (w->salt || w->messages > 1)
 		hash_batch(w);
 	else if (w->update)
 		hash_buffered(w);

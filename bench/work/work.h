@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_MESSAGES	16
+#define MAX_MESSAGES	1024
 
 /* bench/speed.py has the same structure. */
 struct work {

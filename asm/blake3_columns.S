@@ -20,6 +20,16 @@
  */
 #include "blake3_vector.S"
 
+	.section .rodata
+	.p2align 6
+/* For vpermi2q: the 16-byte parts of two registers by turns, from their low or high halves. */
+.Lzip_low:
+	.quad	0, 1, 8, 9, 2, 3, 10, 11
+.Lzip_high:
+	.quad	4, 5, 12, 13, 6, 7, 14, 15
+
+	.text
+
 /* Below AVX-512, the lanes' inputs.  IN0 takes the place of CVS. */
 .set	IN0, %r8
 .set	IN1, %r10
@@ -230,18 +240,19 @@
 	_scatter \find, \base, \disp, (\lane+3), 4, \r3
 .endm
 
-.macro	_move_cv set, s, how
-	\how	_find_cv, CVS, 0, (\s*LANES), \set\()0, \set\()1, \set\()2, \set\()3, A8, A9
-	\how	_find_cv, CVS, 16, (\s*LANES), \set\()4, \set\()5, \set\()6, \set\()7, A8, A9
+/* Load or store the chaining values, in registers narrower than zmm. */
+.macro	_move_cv how
+	\how	_find_cv, CVS, 0, 0, A0, A1, A2, A3, A8, A9
+	\how	_find_cv, CVS, 16, 0, A4, A5, A6, A7, A8, A9
 .endm
 
-/* Load 32 bytes of input from \lane, and into a zmm register from \lane + 4 too. */
-.macro	_load_halves disp, lane, dst
-	_find_in \lane
-	vmovups	\disp(%rax,OFFSET), \dst\()_Y
+/* Load 32 bytes from \lane, and into a zmm register from \lane + 4 too. */
+.macro	_load_halves find, base, disp, lane, dst
+	\find	\lane
+	vmovups	\disp(%rax,\base), \dst\()_Y
 .if VL == 64
-	_find_in (\lane+4)
-	vinserti64x4 $1, \disp(%rax,OFFSET), \dst, \dst
+	\find	(\lane+4)
+	vinserti64x4 $1, \disp(%rax,\base), \dst, \dst
 .endif
 .endm
 
@@ -257,24 +268,62 @@
 .endm
 
 /*
- * Load eight words of every lane's input, in fewer shuffles and with half the
+ * Load eight words of every lane, in fewer shuffles and with half the
  * visits to each cache line that _load4 takes.  AVX-512 only.
  */
-.macro	_load8	disp, lane, r0, r1, r2, r3, r4, r5, r6, r7
-	_load_halves \disp, (\lane+0), \r0
-	_load_halves \disp, (\lane+1), \r1
-	_load_halves \disp, (\lane+2), \r2
-	_load_halves \disp, (\lane+3), \r3
-	_load_halves \disp, (\lane+LANES/2+0), A8
-	_load_halves \disp, (\lane+LANES/2+1), A9
-	_load_halves \disp, (\lane+LANES/2+2), A10
-	_load_halves \disp, (\lane+LANES/2+3), A11
+.macro	_load8	find, base, disp, lane, r0, r1, r2, r3, r4, r5, r6, r7
+	_load_halves \find, \base, \disp, (\lane+0), \r0
+	_load_halves \find, \base, \disp, (\lane+1), \r1
+	_load_halves \find, \base, \disp, (\lane+2), \r2
+	_load_halves \find, \base, \disp, (\lane+3), \r3
+	_load_halves \find, \base, \disp, (\lane+LANES/2+0), A8
+	_load_halves \find, \base, \disp, (\lane+LANES/2+1), A9
+	_load_halves \find, \base, \disp, (\lane+LANES/2+2), A10
+	_load_halves \find, \base, \disp, (\lane+LANES/2+3), A11
 	_transpose \r0, \r1, \r2, \r3, A12, A13
 	_transpose A8, A9, A10, A11, A12, A13
 	_unzip	\r0, A8, \r4
 	_unzip	\r1, A9, \r5
 	_unzip	\r2, A10, \r6
 	_unzip	\r3, A11, \r7
+.endm
+
+.macro	_load_cvs set, s, unused
+.if VL == 64
+	_load8	_find_cv, CVS, 0, (\s*LANES), \
+		\set\()0, \set\()1, \set\()2, \set\()3, \set\()4, \set\()5, \set\()6, \set\()7
+.else
+	_move_cv _load4
+.endif
+.endm
+
+/* Join parts of \lo and \hi as \order says, and store them for \lane and \lane + 4. */
+.macro	_store_halves order, lane, lo, hi
+	vmovaps	\order(%rip), A8
+	vpermi2q \hi, \lo, A8
+	_find_cv \lane
+	vmovups	A8_Y, (%rax,CVS)
+	_find_cv (\lane+4)
+	vextracti64x4 $1, A8, (%rax,CVS)
+.endm
+
+/* Store lanes \lane + 4i, whose halves are part i of \lo and of \hi. */
+.macro	_store_parts lane, lo, hi
+	_store_halves .Lzip_low, \lane, \lo, \hi
+	_store_halves .Lzip_high, (\lane+8), \lo, \hi
+.endm
+
+.macro	_store_cvs set, s, unused
+.if VL == 64
+	_transpose \set\()0, \set\()1, \set\()2, \set\()3, A8, A9
+	_transpose \set\()4, \set\()5, \set\()6, \set\()7, A8, A9
+	_store_parts (\s*LANES+0), \set\()0, \set\()4
+	_store_parts (\s*LANES+1), \set\()1, \set\()5
+	_store_parts (\s*LANES+2), \set\()2, \set\()6
+	_store_parts (\s*LANES+3), \set\()3, \set\()7
+.else
+	_move_cv _store4
+.endif
 .endm
 
 /* Store the registers that follow in the scratch space, from vector \slot up. */
@@ -296,11 +345,12 @@
 
 .macro	_load_message set, s, unused
 .if IN_REGS
-	_load8	0, 0, M0, M1, M2, M3, M4, M5, M6, M7
-	_load8	32, 0, M8, M9, M10, M11, M12, M13, M14, M15
+	_load8	_find_in, OFFSET, 0, 0, M0, M1, M2, M3, M4, M5, M6, M7
+	_load8	_find_in, OFFSET, 32, 0, M8, M9, M10, M11, M12, M13, M14, M15
 .elseif ISA == AVX512
   .irp word, 0, 8
-	_load8	4*\word, (\s*LANES), B8, B9, B10, B11, B12, B13, B14, B15
+	_load8	_find_in, OFFSET, 4*\word, (\s*LANES), \
+		B8, B9, B10, B11, B12, B13, B14, B15
 	_spill	(16*\s+\word), B8, B9, B10, B11, B12, B13, B14, B15
   .endr
 .else
@@ -380,7 +430,7 @@ SYM_FUNC_START(\name)
 	_each_set _load_key
 	jmp	.Lready_\name
 .Lresume_\name:
-	_each_set _move_cv, _load4
+	_each_set _load_cvs
 .Lready_\name:
 .if ISA < AVX512
 	_each_lane _hold_lane
@@ -395,7 +445,7 @@ SYM_FUNC_START(\name)
 .if ISA < AVX512
 	mov	BLAKE3_JOB_CVS(JOB), CVS
 .endif
-	_each_set _move_cv, _store4
+	_each_set _store_cvs
 	_leave	A0
 SYM_FUNC_END(\name)
 .endm

@@ -5,7 +5,7 @@
 
 # The kernel and libkblake3 share these.
 blake3-core	:= blake3_generic.c $(addprefix lib/,absorb.c backend.c buffered.c chunk.c \
-		   ctx.c dispatch.c tree.c)
+		   ctx.c dispatch.c short.c tree.c)
 blake3-stream	:= $(addprefix lib/stream/,decoder.c nodes.c sho.c)
 blake3-parallel	:= lib/parallel.c
 

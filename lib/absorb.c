@@ -78,7 +78,9 @@ blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *const in[], size_t le
 	u8 nodes[BLAKE3_FRAME_NODES * BLAKE3_HASH_SIZE] __uninitialized;
 	struct blake3_tree copy = { .nmsgs = n, .nodes = nodes };
 
-	copy.capacity = blake3_share(&copy, BLAKE3_FRAME_NODES);
+	/* A row that is longer than the input can fill would only take longer to wipe. */
+	copy.capacity = min_t(size_t, blake3_share(&copy, BLAKE3_FRAME_NODES),
+			      len / BLAKE3_CHUNK_SIZE + 1 + BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES);
 	blake3_copy_prefix(&copy, tree);
 	blake3_absorb_here(&copy, in, len, out);
 #ifndef BLAKE3_MAINLINE
@@ -161,8 +163,8 @@ static unsigned int blake3_nodes_needed(u64 prefix_len, size_t len)
 	return max(work, beside_block + BLAKE3_BLOCK_NODES);
 }
 
-/* How many messages of @len bytes to take together after @prefix_len bytes. */
-static unsigned int blake3_batch_size(u64 prefix_len, size_t len)
+/* How many of the @left messages of @len bytes to take together after @prefix_len bytes. */
+static unsigned int blake3_batch_size(u64 prefix_len, size_t len, size_t left)
 {
 	unsigned int needed = blake3_nodes_needed(prefix_len, len), n = BLAKE3_MAX_MESSAGES;
 
@@ -170,19 +172,33 @@ static unsigned int blake3_batch_size(u64 prefix_len, size_t len)
 	if (len >= 2 * BLAKE3_MAX_LANES * BLAKE3_CHUNK_SIZE)
 		return 1;
 
+	/*
+	 * Give each message two lanes if one would leave many idle.  Also do so for
+	 * whole pages, whose lanes would all compete for one set of the cache.
+	 */
+	if (len >= 2 * BLAKE3_CHUNK_SIZE &&
+	    (left < BLAKE3_MAX_LANES * 7 / 8 || len % (4 * BLAKE3_CHUNK_SIZE) == 0))
+		n = BLAKE3_MAX_LANES / 2;
+
 	while (n > 1 && n * needed > BLAKE3_FRAME_NODES)
 		n /= 2;
-	return n;
+	return min_t(size_t, n, left);
 }
 
 /* Write the digest of @prefix followed by each of @n messages, and leave @prefix alone. */
 void blake3_absorb_many(struct blake3_tree *prefix, const u8 *const in[], size_t len,
 			size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
-	size_t most = n > 1 ? blake3_batch_size(prefix->len, len) : 1, i;
+	size_t i, step;
 
-	for (i = 0; i < n; i += most)
-		blake3_absorb_in_frame(prefix, in + i, len, min(n - i, most), out + i);
+	if (prefix->len + len <= BLAKE3_CHUNK_SIZE) {
+		blake3_short_many(prefix, in, len, n, out);
+		return;
+	}
+	for (i = 0; i < n; i += step) {
+		step = n > 1 ? blake3_batch_size(prefix->len, len, n - i) : 1;
+		blake3_absorb_in_frame(prefix, in + i, len, step, out + i);
+	}
 }
 
 #ifndef BLAKE3_MAINLINE

@@ -18,8 +18,8 @@
 #include "lib/dispatch.h"
 #include "lib/tree.h"
 
-/* Two jobs of this size make room for the widest job of chunks. */
-#define BLAKE3_MERGE_LANES	16
+/* The widest job of parents.  A kernel's rows are too short to fill a wider one. */
+#define BLAKE3_MERGE_LANES	(BLAKE3_MAX_MESSAGES > 16 ? 32 : 16)
 
 /* A subtree has at most 2^53 chunks. */
 #define BLAKE3_LEVELS		54

@@ -36,8 +36,10 @@
 
 #include "blake3_job.h"
 
-/* The most messages that one tree can take in step. */
+/* The most messages that one tree can take in step.  A kernel has no stack for more. */
+#ifndef BLAKE3_MAX_MESSAGES
 #define BLAKE3_MAX_MESSAGES	(BLAKE3_MAX_LANES / 2)
+#endif
 
 #define BLAKE3_BLOCK_NODES	(BLAKE3_BLOCK_SIZE / BLAKE3_HASH_SIZE)
 
@@ -105,10 +107,10 @@ static inline u8 *blake3_block(const struct blake3_tree *tree, unsigned int msg)
 	return blake3_node(tree, msg, tree->capacity - BLAKE3_BLOCK_NODES);
 }
 
-/* Each hash's share of @total. */
+/* Each hash's share of @total, but at least one. */
 static inline unsigned int blake3_share(const struct blake3_tree *tree, unsigned int total)
 {
-	return tree->nmsgs == 1 ? total : total / tree->nmsgs;
+	return tree->nmsgs == 1 ? total : max(total / tree->nmsgs, 1U);
 }
 
 /* Whether a block waits after @len bytes.  An empty message has an empty one. */

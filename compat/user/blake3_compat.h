@@ -26,8 +26,9 @@ typedef uint64_t u64;
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)
 #define BLAKE3_EXPORT_FOR_SHASH(symbol)
 
-/* A process has stack to spare, and a longer row lets 32 lanes of parents fill more often. */
-#define BLAKE3_FRAME_NODES	64
+/* A process has stack to spare, and can give every lane a message of its own. */
+#define BLAKE3_FRAME_NODES	160
+#define BLAKE3_MAX_MESSAGES	BLAKE3_MAX_LANES
 
 /* glibc has this, and musl does not. */
 #ifndef __always_inline

@@ -14,7 +14,7 @@ from ..shell import run
 
 INSERT = re.compile(r"^@insert (\S+)\n", re.M)
 UNIFDEF = ("unifdef", "-x2", "-DBLAKE3_MAINLINE", "-D__KERNEL__", "-U__cplusplus",
-           "-UBLAKE3_FRAME_NODES")
+           "-UBLAKE3_FRAME_NODES", "-UBLAKE3_MAX_MESSAGES")
 
 # What compat/kernel/ stands for on this one version of Linux.
 NAMES = {

@@ -80,6 +80,8 @@ FIXED_MAP = ("setarch", "-R")
 NATIVE = Build("native")
 ASAN = Build("asan", "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all",
              launcher=FIXED_MAP, effort=30)
+# The other builds have the kernel's short frame of nodes.
+PROCESS = replace(ASAN, name="asan-process", cflags=f"{ASAN.cflags} -DFRAME_OF_A_PROCESS")
 TSAN = Build("tsan", "-O1 -g -fsanitize=thread", launcher=FIXED_MAP)
 MUSL = Build("musl", cc="musl-gcc")
 ARM64 = emulated("aarch64", "qemu-aarch64")

@@ -58,6 +58,27 @@ CHECK(random_batches)
 			  random_len(n % 8 ? 9 * KIB : 70 * KIB), below(n % 16 ? 20 : 70));
 }
 
+/* Around each edge of a block and of the chunk, in the prefix and in the whole. */
+CHECK(batches_within_a_chunk)
+{
+	static const size_t edges[] = { 0, 1, 7, 8, 16, 17, 32, 33, 63, 64, 65, 128, 150, 960, 961,
+					1023, 1024, 1025 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++)
+		for (size_t j = i; j < ARRAY_SIZE(edges); j++)
+			try_batch(0, edges[i], edges[j] - edges[i], 1 + below(rounds(40)));
+	for (unsigned int n = rounds(40); n; n--)
+		try_batch(0, below(2) * below(200), below(n % 2 ? 200 : 800), 30 + below(300));
+}
+
+/* In a process, these take a message for every lane. */
+CHECK(wide_batches)
+{
+	for (unsigned int n = rounds(40); n; n--)
+		try_batch(0, below(2) * random_len(n % 4 ? 100 : 9 * KIB), KIB + random_len(7 * KIB),
+			  17 + below(50));
+}
+
 /* A batch shares its room for nodes, and each bit of the chunk count takes one. */
 CHECK(batch_with_deep_stacks)
 {
@@ -66,7 +87,7 @@ CHECK(batch_with_deep_stacks)
 			u64 ones = ((1ULL << bits) - 1) << 11;
 
 			try_batch(ones - 2 * KIB * below(min(bits, 4U)), random_len(2 * KIB),
-				  random_len(6 * KIB), 1 + below(17));
+				  random_len(6 * KIB), 1 + below(n % 2 ? 17 : 34));
 		}
 	}
 	try_batch(-(u64)(8 * KIB), 1, 8 * KIB - 2, 3);

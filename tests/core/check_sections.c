@@ -128,4 +128,17 @@ CHECK(salt_keeps_lanes_wide)
 	}
 }
 
+CHECK(short_messages_fill_every_lane)
+{
+	const u8 *in[BLAKE3_MAX_LANES];
+	u8 out[BLAKE3_MAX_LANES][32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(in); i++)
+		in[i] = noise + 512 * i;
+	for_each_backend() {
+		blake3_finup_many(NULL, in, 512, ARRAY_SIZE(in), out);
+		expect_lanes(BLAKE3_MAX_LANES);
+	}
+}
+
 #endif /* BLAKE3_ARCH */

@@ -49,10 +49,10 @@ static void on_step(int number, siginfo_t *info, void *context)
 /* Each width of job, both from a key and resumed, and each width of output. */
 static noinline_for_stack struct trace trace_calls(const u8 *source)
 {
-	static const size_t counts[] = { 1, 2, 4, 8, 16 }, sizes[] = { 512, 1024, 2048 };
+	static const size_t counts[] = { 1, 2, 4, 8, 16, 32 }, sizes[] = { 512, 1024, 2048 };
 	static u8 secret[32 * KIB], out[2 * KIB];
 	static struct blake3_ctx ctx;
-	static const u8 *in[16];
+	static const u8 *in[32];
 
 	memcpy(secret, source, sizeof(secret));
 	for (size_t i = 0; i < ARRAY_SIZE(in); i++)
@@ -62,7 +62,7 @@ static noinline_for_stack struct trace trace_calls(const u8 *source)
 
 	__writeeflags(__readeflags() | TRAP_FLAG);
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
-		blake3_finup_many(&ctx, in, 65, counts[i], (void *)out);
+		blake3_finup_many(&ctx, in, 129, counts[i], (void *)out);
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		blake3_xof(&ctx, 0, out, sizes[i]);
 	if (blake3_active->lanes > 16)

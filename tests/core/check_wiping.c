@@ -162,7 +162,7 @@ static size_t longest_difference(const u8 *x, const u8 *y)
 
 CHECK(stack_is_wiped)
 {
-	static const size_t lens[] = { 60, 1000, 2049, 4096, 7001, 20000, 40001 };
+	static const size_t lens[] = { 60, 600, 1000, 2049, 4096, 7001, 20000, 40001 };
 	static u8 first[RESIDUE_SIZE], second[RESIDUE_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(calls) * ARRAY_SIZE(lens); i++) {

@@ -8,13 +8,15 @@ import pytest
 from blake3 import blake3
 
 from rig import ROOT
-from tests.core.builds import ARM, ARM64, ASAN, CPUS, NATIVE, POWERPC, RISCV, TSAN
+from tests.core.builds import ARM, ARM64, ASAN, CPUS, NATIVE, POWERPC, PROCESS, RISCV, TSAN
 
 CHECKS = {name: path.stem for path in sorted(Path(__file__).parent.glob("check_*.c"))
           for name in re.findall(r"^CHECK\((\w+)\)", path.read_text(), re.M)}
 
 
 def applies(build, check):
+    if build is PROCESS:
+        return CHECKS[check] in ("check_batches", "check_limits")
     if CHECKS[check] == "check_sections":
         return build is not POWERPC and (build is not ARM64 or (ROOT / "arm64").is_dir())
     if CHECKS[check] == "check_trace":
@@ -23,7 +25,7 @@ def applies(build, check):
     return (build, check) != (ASAN, "stack_is_wiped")
 
 
-CASES = [(build, check) for build in (NATIVE, ASAN, ARM64, POWERPC, ARM, RISCV)
+CASES = [(build, check) for build in (NATIVE, ASAN, PROCESS, ARM64, POWERPC, ARM, RISCV)
          for check in CHECKS if applies(build, check)]
 
 

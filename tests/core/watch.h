@@ -43,7 +43,10 @@ long call_with_sentinels(long a, long b, long c, long d, long e, routine_fn *rou
 extern const char sentinels_set[], sentinels_due[];
 
 /* The kernel's frame is the smaller, and so the harder to fit. */
+#ifndef FRAME_OF_A_PROCESS
 #undef BLAKE3_FRAME_NODES
+#undef BLAKE3_MAX_MESSAGES
+#endif
 
 #undef BLAKE3_FPU_IS_FREE
 #undef may_use_simd

@@ -92,6 +92,67 @@ def test_a_passphrase_without_a_terminal():
     refused(build(*options, "--sign-pass-file=/dev/stdin", input=b"wrong"), 1, "passphrase")
 
 
+LEGACY = "-provider legacy -provider default -passout pass:word -out locked"
+PKCS12 = f"pkcs12 -export -inkey a.key -in a.pem {LEGACY}"
+
+
+def unlock(passphrase=b"word", cert="a.pem", **more):
+    return build("--sign-key=locked", f"--sign-cert={cert}", "--sign-pass-file=/dev/stdin",
+                 input=passphrase, **more)
+
+
+@pytest.mark.parametrize("command", [
+    f"{PKCS12} -legacy", f"{PKCS12} -macalg whirlpool", f"ec -in a.key -des {LEGACY}",
+    f"pkcs8 -topk8 -v1 PBE-MD5-DES -in a.key {LEGACY}"], ids=["rc2", "mac", "des", "pbkdf1"])
+def test_a_key_that_an_old_algorithm_protects(command):
+    key_pair("a", P256)
+    ok("openssl", *command.split())
+    cert = "locked" if command.startswith("pkcs12") else "a.pem"
+    refused(unlock(cert=cert), 0)
+    ok(*VERIFY)
+    refused(unlock(b"wrong", cert), 1, "passphrase is wrong")
+    done = unlock(cert=cert, env={"OPENSSL_MODULES": "/nowhere"})
+    refused(done, 1, "lacks the algorithm")
+    assert b"passphrase" not in done.stderr
+
+
+def test_a_right_passphrase_is_never_blamed():
+    key_pair("a", P256)
+
+    def fails(words, passphrase=b"word"):
+        done = unlock(passphrase)
+        refused(done, 1, words)
+        assert b"passphrase" not in done.stderr
+
+    ok("openssl", *f"ec -in a.key -aes128 {LEGACY}".split())
+    refused(unlock(cert="locked"), 1, "a certificate")
+    assert b"passphrase" not in unlock(cert="locked").stderr
+    fails("UTF-16", "word\r\n".encode("utf-16"))
+    Path("locked").write_text(Path("locked").read_text().replace("AES-128", "UNHEARD"))
+    fails("lacks the algorithm")
+    ok("openssl", *f"pkcs8 -topk8 -scrypt -in a.key -outform der {LEGACY}".split())
+    # scrypt's N, r and p: a larger r needs more memory than OpenSSL allows.
+    usual, larger = bytes.fromhex("02024000 020108 020101"), bytes.fromhex("02024000 020140 020101")
+    Path("locked").write_bytes(Path("locked").read_bytes().replace(usual, larger))
+    fails("lacks the algorithm")
+    ok("openssl", *PKCS12.split(), "-nomac")
+    fails("without a MAC")
+    ok("openssl", *PKCS12.split(), "-nokeys")
+    fails("none in it")
+    Path("locked").write_text("no key\n")
+    fails("private key")
+
+
+def test_a_long_pin_is_not_cut_short(monkeypatch):
+    key_pair("a", P256)
+    uri = soft_token("a", "1234", monkeypatch)
+    done = build(f"--sign-key={uri}", "--sign-cert=a.pem", "--sign-pass-file=/dev/stdin",
+                 input=b"p" * 600)
+    refused(done, 1, "pin-source")
+    Path("pin").write_text("1234")
+    signs(f"--sign-key={uri}?pin-source=pin", "--sign-cert=a.pem")
+
+
 @pytest.mark.parametrize("algorithm", ["rsa:2048", P256])
 def test_a_key_in_a_token(algorithm, monkeypatch):
     key_pair("a", algorithm)

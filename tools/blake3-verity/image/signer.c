@@ -7,6 +7,9 @@
 #include <openssl/pem.h>
 #include <openssl/cms.h>
 #include <openssl/core_names.h>
+#include <openssl/err.h>
+#include <openssl/pkcs12.h>
+#include <openssl/provider.h>
 #include <openssl/ui.h>
 
 #include "../signature.h"
@@ -18,6 +21,8 @@
 static const struct signing *options;
 static struct stack_st_X509 *certs;
 static EVP_PKEY *key;
+/* Whether the key's file has asked for a passphrase. */
+static bool asked;
 
 /* The first line of --sign-pass-file.  It is read only once, since it may be a pipe. */
 static const char *stored_passphrase(void)
@@ -30,6 +35,9 @@ static const char *stored_passphrase(void)
 	len = read_small_file(options->pass_file, text, sizeof(text));
 	if (len < 0)
 		die(EXIT_PARAMS, len, "cannot read a passphrase from %s", options->pass_file);
+	if (strlen(text) < (size_t)len && !strchr(text, '\n'))
+		die(EXIT_PARAMS, 0, "%s has NUL bytes: if it is UTF-16, save it as UTF-8",
+		    options->pass_file);
 	line = skip_bom(text);
 	line[strcspn(line, "\r\n")] = '\0';
 	return line;
@@ -41,6 +49,7 @@ static int get_passphrase(char *buf, int size, int writing, void *unused)
 	const char *stored = stored_passphrase();
 	FILE *terminal;
 
+	asked = true;
 	if (stored)
 		return MIN(snprintf(buf, size, "%s", stored), size - 1);
 	terminal = fopen("/dev/tty", "r");
@@ -103,15 +112,48 @@ static void check_cert(X509 *cert)
 		    options->cert, OBJ_nid2ln(X509_get_signature_nid(cert)));
 }
 
+/* Whether OpenSSL's @error means that it lacks a cipher or a hash, or the memory for scrypt. */
+static bool lacks_algorithm(unsigned long error)
+{
+	static const int reasons[] = {
+		ERR_R_UNSUPPORTED, EVP_R_UNKNOWN_PBE_ALGORITHM, EVP_R_UNKNOWN_CIPHER,
+		EVP_R_UNKNOWN_DIGEST, EVP_R_UNSUPPORTED_CIPHER, EVP_R_UNSUPPORTED_PRF,
+		EVP_R_UNSUPPORTED_KEY_DERIVATION_FUNCTION, EVP_R_MEMORY_LIMIT_EXCEEDED,
+	};
+	int library = ERR_GET_LIB(error), reason = ERR_GET_REASON(error);
+
+	return (library == ERR_LIB_EVP && is_among(reason, reasons, countof(reasons))) ||
+	       (library == ERR_LIB_PEM && reason == PEM_R_UNSUPPORTED_ENCRYPTION) ||
+	       (library == ERR_LIB_PKCS12 && reason == PKCS12_R_UNKNOWN_DIGEST_ALGORITHM);
+}
+
+/* OpenSSL's last error blames the passphrase even if an earlier one has the true cause. */
+static _Noreturn void refuse_file(const char *what, const char *path, bool encrypted)
+{
+	const char *why = openssl_reason();
+	unsigned long last = ERR_peek_last_error();
+
+	if ((encrypted && last) || ERR_GET_REASON(last) == OSSL_STORE_R_ERROR_VERIFYING_PKCS12_MAC)
+		why = "the passphrase is wrong or in another encoding, or the file is damaged";
+	else if (ERR_GET_LIB(last) == ERR_LIB_PKCS12)
+		why = "it is PKCS#12 without a MAC: convert it with 'openssl pkcs12 -nomacver'";
+	for (unsigned long error; (error = ERR_get_error());)
+		if (lacks_algorithm(error))
+			why = "OpenSSL lacks the algorithm that protects it: use AES and PBKDF2";
+	die(EXIT_PARAMS, 0, "cannot read %s in PEM, DER or PKCS#12 from %s: %s", what, path, why);
+}
+
 static void load_key(const UI_METHOD *ui)
 {
-	OSSL_STORE_CTX *store = OSSL_STORE_open(options->key, ui, NULL, NULL, NULL);
-	OSSL_STORE_INFO *info = store_next(store, OSSL_STORE_INFO_PKEY);
+	OSSL_STORE_INFO *info;
+	OSSL_STORE_CTX *store;
 
+	asked = false;
+	ERR_clear_error();
+	store = OSSL_STORE_open(options->key, ui, NULL, NULL, NULL);
+	info = store_next(store, OSSL_STORE_INFO_PKEY);
 	if (!info)
-		die(EXIT_PARAMS, 0, "cannot read a private key in PEM or DER from %s: %s%s",
-		    options->key, openssl_reason(),
-		    options->pass_file ? "; is the passphrase right?" : "");
+		refuse_file("a private key", options->key, asked);
 	key = OSSL_STORE_INFO_get1_PKEY(info);
 	OSSL_STORE_INFO_free(info);
 	OSSL_STORE_close(store);
@@ -128,15 +170,19 @@ static void load_key(const UI_METHOD *ui)
 void signer_load(const struct signing *signing)
 {
 	UI_METHOD *ui = UI_UTIL_wrap_read_pem_callback(get_passphrase, 0);
+	OSSL_PROVIDER *legacy = NULL;
 
+	/* Older programs protect keys with RC2 or DES, which only that provider has. */
+	if (OSSL_PROVIDER_available(NULL, "default"))
+		legacy = OSSL_PROVIDER_load(NULL, "legacy");
+	ERR_clear_error();
 	options = signing;
 	certs = sk_X509_new_null();
 	if (is_token_uri(options->cert))
 		sk_X509_push(certs, token_cert(options->cert, with_secrets(options->cert),
 					       get_passphrase));
 	else if (!certs_load(certs, options->cert, ui))
-		die(EXIT_PARAMS, 0, "cannot read a certificate in PEM or DER from %s: %s",
-		    options->cert, openssl_reason());
+		refuse_file("a certificate", options->cert, false);
 
 	if (options->key && is_token_uri(options->key))
 		token_open(options->key, with_secrets(options->key), get_passphrase);
@@ -144,6 +190,8 @@ void signer_load(const struct signing *signing)
 		load_key(ui);
 	if (sk_X509_num(certs) == 1)
 		check_cert(sk_X509_value(certs, 0));
+	if (legacy)
+		OSSL_PROVIDER_unload(legacy);
 	UI_destroy_method(ui);
 }
 

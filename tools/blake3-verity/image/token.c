@@ -28,7 +28,16 @@ static void check(int err, const char *what, const char *name)
 static int get_pin(void *unused, int attempt, const char *uri, const char *label,
 		   unsigned int flags, char *pin, size_t size)
 {
-	return attempt || ask_for_pin(pin, size, 0, NULL) < 0 ? -1 : 0;
+	char whole[PEM_BUFSIZE];
+
+	if (attempt || ask_for_pin(whole, sizeof(whole), 0, NULL) < 0)
+		return -1;
+	if (strlen(whole) >= size)
+		die(EXIT_FAILURE, 0,
+		    "this GnuTLS asks for no PIN of over %zu bytes: name its file in the URI, with pin-source",
+		    size - 1);
+	memcpy(pin, whole, strlen(whole) + 1);
+	return 0;
 }
 
 /* A module that p11-kit does not know can be named in the URI. */

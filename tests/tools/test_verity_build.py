@@ -203,12 +203,14 @@ def test_refusals_leave_the_old_image():
     build("folder", "image")
     key_pair("b", "ed25519")
     Path("empty").touch()
+    os.symlink("folder/a", "link")
     before = beside()
     for args, status, words in [
             ("missing image", 4, "missing"), ("empty image", 1, "is empty"),
             ("folder image --fs=btrfs", 1, "erofs, squashfs or ext4"),
             ("a.pem image --fs=ext4", 1, "is no folder"), ("image image", 1, "its own input"),
             ("folder folder/sub/image", 1, "its own input"), (". image", 1, "its own input"),
+            ("folder link", 1, "its own input"),
             ("folder /dev/null", 1, "regular file"), ("folder no/where", 1, "no/where"),
             ("folder image --sign-key=a.key", 1, "both"),
             ("folder image --sign-key=a.pem --sign-cert=a.pem", 1, "private key"),

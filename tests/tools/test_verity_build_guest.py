@@ -116,6 +116,25 @@ def test_the_mounted_image_holds_the_input(images, name):
     images.check(name)
 
 
+DEVICE = """
+modprobe loop; dd if=/dev/urandom of=disk bs=1M count=3; losetup /dev/loop0 disk
+blake3-verity build /dev/loop0 image; head -c 3145728 image | cmp - disk; cp image before
+while :; do head -c 512 /dev/urandom >/dev/loop0; done & writer=$!
+strace -o /dev/null -e inject=fadvise64:delay_enter=2s blake3-verity build /dev/loop0 image ||
+    echo "status $?"
+kill $writer; cmp image before
+"""
+
+
+@pytest.mark.slow
+def test_a_block_device_that_changes_while_it_is_copied():
+    guest = new_guest("6.12")
+    guest.add_module("loop")
+    guest.add_program(VERITY, VERITY.with_name("blake3-verity-image"), "strace")
+    printed = guest.run({"device": DEVICE})["device"].check()
+    assert "/dev/loop0 changed while it was being read" in printed and "status 1" in printed
+
+
 @pytest.mark.slow
 def test_a_file_of_over_4_gib(tmp_path):
     images = Images(tmp_path, {})

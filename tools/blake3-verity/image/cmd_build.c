@@ -55,10 +55,11 @@ static struct fs_params read_fs_params(const struct recipe *r)
 	return fs;
 }
 
-/* Whether the folder that would hold @path is @top, or lies below it. */
+/* Whether @path leads to a place below @top, or would if the file existed. */
 static bool lies_in(const char *path, const struct stat *top)
 {
-	char *copy = xasprintf("%s", path), *folder = realpath(dirname(copy), NULL), *slash;
+	char *copy = realpath(path, NULL) ?: xasprintf("%s", path);
+	char *folder = realpath(dirname(copy), NULL), *slash;
 	struct stat st;
 	bool inside;
 
@@ -167,29 +168,57 @@ static void fit_blocks(struct verity *v, const struct device *source)
 		fec_check(v);
 }
 
-/* Put the data in its place in @image.  A NULL @from means that mkfs has written to @image. */
-static void write_data(struct verity *v, struct output *image, const struct device *from)
+/* Measure @source, and plan a place in @image for that much data. */
+static void plan_data(struct verity *v, struct output *image, struct device *source)
 {
-	struct device source;
-	bool made = !from;
-	struct stat now;
-
 	v->data = (struct device){ .path = image->name, .fd = image->fd, .out = image };
-	source = made ? v->data : *from;
-	if (fstat(image->fd, &v->data.st) || file_size(source.fd, &source.size) || !source.size)
-		die(EXIT_PARAMS, 0, "%s is empty", source.path);
-	fit_blocks(v, &source);
+	if (fstat(image->fd, &v->data.st) || file_size(source->fd, &source->size) || !source->size)
+		die(EXIT_PARAMS, 0, "%s is empty", source->path);
+	fit_blocks(v, source);
 
-	v->params.data_blocks = howmany(source.size, v->params.data_block_size);
+	v->params.data_blocks = howmany(source->size, v->params.data_block_size);
 	v->data.size = data_end(v);
 	if (v->boot.gpt)
 		v->data.part = (struct partition){ GPT_ALIGNMENT, data_end(v) };
-	if (!made || v->boot.gpt)
-		copy_data(&source, &v->data);
-	if (!made && (fstat(source.fd, &now) ||
-		      memcmp(&now.st_mtim, &source.st.st_mtim, sizeof(now.st_mtim))))
-		die(EXIT_PARAMS, 0, "%s changed during the build: build again when it is at rest",
-		    source.path);
+}
+
+/* mkfs has written to the start of @image, where a partition table may have to go. */
+static void place_filesystem(struct verity *v, struct output *image)
+{
+	struct device made = { .path = image->name, .fd = image->fd };
+
+	plan_data(v, image, &made);
+	if (v->boot.gpt)
+		copy_data(&made, &v->data);
+}
+
+/* A block device has no times that would show a write, so it is read again. */
+static void require_same(const struct device *source, const struct device *copy)
+{
+	u8 *buf = xalloc(2 * COPY_SIZE);
+
+	posix_fadvise(source->fd, 0, 0, POSIX_FADV_DONTNEED);
+	progress_start("compare", source->size);
+	for (u64 at = 0, len; (len = MIN(source->size - at, COPY_SIZE)); at += len) {
+		device_read(source, buf, len, at);
+		device_read(copy, buf + len, len, at);
+		if (memcmp(buf, buf + len, len))
+			die(EXIT_PARAMS, 0,
+			    "%s changed while it was being read: unmount it, and try again",
+			    source->path);
+		progress_add(len);
+	}
+	progress_stop();
+	free(buf);
+}
+
+static void copy_source(struct verity *v, struct output *image, struct device *source)
+{
+	plan_data(v, image, source);
+	copy_data(source, &v->data);
+	require_unchanged(source->fd, &source->st, source->path);
+	if (S_ISBLK(source->st.st_mode))
+		require_same(source, &v->data);
 }
 
 static void add_digests(void *ctx, u64 first, const u8 *digests, size_t n)
@@ -254,13 +283,11 @@ void cmd_build(struct verity *v)
 	struct fs_params fs = read_fs_params(r);
 	struct device source;
 	struct tar *tar;
-	bool packs;
 
 	/* If this is ignored, the status of mkfs or of gzip is lost. */
 	signal(SIGCHLD, SIG_DFL);
 	check_recipe(v);
 	tar = open_source(r, &source);
-	packs = tar || S_ISDIR(source.st.st_mode);
 	fs.source = source.path;
 	interruption_message = "blake3-verity: interrupted; no file was changed\n";
 	open_output(&image, r->image, &source.st);
@@ -268,9 +295,12 @@ void cmd_build(struct verity *v)
 		open_output(&root_file, v->root_file, &source.st);
 	open_output(&manifest, xasprintf("%s.json", r->image), &source.st);
 
-	if (packs)
+	if (tar || S_ISDIR(source.st.st_mode)) {
 		make_filesystem(&fs, tar, &image);
-	write_data(v, &image, packs ? NULL : &source);
+		place_filesystem(v, &image);
+	} else {
+		copy_source(v, &image, &source);
+	}
 	if (fs.reproducible)
 		derive_defaults(v);
 	else

@@ -80,7 +80,8 @@ blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *const in[], size_t le
 
 	/* A row that is longer than the input can fill would only take longer to wipe. */
 	copy.capacity = min_t(size_t, blake3_share(&copy, BLAKE3_FRAME_NODES),
-			      len / BLAKE3_CHUNK_SIZE + 1 + BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES);
+			      BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES +
+			      len / BLAKE3_CHUNK_SIZE + 1);
 	blake3_copy_prefix(&copy, tree);
 	blake3_absorb_here(&copy, in, len, out);
 #ifndef BLAKE3_MAINLINE

@@ -75,8 +75,8 @@ CHECK(batches_within_a_chunk)
 CHECK(wide_batches)
 {
 	for (unsigned int n = rounds(40); n; n--)
-		try_batch(0, below(2) * random_len(n % 4 ? 100 : 9 * KIB), KIB + random_len(7 * KIB),
-			  17 + below(50));
+		try_batch(0, below(2) * random_len(n % 4 ? 100 : 9 * KIB),
+			  KIB + random_len(7 * KIB), 17 + below(50));
 }
 
 /* A batch shares its room for nodes, and each bit of the chunk count takes one. */

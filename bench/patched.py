@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Races dm-verity and fs-verity in a kernel with our patches, in User-Mode Linux on one CPU."""
+"""Races dm-verity, fs-verity and dm-integrity with our patches, in User-Mode Linux on one CPU."""
 
 import os
-import re
-import shutil
 from pathlib import Path
 
-from rig import build, kbuild, patched
+from rig import build, patched
 from rig.guest import Guest
-from rig.kernel import Kernel
 from rig.machines import Uml
-from rig.patched import cli, images, programs
+from rig.patched import cli, images, programs, stock
 
-from . import report
+from . import integrity, report, turns
 from .race import cpu_info, cpu_name
 from .verity import volumes
 
@@ -34,22 +31,11 @@ WORKLOADS = {"Direct, 1 MiB": ("time", "direct", DEVICES),
              "fs-verity": ("time", "cached", FILES)}
 # fs-verity's numbers for the hashes.
 ENABLING = {RIVAL: 1, "BLAKE3, patched": 179}
+INTEGRITY = {integrity.RIVAL: ("integrity-stock", "hmac(sha256)"),
+             "BLAKE3": ("integrity-stock", "blake3"), "BLAKE3, patched": ("integrity", "blake3")}
 
 # For each workload and contestant, the nanoseconds for a block.
 Times = dict[str, dict[str, float]]
-
-
-def stock_verity(kernel: Kernel, version: str, folder: Path) -> Path:
-    """The unpatched dm-verity as a module, whose target is renamed to stand beside the other."""
-    folder.mkdir()
-    for pattern in ("dm-verity*", "dm-audit.h"):
-        for source in kbuild.source(version).glob(f"drivers/md/{pattern}"):
-            shutil.copy(source, folder)
-    target = folder / "dm-verity-target.c"
-    target.write_text(re.sub(r'(\.name\s*= "verity)"', r'\1-stock"', target.read_text()))
-    (folder / "Kbuild").write_text("obj-m := dm-verity-stock.o\n"
-                                   "dm-verity-stock-y := dm-verity-target.o dm-verity-fec.o\n")
-    return build.kbuild(kernel, folder)
 
 
 def set_up(guest: Guest, scratch: Path) -> str:
@@ -72,7 +58,7 @@ def measure(version: str, scratch: Path) -> tuple[str, Times]:
     kernel = patched.kernel(version, uml=True)
     guest = Guest(kernel, Uml(memory=4096), f"brd.rd_size={EXT4_MEBIBYTES << 10} "
                   f"blake3.backend={os.environ.get('BACKEND', '')}")
-    guest.add_module("dm-verity-blake3", stock_verity(kernel, version, scratch / "stock"))
+    guest.add_module("dm-verity-blake3", stock.target(kernel, version, "verity", scratch))
     guest.add_program("dmsetup", programs.enable(), build.probe())
     cases = {"start": set_up(guest, scratch),
              "backend": "cat /sys/module/blake3/parameters/backend"}
@@ -93,10 +79,10 @@ def measure(version: str, scratch: Path) -> tuple[str, Times]:
 
     times: Times = {}
     for name, (_, _, contestants) in WORKLOADS.items():
-        turns = list(map(float, results[name].check().split()))
-        times[name] = {who: min(turns[n::len(contestants)]) for n, who in enumerate(contestants)}
-    turns = [float(ns) / (8 * MEBIBYTES << 8) for ns in results["enable"].check().split()[1::2]]
-    times["Enabling fs-verity"] = {who: min(turns[n::2]) for n, who in enumerate(ENABLING)}
+        each = list(map(float, results[name].check().split()))
+        times[name] = {who: min(each[n::len(contestants)]) for n, who in enumerate(contestants)}
+    each = [float(ns) / (8 * MEBIBYTES << 8) for ns in results["enable"].check().split()[1::2]]
+    times["Enabling fs-verity"] = {who: min(each[n::2]) for n, who in enumerate(ENABLING)}
     return results["backend"].check().strip(), times
 
 
@@ -111,6 +97,12 @@ def race(version: str, scratch: Path) -> None:
     ratios = {name: {who: speed / row[RIVAL] for who, speed in row.items()}
               for name, row in speeds.items()}
     print(report.table("MB/s", speeds, 0) + report.table("Times as fast as SHA-256", ratios))
+
+    # Only the series for Linux 7.3 has a patch for dm-integrity.
+    if version != "6.12":
+        guest = turns.new_guest(patched.kernel(version, uml=True), 1, scratch)
+        guest.add_module("dm-integrity", stock.target(guest.kernel, version, "integrity", scratch))
+        integrity.race(guest, INTEGRITY, list(integrity.WORKLOADS), ROUNDS)
 
 
 if __name__ == "__main__":

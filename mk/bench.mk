@@ -36,11 +36,11 @@ bench-cores: | need-base ## model Arm and RISC-V cores beside SHA-256 with llvm-
 bench-neon: | need-base ## model the arm64 code beside upstream's with llvm-mca
 	@$(BENCH).cores --upstream $(BENCH_FLAGS)
 
-bench-verity: | need-base ## race verity devices with SHA-256; BACKEND= chooses the backend
+bench-verity: | need-base ## race verity and integrity devices with SHA-256; BACKEND= chooses the backend
 	@$(BENCH).verity $(BENCH_FLAGS)
 
 # Only the 7.3 kernel has a fast SHA-256 under User-Mode Linux, so it is the default here.
-bench-patched: ## race dm-verity and fs-verity in a kernel with our patches
+bench-patched: ## race dm-verity, fs-verity and dm-integrity with our patches
 	@$(BENCH).patched $(if $(filter file,$(origin PATCHED)),7.3,$(PATCHED))
 
 bench-module: ## build bench/kernel/blake3_bench.ko, to time the kernel at KDIR

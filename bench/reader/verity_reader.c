@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Times reads from inside the kernel, since a system call of User-Mode Linux
+ * Times I/O from inside the kernel, since a system call of User-Mode Linux
  * takes longer than a small read.  Write a job to the parameter "job":
  *
- *   blocks DEVICE SIZE DEPTH READERS RANDOM BYTES
+ *   read DEVICE SIZE DEPTH READERS RANDOM BYTES
  *	Each reader reads BYTES past the page cache, with DEPTH reads of SIZE in flight.
+ *   write DEVICE SIZE DEPTH READERS RANDOM BYTES
+ *	The same with writes, and a flush after the last.
  *   files LIST
  *	Read each file that has a line in LIST, through the page cache.
  *
- * The parameter then gives the bytes read, the nanoseconds that this took, and
- * the nanoseconds for which any CPU was busy meanwhile.
+ * The parameter then gives the bytes moved, and the nanoseconds that this took.
  */
 #include <linux/blkdev.h>
 #include <linux/kernel_read_file.h>
-#include <linux/kernel_stat.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
@@ -31,11 +31,12 @@ static struct reader {
 } readers[MAX_READERS];
 
 static struct block_device *disk;
+static enum req_op op;
 static unsigned int size, depth, nr_readers, scattered, total;
 static char list[SZ_1M];
 static struct rnd_state places;
 static int error;
-static u64 bytes, elapsed, busy;
+static u64 bytes, elapsed;
 
 static void read_done(struct bio *bio)
 {
@@ -58,8 +59,7 @@ static void start_read(struct reader *reader, unsigned int slot)
 			    reader->position / size + 1) % count * size;
 	for (i = 0; i < pages; i++) {
 		if (i % BIO_MAX_VECS == 0) {
-			bio = blk_next_bio(bio, disk, bio_max_segs(pages - i), REQ_OP_READ,
-					   GFP_KERNEL);
+			bio = blk_next_bio(bio, disk, bio_max_segs(pages - i), op, GFP_KERNEL);
 			bio->bi_iter.bi_sector = (reader->position + i * PAGE_SIZE) >> SECTOR_SHIFT;
 		}
 		__bio_add_page(bio, buffer[i], PAGE_SIZE, 0);
@@ -99,7 +99,7 @@ static int read_blocks(void)
 	}
 	for (; started--; bytes += total / size * size)
 		wait_for_completion(&readers[started].done);
-	return error;
+	return error ?: op == REQ_OP_WRITE ? blkdev_issue_flush(disk) : 0;
 }
 
 static int read_files(void)
@@ -121,25 +121,14 @@ static int read_files(void)
 	return n;
 }
 
-static u64 idle_ns(void)
-{
-	unsigned int cpu;
-	u64 us = 0;
-
-	for_each_online_cpu(cpu)
-		us += get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL);
-	return us * NSEC_PER_USEC;
-}
-
 static int time_job(int (*job)(void))
 {
-	u64 start = ktime_get_ns(), idle = idle_ns();
+	u64 start = ktime_get_ns();
 	int err;
 
 	bytes = 0;
 	err = job();
 	elapsed = ktime_get_ns() - start;
-	busy = elapsed * num_online_cpus() - (idle_ns() - idle);
 	return err;
 }
 
@@ -151,7 +140,8 @@ static int time_blocks(const char *path)
 	if (!size || size % PAGE_SIZE || !depth || depth > MAX_DEPTH ||
 	    size / PAGE_SIZE * depth > BUFFER_PAGES || nr_readers > MAX_READERS)
 		return -EINVAL;
-	file = bdev_file_open_by_path(path, BLK_OPEN_READ, NULL, NULL);
+	file = bdev_file_open_by_path(path, op == REQ_OP_WRITE ? BLK_OPEN_WRITE : BLK_OPEN_READ,
+				      NULL, NULL);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 
@@ -176,17 +166,19 @@ static int time_files(const char *path)
 
 static int set_job(const char *job, const struct kernel_param *kp)
 {
-	char path[64];
+	char verb[8], path[64];
 
-	if (sscanf(job, "blocks %63s %u %u %u %u %u", path, &size, &depth, &nr_readers, &scattered,
-		   &total) == 6)
+	if (sscanf(job, "%7s %63s %u %u %u %u %u", verb, path, &size, &depth, &nr_readers,
+		   &scattered, &total) == 7) {
+		op = strcmp(verb, "write") ? REQ_OP_READ : REQ_OP_WRITE;
 		return time_blocks(path);
+	}
 	return sscanf(job, "files %63s", path) == 1 ? time_files(path) : -EINVAL;
 }
 
 static int get_job(char *text, const struct kernel_param *kp)
 {
-	return sysfs_emit(text, "%llu %llu %llu\n", bytes, elapsed, busy);
+	return sysfs_emit(text, "%llu %llu\n", bytes, elapsed);
 }
 
 module_param_call(job, set_job, get_job, NULL, 0600);
@@ -209,5 +201,5 @@ static int __init reader_init(void)
 }
 module_init(reader_init);
 
-MODULE_DESCRIPTION("Times reads of block devices and files");
+MODULE_DESCRIPTION("Times I/O on block devices and files");
 MODULE_LICENSE("Dual MIT/GPL");

@@ -30,7 +30,7 @@ def after_reading_a(command):
     return meddling(WATCHED="t/a", AFTER_READ=f"sleep 0.02; {command}")
 
 
-@pytest.mark.parametrize("size", [100, MiB // 2, 2 * MiB])
+@pytest.mark.parametrize("size", [MiB // 2, 2 * MiB])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_file_that_changes_gets_no_hash_and_the_others_do(change, size):
     Path("t/a").write_bytes(noise(size))
@@ -39,14 +39,21 @@ def test_a_file_that_changes_gets_no_hash_and_the_others_do(change, size):
     assert done.stdout == ok(SUM, "t/b")
 
 
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_short_file_that_changes_is_read_again(change):
+    assert ok(SUM, "t/a", env=after_reading_a(CHANGES[change])) == ok(SUM, "t/a")
+
+
 @pytest.mark.parametrize("args", ["-", "-r t", "--check list", "--audit list t", "-l64 t/a"])
 def test_every_action_notices_a_change(args):
+    Path("t/a").write_bytes(noise(MiB // 2))
     with open("t/a", "rb") as file:
         done = call(SUM, *args.split(), stdin=file, env=after_reading_a(CHANGES["overwritten"]))
     assert done.returncode == 1 and b"changed while it was read" in done.stdout + done.stderr
 
 
 def test_a_new_name_for_a_file_is_no_change():
+    Path("t/a").write_bytes(noise(MiB // 2))
     assert ok(SUM, "t/a", env=after_reading_a("ln t/a other")) == ok(SUM, "t/a")
 
 

@@ -20,21 +20,21 @@ struct waiting {
 	size_t lengths[BATCH_FILES];
 };
 
+/* Something else may have taken the file's name since the walk saw it. */
+static int open_flags(const struct item *item)
+{
+	return O_RDONLY | O_NOCTTY | (item->walked ? O_NOFOLLOW | O_NONBLOCK : 0);
+}
+
 void open_item(struct item *item)
 {
-	/* Something else may have taken the file's name since the walk saw it. */
-	int flags = O_RDONLY | O_NOCTTY | (item->walked ? O_NOFOLLOW | O_NONBLOCK : 0);
-
 	item->fd = -1;
-	if (!item->name || item->err || item->left_out || item->kind)
-		return;
-
 	/* Standard input is read from where it stands, whatever it is. */
 	item->stream = !strcmp(item->name, "-");
 	item->failure = item->stream ? opt.stdin_use : NULL;
 	if (item->failure)
 		return;
-	item->fd = item->stream ? STDIN_FILENO : open(item->name, flags);
+	item->fd = item->stream ? STDIN_FILENO : open(item->name, open_flags(item));
 	if (item->fd < 0 || fstat(item->fd, &item->st))
 		item->err = errno;
 	else if (same_inode(&item->st, &opt.output))
@@ -105,43 +105,28 @@ static void hash_waiting(struct waiting *waiting)
 	waiting->bytes = 0;
 }
 
-/* If the first read comes up short just where the file should end, we need not ask again. */
-static ssize_t read_start(const struct item *item, u8 data[LONG_FILE])
-{
-	ssize_t first = TEMP_FAILURE_RETRY(read(item->fd, data, LONG_FILE)), more;
-
-	if (first < 0)
-		return -errno;
-	if ((u64)first == item->size)
-		return first;
-	more = read_full(item->fd, data + first, LONG_FILE - first);
-	return more < 0 ? more : first + more;
-}
-
-/* The files wait in the second half of @buf, since read_to_end() uses the first. */
-static void read_short(struct item *item, struct waiting *waiting, u8 buf[BUFFER_SIZE])
+/*
+ * Read a short file in one call, into the second half of @buf, since read_to_end() uses the first.
+ * Return false if that fails, or if the file is no longer as it was when its job was planned.
+ */
+static bool read_short(struct item *item, struct waiting *waiting, u8 buf[BUFFER_SIZE])
 {
 	u8 *data = buf + PIECE + waiting->bytes;
-	ssize_t got = read_start(item, data);
+	int fd = open(item->name, open_flags(item) | O_NONBLOCK);
+	bool whole = pread(fd, data, LONG_FILE, 0) == item->st.st_size &&
+		     !file_changed(fd, &item->st) && !same_inode(&item->st, &opt.output);
 
-	if (got < 0) {
-		item->err = -got;
-		return;
-	}
-	progress_add(got);
-	if (got == LONG_FILE) {
-		/* It has grown, or its size was false. */
-		start_context(item);
-		blake3_update(item->ctx, data, got);
-		read_to_end(item, buf);
-		return;
-	}
+	close(fd);
+	if (!whole)
+		return false;
+	progress_add(item->size);
 	waiting->items[waiting->count] = item;
 	waiting->data[waiting->count] = data;
-	waiting->lengths[waiting->count++] = got;
-	waiting->bytes += roundup(got, BLAKE3_BLOCK_SIZE);
+	waiting->lengths[waiting->count++] = item->size;
+	waiting->bytes += roundup(item->size, BLAKE3_BLOCK_SIZE);
 	if (waiting->bytes + LONG_FILE > PIECE)
 		hash_waiting(waiting);
+	return true;
 }
 
 /* A batch gives only the first 32 bytes of output. */
@@ -159,15 +144,15 @@ void hash_batch(struct item *const items[], size_t count, u8 buf[BUFFER_SIZE])
 	for (size_t i = 0; i < count; i++) {
 		struct item *item = items[i];
 
-		open_item(item);
-		if (item->fd < 0)
+		if (!has_content(item))
 			continue;
-		if (!opt.kernel && item->size < LONG_FILE && digest_is_enough(item)) {
-			read_short(item, &waiting, buf);
-		} else {
-			start_context(item);
+		if (!opt.kernel && item->size < LONG_FILE && digest_is_enough(item) &&
+		    read_short(item, &waiting, buf))
+			continue;
+		open_item(item);
+		start_context(item);
+		if (item->fd >= 0)
 			read_to_end(item, buf);
-		}
 		close_item(item);
 	}
 	hash_waiting(&waiting);

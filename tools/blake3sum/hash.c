@@ -67,15 +67,12 @@ static unsigned int count_file_slots(void)
 /* Whether @item can go in a batch.  A stream cannot, since two names may lead to it. */
 static bool fits_a_batch(struct item *item)
 {
-	struct stat st;
-
-	if (!item->name || item->kind)
+	if (!has_content(item))
 		return true;
-	if (!item->walked) {
-		if (!strcmp(item->name, "-") || stat(item->name, &st) || !S_ISREG(st.st_mode))
-			return false;
-		item->size = st.st_size;
-	}
+	if (!item->walked &&
+	    (!strcmp(item->name, "-") || stat(item->name, &item->st) || !S_ISREG(item->st.st_mode)))
+		return false;
+	item->size = item->st.st_size;
 	return opt.kernel || item->size <= SMALL_FILE;
 }
 

@@ -128,8 +128,6 @@ static struct item *examine(struct item *item)
 	record_describe(item);
 	if (!item->err && item->kind == KIND_FILE && is_own_file(item->name, &item->st))
 		item->left_out = "it is the list itself, or our output";
-	else if (item->kind == KIND_FILE)
-		item->size = item->st.st_size;
 	walk->holds_something |= !item->left_out;
 	if (item->kind != KIND_FOLDER)
 		return item;

@@ -61,11 +61,16 @@ struct item {
 	u8 digest[BLAKE3_HASH_SIZE];	/* the result, if there is no @ctx */
 
 	int fd;
-	struct stat st;		/* the file as the walk saw it, and then as it was opened */
+	struct stat st;		/* the file as it was found, and then as it was opened */
 	bool stream;
 	bool uncached;		/* some of it had to come from the device */
 	u64 size, planned, hashed;
 };
+
+static inline bool has_content(const struct item *item)
+{
+	return item->name && !item->kind && !item->err && !item->left_out;
+}
 
 /* Hash all that @next gives, and pass each to @report in the same order. */
 void hash_items(struct item *(*next)(void), void (*report)(struct item *item));

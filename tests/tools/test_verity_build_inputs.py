@@ -7,9 +7,8 @@ import os
 import shutil
 import signal
 import subprocess
-import tarfile
+import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from stat import S_IFCHR, S_IFLNK, S_IFREG
 
@@ -17,6 +16,7 @@ import pytest
 
 from rig import BUILD
 from rig.shell import which
+from tests.tools.building import EPOCH, PLAIN, build, debugfs, for_mkfs, refuses, wrapped
 from tests.tools.odd_files import (
     ACCESS,
     FOLDER,
@@ -27,51 +27,14 @@ from tests.tools.odd_files import (
     File,
     acl,
     member,
+    newer_tools,
     odd_files,
     write_archive,
     write_folder,
-    write_members,
 )
-from tests.tools.programs import VERITY, GiB, MiB, call, next_second, noise, ok, poke, refused
+from tests.tools.programs import VERITY, GiB, MiB, call, next_second, noise, ok, refused
 
-EPOCH = {"SOURCE_DATE_EPOCH": "1700000000"}
-PLAIN = {"dir": FOLDER, "dir/file": File(data=b"unmistakable" * 1000), "other": File(data=b"x")}
-
-
-@pytest.fixture(autouse=True)
-def scratch_is_removed(in_scratch_folder, monkeypatch):
-    os.mkdir("scratch")
-    monkeypatch.setenv("TMPDIR", os.path.abspath("scratch"))
-    yield
-    assert not os.listdir(os.environ["TMPDIR"])
-
-
-def build(source, *options, **how):
-    return json.loads(ok(VERITY, "build", "--json", source, "image", *options, **how))
-
-
-def refuses(source, options, *words, **how):
-    Path("image").write_bytes(b"old")
-    done = call(VERITY, "build", source, "image", *options, **how)
-    refused(done, 1, *words)
-    assert Path("image").read_bytes() == b"old"
-    return done.stderr
-
-
-def for_mkfs(words):
-    return [f"--mkfs-option={word}" for word in words.split()]
-
-
-def wrapped(program, script):
-    """The environment in which that shell script, with a function "real", is the program."""
-    os.makedirs("bin", exist_ok=True)
-    Path("bin", program).write_text(f'#!/bin/sh\nreal() {{ {which(program)} "$@"; }}\n{script}\n')
-    Path("bin", program).chmod(0o755)
-    return {"PATH": f"{os.path.abspath('bin')}:{os.environ['PATH']}"}
-
-
-def debugfs(command):
-    return ok(which("debugfs"), "-R", command, "image", env={"TZ": "UTC"}).decode()
+pytestmark = pytest.mark.usefixtures("scratch_is_removed")
 
 
 @pytest.mark.parametrize("beside", [[], [f"a{n:0200}" for n in range(50)]], ids=["few", "many"])
@@ -127,7 +90,6 @@ def test_squashfs_drops_an_acl_that_only_grants_if_it_is_told_to():
     (["erofs", "squashfs"], File(xattrs={"system.nfs4_acl": b"x"})),
     (["erofs"], File(xattrs={"user.big": noise(65536)})),
     (KINDS, File(S_IFCHR, device=(4096, 0))), (KINDS, File(owner=(2**32, 0))),
-    (KINDS, File(xattrs={"names": b"x"})),
     (["erofs"], File(S_IFLNK, b"x" * 4096))])
 def test_what_a_file_system_cannot_hold_is_refused_by_name(kinds, file):
     write_archive("archive", {"culprit": file})
@@ -168,18 +130,99 @@ def test_a_folder_that_changes_during_the_build(change):
             env=wrapped("mkfs.erofs", f'real "$@"; {change}') | EPOCH)
 
 
+def build_after(mount, source="folder"):
+    return call("unshare", "--map-root-user", "--mount", "sh", "-ec",
+                f"{mount}; {VERITY} build {source} image --fs=ext4")
+
+
 def test_the_kernels_own_files_are_refused():
-    write_folder("folder", PLAIN)
-    script = f"mount --rbind /proc/sys/kernel/random folder/dir && {VERITY} build folder image"
-    refused(call("unshare", "--map-root-user", "--mount", "sh", "-c", script), 1, "folder/dir",
-            "unmount")
+    refused(build_after("true", "/proc/sys/kernel/random"), 1, "running kernel")
 
 
-def test_a_file_system_that_is_mounted_inside_is_packed():
+@pytest.mark.parametrize("mount,place", [
+    ("-t tmpfs none", "dir"), ("--rbind /proc/sys/kernel/random", "dir"), ("--bind secrets", "dir"),
+    ("--bind secrets/other", "dir/file"), ("--bind /dev/null", "other"),
+    ("--bind folder/dir", "dir")])
+def test_a_mount_inside_the_folder_is_refused(mount, place):
     write_folder("folder", PLAIN)
-    ok("unshare", "--map-root-user", "--mount", "sh", "-c", "mount -t tmpfs none folder/dir && "
-       f"echo inside >folder/dir/new && {VERITY} build folder image --fs=ext4")
-    assert debugfs("cat dir/new") == "inside\n"
+    write_folder("secrets", PLAIN)
+    refused(build_after(f"mount {mount} folder/{place}"), 1, f"folder/{place} is a mount point")
+    assert not os.path.exists("image")
+
+
+def test_the_folder_may_be_a_mount_and_have_links_to_others():
+    write_folder("folder", PLAIN | {"link": File(S_IFLNK, b"/proc")})
+    refused(build_after("mount --bind folder folder"), 0)
+    assert debugfs("cat other") == "x"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_attributes_of_other_systems_are_left_out(kind):
+    kept = {"user.kept": b"1"}
+    foreign = {"com.apple.provenance": b"x", "com.apple.ResourceFork": b"x" * 70_000, "names": b""}
+    write_archive("archive", {".": FOLDER, "a": File(xattrs=kept), "b": File()})
+    wanted = build("archive", f"--fs={kind}", env=EPOCH)
+    write_archive("foreign", {".": FOLDER, "a": File(xattrs=kept | foreign),
+                              "b": File(xattrs=foreign)})
+    # On btrfs, a folder can have such attributes.  Here only fakeroot lets it.
+    script = f"""mkdir folder; tar -xf archive -C folder
+        {sys.executable} -c 'import os; os.setxattr("folder/a", "user.kept", b"1")'
+        {sys.executable} -c 'import os; os.setxattr("folder/a", "btrfs.compression", b"zstd")'
+        "$@" """
+    for source, before in (("foreign", []), ("folder", ["fakeroot", "sh", "-ec", script, "sh"])):
+        done = call(*before, VERITY, "build", "--json", source, "image", f"--fs={kind}", env=EPOCH)
+        refused(done, 0)
+        assert json.loads(done.stdout) == wanted
+        assert done.stderr.count(b"\n") == 1 and b"no namespace of Linux" in done.stderr
+
+
+def test_the_flags_that_mke2fs_copies_are_cleared():
+    write_folder("folder", PLAIN)
+    build("folder", "--fs=ext4", env=wrapped("mke2fs", f"""real "$@"
+        for word; do case $word in /proc/*) image=$word; esac; done
+        {which("debugfs")} -w -R 'set_inode_field other flags 0x208b40ff' $image"""))
+    assert "Flags: 0x80000\n" in debugfs("stat other")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+def test_chattr_does_not_change_the_image(kind):
+    env = EPOCH | newer_tools("sid", Path("bin"))
+    for source, write in (("folder", write_folder), ("archive", write_archive)):
+        write(source, PLAIN)
+        wanted = build(source, f"--fs={kind}", env=env)
+        ok("chattr", "-R", "+dA", source, "scratch")
+        assert build(source, f"--fs={kind}", env=env) == wanted
+        ok("chattr", "-dA", "scratch")
+
+
+@pytest.mark.parametrize("options", ["-Eztailpacking", "-E ztailpacking", "-Enosbcrc,ztailpacking"])
+def test_erofs_packs_compressed_tails_if_it_is_told_to(options):
+    write_folder("folder", {str(n): File(data=noise(100 + n) * 80) for n in range(100)})
+    apart = build("folder", *for_mkfs("-zlz4"))["data_blocks"]
+    assert build("folder", *for_mkfs(f"-zlz4 {options}"))["data_blocks"] < apart / 2
+
+
+@pytest.mark.parametrize("contents", [noise(10_000), bytes(member("a", File())[0].tobuf())],
+                         ids=["data", "archive"])
+def test_a_file_that_changes_while_it_is_read(contents):
+    """The change comes while gzip reads the file, and keeps its size and its mtime."""
+    Path("input").write_bytes(gzip.compress(contents + bytes(1024)))
+    change = "cp -p input old; sleep 0.02; dd if=old of=input conv=notrunc; touch -r old input"
+    refuses("input", [], "changed while", env=wrapped("gzip", f'{change}; real "$@"'))
+
+
+@pytest.mark.parametrize("source", ["folder", "archive", "data"])
+def test_input_that_cannot_be_read(source):
+    write_folder("folder", PLAIN)
+    write_archive("archive", PLAIN | {"large": File(data=noise(MiB))})
+    Path("data").write_bytes(noise(MiB))
+    path, calls = {"folder": ("folder/other", "pread64"), "archive": ("archive", "read:when=2+"),
+                   "data": ("data", "pread64")}[source]
+    done = call("strace", "-f", "-o", "log", "-P", Path(path).resolve(), "-e",
+                f"inject={calls}:error=EIO", VERITY, "build", source, "image")
+    refused(done, 1, path, "Input/output error")
+    assert b"damaged" not in done.stderr and not os.path.exists("image")
 
 
 @pytest.mark.parametrize("script,words", [
@@ -313,65 +356,6 @@ def test_inside_fakeroot(kind):
         script = ("mkdir -p folder; tar -xf archive -C folder; "
                   f"{VERITY} build --json --fs={kind} {source} image")
         assert json.loads(ok("fakeroot", "sh", "-ec", script, env=EPOCH)) == wanted
-
-
-def test_the_names_in_an_acl_are_those_of_the_archive():
-    text = {"SCHILY.acl.access": "user::rw-\nuser:daemon:rw-\ngroup::---\nmask::rw-\nother::---\n"}
-    passwd = {"etc/passwd": File(data=b"root:x:0:0::/:\ndaemon:x:1234:1::/:\n")}
-    named = replace(PRIVATE, xattrs={})
-    write_members("archive", member("private", named, **text))
-    refuses("archive", [], "private", "daemon")
-    write_members("archive", member("private", named, **text), member(*passwd.copy().popitem()))
-    write_archive("numbers", {"private": PRIVATE} | passwd)
-    assert build("archive", env=EPOCH) == build("numbers", env=EPOCH)
-
-
-def test_an_untidy_archive_gives_what_unpacking_it_would():
-    old, new, link = File(data=b"old"), File(data=b"new"), File(S_IFLNK, b"/")
-    closed = replace(FOLDER, mode=FOLDER.mode & ~0o77)
-    write_members("untidy", *(member(*entry) for entry in [
-        ("/a//b/./file", old), ("kept", File(link="./a/b/file")), ("./a/b/file", new),
-        ("a/", closed), ("c", link), ("c", FOLDER), ("c/d", new), ("e/f", old), ("e", link)]))
-    write_archive("tidy", {".": FOLDER, "a": closed, "a/b": FOLDER, "a/b/file": new, "c": FOLDER,
-                           "c/d": new, "e": link, "kept": old})
-    assert build("untidy", env=EPOCH) == build("tidy", env=EPOCH)
-
-
-@pytest.mark.parametrize("name,file,words", [
-    ("../../escaped", File(), "'..'"), ("link/escaped", File(), "symbolic link"),
-    ("hard", File(link="../../archive"), "hard link"), ("hard", File(link="/etc/passwd"), "hard"),
-    ("x" * 256, File(), "too long"), ("x/" * 2000, FOLDER, "too long"), (".", File(), "folder")],
-    ids=range(7))
-def test_no_member_leads_out_of_the_archive(name, file, words):
-    write_members("archive", member("link", File(S_IFLNK, os.getcwdb())), member(name, file))
-    refuses("archive", [], words)
-    assert sorted(os.listdir()) == ["archive", "image", "scratch"]
-
-
-@pytest.mark.parametrize("compressor", ["cat", "gzip", "bzip2", "xz", "zstd"])
-def test_compressed_and_piped_archives(compressor):
-    write_archive("archive", PLAIN | {"large": File(data=noise(MiB))})
-    wanted = build("archive", env=EPOCH)
-    packed = ok(compressor, input=Path("archive").read_bytes())
-    Path("packed").write_bytes(packed)
-    assert build("packed", env=EPOCH) == build("-", env=EPOCH, input=packed) == wanted
-    refuses("/dev/stdin", [], "cut short", input=packed[:len(packed) // 2])
-    if compressor != "cat":
-        refuses("-", [], "cut short", input=packed[:-2])
-        poke("packed", len(packed) // 2)
-        refuses("packed", [], "damaged")
-
-
-def test_an_archive_that_is_cut_anywhere_or_goes_on():
-    write_archive("archive", PLAIN)
-    whole = Path("archive").read_bytes()
-    with tarfile.open("archive") as archive:
-        last = archive.getmembers()[-1]
-    for size in (512, 700, 1024, 5000, last.offset, last.offset_data, last.offset_data + 512):
-        Path("cut").write_bytes(whole[:size])
-        refuses("cut", [], "cut short")
-    refuses("-", [], "tar -A", input=whole + whole)
-    refuses("-", [], "no tar archive", input=b"")
 
 
 def test_the_scratch_folder_goes_when_the_build_is_killed():

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* POSIX access control lists, in the form that the kernel gives them as attributes. */
-#include <archive.h>
-#include <archive_entry.h>
 #include <endian.h>
 #include <grp.h>
 #include <linux/posix_acl.h>
@@ -12,24 +10,25 @@
 #include "fs.h"
 
 #define HEADER_SIZE	sizeof(struct posix_acl_xattr_header)
+#define REQUIRED	(ACL_USER_OBJ | ACL_GROUP_OBJ | ACL_OTHER)
 #define NAMED		(ACL_USER | ACL_GROUP)
 
 /* The rule after @rule, or the first if that is NULL.  After the last comes NULL. */
-static struct posix_acl_xattr_entry *next_rule(const struct xattr *acl,
+static struct posix_acl_xattr_entry *next_rule(const struct map_entry *acl,
 					       struct posix_acl_xattr_entry *rule)
 {
 	rule = rule ? rule + 1 : acl->value + HEADER_SIZE;
 	return (void *)(rule + 1) <= acl->value + acl->size ? rule : NULL;
 }
 
-bool is_acl(const struct xattr *xattr)
+bool is_acl(const struct map_entry *xattr)
 {
 	return !strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) ||
 	       !strcmp(xattr->name, XATTR_NAME_POSIX_ACL_DEFAULT);
 }
 
 /* The permissions of the rule with @tag, or -1 if there is none. */
-static int permissions(const struct xattr *acl, int tag)
+static int permissions(const struct map_entry *acl, int tag)
 {
 	for (struct posix_acl_xattr_entry *rule = NULL; (rule = next_rule(acl, rule));)
 		if (le16toh(rule->e_tag) == tag)
@@ -38,7 +37,7 @@ static int permissions(const struct xattr *acl, int tag)
 }
 
 /* Only the rules that name someone have an ID, and programs differ in what the others hold. */
-void acl_tidy(struct xattr *acl)
+void acl_tidy(struct map_entry *acl)
 {
 	for (struct posix_acl_xattr_entry *rule = NULL; (rule = next_rule(acl, rule));)
 		if (!(le16toh(rule->e_tag) & NAMED))
@@ -46,7 +45,7 @@ void acl_tidy(struct xattr *acl)
 }
 
 /* Whether the mode alone, in which the mask stands for the group, would give nobody more. */
-bool acl_only_grants(const struct xattr *acl)
+bool acl_only_grants(const struct map_entry *acl)
 {
 	int mask = permissions(acl, ACL_MASK), other = permissions(acl, ACL_OTHER);
 
@@ -62,7 +61,7 @@ bool acl_only_grants(const struct xattr *acl)
 }
 
 /* GNU tar stores only names.  They mean what the image says, not what this machine does. */
-static u32 look_up(const char *name, bool group, struct file *top, struct archive_entry *member)
+static u32 look_up(const char *name, bool group, struct file *top, const char *member)
 {
 	const char *path = group ? "etc/group" : "etc/passwd";
 	const struct file *list = file_find(top, path);
@@ -77,7 +76,7 @@ static u32 look_up(const char *name, bool group, struct file *top, struct archiv
 	if (!user && !team)
 		die(1, 0,
 		    "the ACL of %s names %s, who is not in the archive's %s: make the archive with tar --xattrs --xattrs-include='*'",
-		    archive_entry_pathname(member), name, path);
+		    member, name, path);
 	fclose(in);
 	return group ? team->gr_gid : user->pw_uid;
 }
@@ -90,67 +89,78 @@ static int by_tag_and_id(const void *left, const void *right)
 	       (le32toh(a->e_id) > le32toh(b->e_id)) - (le32toh(a->e_id) < le32toh(b->e_id));
 }
 
-static int kernel_tag(int tag)
+/* @text is "TAG:NAME:PERMISSIONS".  star and bsdtar add ":ID". */
+static bool parse_rule(struct posix_acl_xattr_entry *rule, char *text, struct file *top,
+		       const char *member)
 {
-	switch (tag) {
-	case ARCHIVE_ENTRY_ACL_USER_OBJ:
-		return ACL_USER_OBJ;
-	case ARCHIVE_ENTRY_ACL_USER:
-		return ACL_USER;
-	case ARCHIVE_ENTRY_ACL_GROUP_OBJ:
-		return ACL_GROUP_OBJ;
-	case ARCHIVE_ENTRY_ACL_GROUP:
-		return ACL_GROUP;
-	case ARCHIVE_ENTRY_ACL_MASK:
-		return ACL_MASK;
-	default:
-		return ACL_OTHER;
-	}
+	const char *kind, *name, *allowed;
+	u64 id = (u32)ACL_UNDEFINED_ID;
+	int tag;
+
+	if (!matches("@(@(user|group):*([!:])|@(mask|other):):+([-rwx])?(:+([0-9]))", text))
+		return false;
+	kind = strsep(&text, ":");
+	name = strsep(&text, ":");
+	allowed = strsep(&text, ":");
+	tag = *kind == 'u' ? (*name ? ACL_USER : ACL_USER_OBJ) :
+	      *kind == 'g' ? (*name ? ACL_GROUP : ACL_GROUP_OBJ) :
+	      *kind == 'm' ? ACL_MASK : ACL_OTHER;
+	if (*name && !parse_u64(text ?: name, &id))
+		id = look_up(name, tag == ACL_GROUP, top, member);
+	rule->e_tag = htole16(tag);
+	rule->e_perm = htole16((strchr(allowed, 'r') ? ACL_READ : 0) |
+			       (strchr(allowed, 'w') ? ACL_WRITE : 0) |
+			       (strchr(allowed, 'x') ? ACL_EXECUTE : 0));
+	rule->e_id = htole32(id);
+	return !*name || id < UINT32_MAX;
 }
 
-static void import_text(struct file *file, const char *xattr, struct archive_entry *member,
-			int type, struct file *top)
+/* Return whether Linux would take the result. */
+static bool parse_acl(struct map_entry *acl, char *text, struct file *top, const char *member)
 {
-	int count = archive_entry_acl_reset(member, type), allowed, tag, id, unused;
-	struct posix_acl_xattr_header *header;
+	struct posix_acl_xattr_header header = { htole32(POSIX_ACL_XATTR_VERSION) };
 	struct posix_acl_xattr_entry *rules;
-	size_t size = HEADER_SIZE + count * sizeof(*rules);
-	const char *name;
+	size_t count = 0;
+	int tags = 0;
 
-	/* If the archive has the attribute itself too, that has the numbers. */
-	if (!count || file_xattr(file, xattr))
-		return;
-	header = xalloc(size);
-	header->a_version = htole32(POSIX_ACL_XATTR_VERSION);
-	rules = (void *)(header + 1);
-	for (int i = 0; i < count; i++) {
-		archive_entry_acl_next(member, type, &unused, &allowed, &tag, &id, &name);
-		tag = kernel_tag(tag);
-		if (tag & NAMED && id == -1)
-			id = look_up(name ?: "", tag == ACL_GROUP, top, member);
-		rules[i] = (typeof(*rules)){ htole16(tag), htole16(allowed), htole32(id) };
+	acl->value = xalloc(HEADER_SIZE + strlen(text) * sizeof(*rules));
+	memcpy(acl->value, &header, HEADER_SIZE);
+	rules = acl->value + HEADER_SIZE;
+	for (char *rule; (rule = strsep(&text, ",\n"));) {
+		rule[strcspn(rule, "\t#")] = '\0';
+		if (*rule && !parse_rule(&rules[count++], rule, top, member))
+			return false;
 	}
+	acl->size = HEADER_SIZE + count * sizeof(*rules);
 	qsort(rules, count, sizeof(*rules), by_tag_and_id);
-	file_set_xattr(file, xattr, header, size);
-	free(header);
+	for (size_t i = 0; i < count; i++) {
+		if (i && !by_tag_and_id(&rules[i - 1], &rules[i]))
+			return false;
+		tags |= le16toh(rules[i].e_tag);
+	}
+	return (tags & REQUIRED) == REQUIRED && (!(tags & NAMED) || tags & ACL_MASK);
 }
 
-/* Give @file the lists of @member.  @top holds the whole archive. */
-void acl_import(struct file *file, struct archive_entry *member, struct file *top)
+/* Give @file, which is @member of the archive @top, the attribute @xattr that @text describes. */
+void acl_import(struct file *file, const char *member, const char *xattr, char *text,
+		struct file *top)
 {
-	const struct xattr *acl;
+	bool is_access = !strcmp(xattr, XATTR_NAME_POSIX_ACL_ACCESS);
+	struct map_entry acl = {};
 	int mask;
 
-	if (archive_entry_acl_types(member) & ARCHIVE_ENTRY_ACL_TYPE_NFS4)
-		die(1, 0, "%s has an NFSv4 ACL, which no image can hold: remove it",
-		    archive_entry_pathname(member));
-	import_text(file, XATTR_NAME_POSIX_ACL_ACCESS, member, ARCHIVE_ENTRY_ACL_TYPE_ACCESS, top);
-	import_text(file, XATTR_NAME_POSIX_ACL_DEFAULT, member, ARCHIVE_ENTRY_ACL_TYPE_DEFAULT,
-		    top);
-
-	/* In Linux, the mode holds the mask.  libarchive has put the group's rule there. */
-	acl = file_xattr(file, XATTR_NAME_POSIX_ACL_ACCESS);
-	mask = acl ? permissions(acl, ACL_MASK) : -1;
-	if (mask >= 0)
-		file->mode = (file->mode & ~0070) | (mask << 3 & 0070);
+	/* If the archive has the attribute itself too, that has the numbers. */
+	if (map_find(&file->xattrs, xattr))
+		return;
+	if (!parse_acl(&acl, text, top, member))
+		die(1, 0, "the ACL of %s is malformed: remove it", member);
+	/* The mode stands for three rules, with the mask in place of the group's. */
+	mask = permissions(&acl, ACL_MASK);
+	if (is_access)
+		file->mode = (file->mode & ~ACCESSPERMS) | permissions(&acl, ACL_USER_OBJ) << 6 |
+			     (mask < 0 ? permissions(&acl, ACL_GROUP_OBJ) : mask) << 3 |
+			     permissions(&acl, ACL_OTHER);
+	if (!is_access || mask >= 0)
+		map_set(&file->xattrs, xattr, acl.value, acl.size);
+	free(acl.value);
 }

@@ -14,7 +14,7 @@ static _Noreturn void refuse(const struct mkfs *m, const char *path, const char 
 	    *path ? path + 1 : "the top folder", m->params->source, m->type->name, what, cure);
 }
 
-static bool same_xattr(struct xattr *want, const struct xattr *got)
+static bool same_xattr(struct map_entry *want, const struct map_entry *got)
 {
 	return got && got->size == want->size && !memcmp(got->value, want->value, want->size);
 }
@@ -24,8 +24,8 @@ static void compare_xattrs(const struct mkfs *m, const char *path, const struct 
 {
 	bool may_relabel = m->may & MAY_RELABEL;
 
-	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++) {
-		if (same_xattr(xattr, file_xattr(got, xattr->name)))
+	for_each_entry(xattr, &want->xattrs) {
+		if (same_xattr(xattr, map_find(&got->xattrs, xattr->name)))
 			continue;
 		if (!strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) && !acl_only_grants(xattr))
 			refuse(m, path, "lose its ACL, and open it to more users", "remove that");
@@ -33,8 +33,9 @@ static void compare_xattrs(const struct mkfs *m, const char *path, const struct 
 			refuse(m, path, xasprintf("lose its attribute %s", xattr->name),
 			       "remove that");
 	}
-	for (struct xattr *xattr = got->xattrs; xattr->name && !may_relabel; xattr++)
-		if (!file_xattr(want, xattr->name) && strcmp(xattr->name, HAS_WHITEOUTS))
+	for_each_entry(xattr, &got->xattrs)
+		if (!may_relabel && !map_find(&want->xattrs, xattr->name) &&
+		    strcmp(xattr->name, HAS_WHITEOUTS))
 			refuse(m, path, xasprintf("give it the attribute %s", xattr->name),
 			       "check each --mkfs-option");
 }
@@ -75,7 +76,7 @@ void compare(const struct mkfs *m, const char *path, struct file *want, const st
 	want->twin = got;
 	compare_xattrs(m, path, want, got);
 
-	for (struct child *entry = want->entries; entry->name; entry++) {
+	for_each_entry(entry, &want->entries) {
 		const struct file *twin = file_child(got, entry->name);
 		char *below = xasprintf("%s/%s", path, entry->name);
 
@@ -85,7 +86,7 @@ void compare(const struct mkfs *m, const char *path, struct file *want, const st
 			refuse(m, below, "leave it out", "rename it");
 		free(below);
 	}
-	for (struct child *entry = got->entries; entry->name; entry++)
+	for_each_entry(entry, &got->entries)
 		if (!file_child(want, entry->name) && !(m->may & MAY_ADD))
 			refuse(m, path, xasprintf("add %s to it", entry->name),
 			       "check each --mkfs-option");

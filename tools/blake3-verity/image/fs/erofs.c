@@ -55,7 +55,7 @@ struct reader {
 	const struct mkfs *m;
 	struct super super;
 	u32 block;
-	void *inodes;
+	struct map inodes;
 };
 
 /* Where a file's contents are.  @tail is the offset of what follows its inode and attributes. */
@@ -67,7 +67,7 @@ struct contents {
 
 static bool has_lost_and_found(const struct file *dir)
 {
-	for (struct child *entry = dir->entries; entry->name; entry++)
+	for_each_entry(entry, &dir->entries)
 		if (begins_with(entry->name, "lost+found") || has_lost_and_found(entry->file))
 			return true;
 	return false;
@@ -78,11 +78,11 @@ static char *find_suspect(const struct file *file, const char *path)
 {
 	char *found = NULL, *below;
 
-	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++)
+	for_each_entry(xattr, &file->xattrs)
 		if ((!is_ordinary(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
 			return xasprintf("erofs cannot hold the attribute %s of %s: remove that",
 					 xattr->name, path);
-	for (struct child *entry = file->entries; entry->name; entry++) {
+	for_each_entry(entry, &file->entries) {
 		below = xasprintf("%s/%s", path, entry->name);
 		if (strlen(entry->name) == NAME_MAX)
 			found = xasprintf("erofs-utils 1.5 cannot pack so long a name: rename %s",
@@ -105,7 +105,7 @@ static void run_erofs(struct mkfs *m, const char *block_size)
 {
 	add_words(m, "mkfs.erofs", "--quiet", "-U", m->uuid, block_size, NULL);
 	/* With no tails beside the inodes, an unchanged file keeps its blocks in the next image. */
-	if (!has_option(m, "*inline_data*"))
+	if (!has_option(m, "@(*inline_data|?(*[!^])ztailpacking)*"))
 		add_words(m, "-Enoinline_data", NULL);
 	if (m->params->reproducible)
 		add_words(m, "-T", m->epoch, NULL);
@@ -122,7 +122,7 @@ static void make_erofs(struct mkfs *m)
 
 	m->suspect = find_suspect(m->top, ".");
 	/* erofs-utils 1.5 leaves out such names, unless our library is preloaded. */
-	if (!m->tar && has_lost_and_found(m->top))
+	if (!m->top->staged && has_lost_and_found(m->top))
 		stage(m);
 	/* Only the versions that take the block size from this machine's pages have -b. */
 	run_erofs(m, NULL);
@@ -187,7 +187,7 @@ static size_t read_xattr(const struct reader *r, struct file *file, u64 offset)
 	/* Linux hides the others. */
 	if (entry.prefix < countof(prefixes) && *prefixes[entry.prefix]) {
 		name = xasprintf("%s%.*s", prefixes[entry.prefix], entry.name_len, text);
-		file_set_xattr(file, name, text + entry.name_len, size);
+		map_set(&file->xattrs, name, text + entry.name_len, size);
 		free(name);
 	}
 	return roundup(sizeof(entry) + entry.name_len + size, XATTR_UNIT);
@@ -272,13 +272,14 @@ static void read_body(struct reader *r, struct file *file, const struct contents
 static struct file *read_inode(struct reader *r, u64 number)
 {
 	u64 offset = (u64)le32toh(r->super.inode_block) * r->block + number * INODE_UNIT;
-	struct file **slot = file_slot(&r->inodes, 0, number), *file;
+	struct map_entry *known = inode_entry(&r->inodes, 0, number);
+	struct file *file;
 	struct contents c;
 	struct inode raw;
 	bool extended;
 
-	if (*slot)
-		return *slot;
+	if (known->file)
+		return known->file;
 	read_at(r->m, &raw, INODE_UNIT, offset);
 	extended = le16toh(raw.format) & IS_EXTENDED;
 	if (extended)
@@ -286,7 +287,7 @@ static struct file *read_inode(struct reader *r, u64 number)
 	offset += INODE_UNIT << extended;
 
 	file = file_new(le16toh(raw.mode));
-	*slot = file;
+	known->file = file;
 	file->uid = extended ? le32toh(raw.extended.uid) : le16toh(raw.compact.uid);
 	file->gid = extended ? le32toh(raw.extended.gid) : le16toh(raw.compact.gid);
 	file->mtime.tv_sec = le64toh(extended ? raw.extended.time : r->super.time);

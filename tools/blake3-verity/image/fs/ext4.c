@@ -11,12 +11,15 @@
 /* Verity makes checksums needless, and with them every directory is new in the next image. */
 #define FEATURES	"^has_journal,^resize_inode,^metadata_csum,^metadata_csum_seed"
 #define MKE2FS_OPTIONS	"-:b:cd:e:g:i:jl:m:no:qr:s:t:vz:C:DE:FG:I:J:KL:M:N:O:R:ST:U:V"
+/* These say how an inode is stored.  The others are for chattr, and mke2fs 1.47.4 copies them. */
+#define STORAGE_FLAGS	(EXT2_INDEX_FL | EXT4_HUGE_FILE_FL | EXT4_EXTENTS_FL | EXT4_VERITY_FL | \
+			 EXT4_INLINE_DATA_FL)
 #define ROOT_OWNER	"root_owner"
 
 struct reader {
 	const struct mkfs *m;
 	ext2_filsys fs;
-	void *inodes;
+	struct map inodes;
 };
 
 struct listing {
@@ -91,6 +94,7 @@ static void put_right(struct ext2_inode_large *inode, const struct file *want, b
 
 	if (top)
 		inode->i_mode = want->mode;
+	inode->i_flags &= STORAGE_FLAGS;
 	inode->i_uid = want->uid;
 	inode->i_gid = want->gid;
 	ext2fs_set_i_uid_high(*inode, want->uid >> 16);
@@ -111,7 +115,7 @@ static int take_xattr(char *name, char *value, size_t size, void *arg)
 
 	/* That is where inline_data keeps contents. */
 	if (strcmp(name, "system.data"))
-		file_set_xattr(file, name, value, size);
+		map_set(&file->xattrs, name, value, size);
 	return 0;
 }
 
@@ -124,7 +128,7 @@ static void read_xattrs(const struct reader *r, ext2_ino_t number, struct file *
 	check(r, ext2fs_xattrs_open(r->fs, number, &handle) ?: ext2fs_xattrs_read(handle) ?:
 		 ext2fs_xattrs_iterate(handle, take_xattr, file));
 	/* ACLs are stored in a shorter form, which only this call converts. */
-	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
+	for_each_entry(xattr, &file->xattrs) {
 		if (!is_acl(xattr))
 			continue;
 		free(xattr->value);
@@ -172,12 +176,13 @@ static int take_entry(ext2_ino_t dir, int kind, struct ext2_dir_entry *entry, in
 
 static struct file *read_inode(struct reader *r, ext2_ino_t number, const struct file *want)
 {
-	struct file **slot = file_slot(&r->inodes, 0, number), *file;
+	struct map_entry *known = inode_entry(&r->inodes, 0, number);
+	struct file *file;
 	struct ext2_inode_large inode = {};
 	struct ext2_inode *small = EXT2_INODE(&inode);
 
-	if (*slot)
-		return *slot;
+	if (known->file)
+		return known->file;
 	check(r, ext2fs_read_inode_full(r->fs, number, small, sizeof(inode)));
 	if (want) {
 		put_right(&inode, want, number == EXT2_ROOT_INO);
@@ -187,7 +192,7 @@ static struct file *read_inode(struct reader *r, ext2_ino_t number, const struct
 		inode.i_mtime_extra = 0;
 
 	file = file_new(inode.i_mode);
-	*slot = file;
+	known->file = file;
 	file->uid = inode_uid(inode);
 	file->gid = inode_gid(inode);
 	file->mtime.tv_sec = (int32_t)inode.i_mtime +

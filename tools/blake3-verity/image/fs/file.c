@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,60 +11,17 @@
 struct file *file_new(u32 mode)
 {
 	struct file *file = xalloc(sizeof(*file));
-	static struct xattr no_xattrs;
-	static struct child no_entries;
 
-	*file = (struct file){ .mode = mode, .xattrs = &no_xattrs, .entries = &no_entries };
+	file->mode = mode;
 	return file;
-}
-
-/* The place of @name in a sorted array whose items each begin with their name. */
-static size_t place_of(const char *name, const void *items, size_t count, size_t size, bool *found)
-{
-	size_t low = 0, high = count;
-
-	*found = false;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		int order = strcmp(name, *(char *const *)(items + middle * size));
-
-		*found |= !order;
-		if (order > 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* Return that item, which is added if it is new. */
-static void *item_for(const char *name, void **items, size_t *count, size_t size)
-{
-	bool found;
-	size_t place = place_of(name, *items, *count, size, &found);
-	void *item;
-
-	if (found)
-		return *items + place * size;
-	if (powerof2(*count))
-		*items = xresize(*count ? *items : NULL, 2 * *count + 2, size);
-	item = *items + place * size;
-	memmove(item + size, item, ((*count)++ - place) * size);
-	memset(*items + *count * size, 0, size);
-	*(char **)memset(item, 0, size) = xasprintf("%s", name);
-	return item;
 }
 
 /* @dir may be NULL. */
 struct file *file_child(const struct file *dir, const char *name)
 {
-	size_t place;
-	bool found;
+	const struct map_entry *entry = dir ? map_find(&dir->entries, name) : NULL;
 
-	if (!dir)
-		return NULL;
-	place = place_of(name, dir->entries, dir->nr_entries, sizeof(struct child), &found);
-	return found ? dir->entries[place].file : NULL;
+	return entry ? entry->file : NULL;
 }
 
 /* Symbolic links are not followed. */
@@ -83,62 +39,28 @@ struct file *file_find(struct file *top, const char *path)
 /* This replaces any entry of that name. */
 void file_link(struct file *dir, const char *name, struct file *file)
 {
-	void *entries = dir->entries;
-	struct child *entry = item_for(name, &entries, &dir->nr_entries, sizeof(*entry));
-
-	dir->entries = entries;
-	entry->file = file;
+	map_add(&dir->entries, name)->file = file;
 }
 
-struct slot {
-	u64 key[2];
-	struct file *file;
-};
-
-static int by_key(const void *a, const void *b)
+/* The entry in which @inodes keeps the file with these numbers. */
+struct map_entry *inode_entry(struct map *inodes, u64 device, u64 inode)
 {
-	return memcmp(a, b, offsetof(struct slot, file));
+	char name[40];
+
+	snprintf(name, sizeof(name), "%" PRIx64 " %" PRIx64, device, inode);
+	return map_add(inodes, name);
 }
 
-/* Where *@index, which starts as NULL, keeps the file with these numbers. */
-struct file **file_slot(void **index, u64 device, u64 inode)
+/* Whether an attribute is in no namespace of Linux, as are those of macOS. */
+bool is_foreign(const char *name)
 {
-	struct slot *slot = xalloc(sizeof(*slot)), **found;
-
-	*slot = (struct slot){ { device, inode }, NULL };
-	found = allocated(tsearch(slot, index, by_key));
-	if (*found != slot)
-		free(slot);
-	return &(*found)->file;
-}
-
-const struct xattr *file_xattr(const struct file *file, const char *name)
-{
-	bool found;
-	size_t place = place_of(name, file->xattrs, file->nr_xattrs, sizeof(struct xattr), &found);
-
-	return found ? &file->xattrs[place] : NULL;
+	return !matches("@(user|trusted|security|system).*", name);
 }
 
 /* Whether it is in a namespace that all three file systems have. */
-bool is_ordinary(const struct xattr *xattr)
+bool is_ordinary(const struct map_entry *xattr)
 {
-	return begins_with(xattr->name, XATTR_USER_PREFIX) ||
-	       begins_with(xattr->name, XATTR_TRUSTED_PREFIX) ||
-	       begins_with(xattr->name, XATTR_SECURITY_PREFIX);
-}
-
-void file_set_xattr(struct file *file, const char *name, const void *value, size_t size)
-{
-	void *xattrs = file->xattrs;
-	struct xattr *xattr = item_for(name, &xattrs, &file->nr_xattrs, sizeof(*xattr));
-
-	file->xattrs = xattrs;
-	free(xattr->value);
-	xattr->value = xalloc(size);
-	xattr->size = size;
-	if (size)
-		memcpy(xattr->value, value, size);
+	return matches("@(user|trusted|security).*", xattr->name);
 }
 
 /*

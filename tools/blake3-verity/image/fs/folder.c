@@ -2,8 +2,8 @@
 /* Reading a folder. */
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -22,7 +22,7 @@ static void read_xattrs(struct file *file)
 		size = lgetxattr(file->source, name, value, sizeof(value));
 		if (size < 0)
 			die(1, errno, "cannot read %s of %s", name, file->source);
-		file_set_xattr(file, name, value, size);
+		map_set(&file->xattrs, name, value, size);
 	}
 }
 
@@ -53,34 +53,39 @@ static struct file *read_file(const char *path, const struct stat *st)
 	return file;
 }
 
-/* Their files have false sizes, and reading some of them never ends. */
-static void refuse_kernel_files(const char *path)
+/* Linux before 5.8 does not say, and there only another device can tell. */
+static bool is_mount_point(const char *path, const struct stat *st, const struct stat *parent)
 {
-	struct statfs fs;
+	struct statx more = {};
 
-	if (!statfs(path, &fs) && (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC))
-		die(1, 0, "%s shows the running kernel, not stored files: unmount it",
-		    path);
+	statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, 0, &more);
+	if (more.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
+		return more.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	return S_ISDIR(st->st_mode) && st->st_dev != parent->st_dev;
 }
 
 /* This does without fts and nftw(), whose calls of stat() fakeroot does not see. */
-static struct file *read_tree(const char *path, void **linked)
+static struct file *read_tree(const char *path, const struct stat *parent, struct map *inodes)
 {
-	struct file *file = NULL, **slot = &file;
 	struct dirent **names;
+	struct map_entry *known;
+	struct file *file;
 	struct stat st;
 	int count;
 
 	if (lstat(path, &st))
 		die(1, errno, "cannot read %s", path);
+	if (parent && is_mount_point(path, &st, parent))
+		die(1, 0, "%s is a mount point, and would be packed with the folder: unmount it",
+		    path);
 	if (!S_ISDIR(st.st_mode)) {
-		if (st.st_nlink > 1)
-			slot = file_slot(linked, st.st_dev, st.st_ino);
-		*slot = *slot ?: read_file(path, &st);
-		return *slot;
+		if (st.st_nlink < 2)
+			return read_file(path, &st);
+		known = inode_entry(inodes, st.st_dev, st.st_ino);
+		known->file = known->file ?: read_file(path, &st);
+		return known->file;
 	}
 
-	refuse_kernel_files(path);
 	file = read_file(path, &st);
 	count = scandir(path, &names, NULL, alphasort);
 	if (count < 0)
@@ -90,7 +95,7 @@ static struct file *read_tree(const char *path, void **linked)
 		char *below = xasprintf("%s/%s", path, name);
 
 		if (!is_dots(name))
-			file_link(file, name, read_tree(below, linked));
+			file_link(file, name, read_tree(below, &st, inodes));
 		free(below);
 		free(names[i]);
 	}
@@ -100,10 +105,15 @@ static struct file *read_tree(const char *path, void **linked)
 
 struct file *folder_read(const char *path)
 {
-	void *linked = NULL;
-	struct file *top = read_tree(path, &linked);
+	struct map inodes = {};
+	struct statfs fs;
+	struct file *top;
 
-	tdestroy(linked, free);
+	/* Their files have false sizes, and reading some of them never ends. */
+	if (!statfs(path, &fs) && (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC))
+		die(1, 0, "%s shows the running kernel, not stored files", path);
+	top = read_tree(path, NULL, &inodes);
+	map_clear(&inodes);
 	return top;
 }
 
@@ -125,7 +135,7 @@ static bool has_changed(const struct file *file)
 
 void folder_check_unchanged(const struct file *file)
 {
-	for (struct child *entry = file->entries; entry->name; entry++)
+	for_each_entry(entry, &file->entries)
 		folder_check_unchanged(entry->file);
 	if (has_changed(file))
 		die(1, 0, "%s changed during the build: build again when it is at rest",

@@ -5,7 +5,7 @@
  * mkfs.c goes down this list:
  *
  *   folder.c	reads a folder into a tree of struct file, or
- *   archive.c	reads an archive into one, with acl.c for its ACLs
+ *   archive.c	unpacks an archive into one, with tar.c, decompress.c and acl.c
  *   stage.c	shows such a tree to mkfs as a folder, with the library in preload/
  *   erofs.c, squashfs.c, ext4.c
  *		run the system's mkfs, and read its image back into a second tree
@@ -14,6 +14,7 @@
  * They share these:
  *
  *   file.c	the trees, and the digests of contents
+ *   map.c	the names in a directory, and the attributes of a file
  *   probe.c	says which file system some data is
  *   run.c	runs other programs
  *   guard.c	ends those programs and removes the scratch folder, however the build ends
@@ -24,6 +25,7 @@
 #ifndef FS_H
 #define FS_H
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
@@ -67,11 +69,24 @@ void probe_filesystem(struct probe *fs, int fd, const char *name);
 #define FS_BLOCK	4096
 #define PIECE_SIZE	(256 * KiB)
 
-struct xattr {
+/* A name, and either the @file that it has in a directory, or the @value of an attribute. */
+struct map_entry {
 	char *name;
+	struct file *file;
 	void *value;
 	size_t size;
+	struct map_entry *next;
 };
+
+/* A set of entries with different names.  All zeros is the empty one. */
+struct map {
+	void *tree;
+	struct map_entry *first;
+	size_t count;
+};
+
+/* checkpatch: ignore MACRO_ARG_REUSE,MACRO_ARG_PRECEDENCE */
+#define for_each_entry(pos, map) for (struct map_entry *pos = (map)->first; pos; pos = pos->next)
 
 /**
  * struct file - an inode of any type.  Hard links are entries that share one.
@@ -79,8 +94,7 @@ struct xattr {
  * @blocks: how many pieces of FS_BLOCK bytes hold more than zeros
  * @digest: of the contents, if @has_digest
  * @target: of a symbolic link
- * @xattrs: sorted by name, and followed by one with no name
- * @entries: of a directory, likewise
+ * @entries: of a directory
  * @source: the path at which the contents can be read
  * @ctime: when @source last changed
  * @counted: the survey has seen it under another name
@@ -95,12 +109,7 @@ struct file {
 	u8 digest[BLAKE3_HASH_SIZE];
 	bool has_digest, counted;
 	char *target;
-	struct xattr *xattrs;
-	struct child {
-		char *name;
-		struct file *file;
-	} *entries;
-	size_t nr_xattrs, nr_entries;
+	struct map xattrs, entries;
 
 	char *source, *staged;
 	struct timespec ctime;
@@ -127,6 +136,7 @@ struct allowance {
  * @folder: where mkfs finds it
  * @image: the path at which mkfs finds @fd, the draft
  * @suspect: if not NULL, what to say if mkfs fails
+ * @foreign: the name of an attribute that was left out, if any was
  * @may: what the user's options allow
  * @inodes: the number of files
  * @blocks: at most so many blocks of FS_BLOCK bytes hold their contents and attributes
@@ -137,7 +147,7 @@ struct mkfs {
 	struct tar *tar;
 	const char *name;
 	struct file *top;
-	char *folder, *image, *epoch, *suspect;
+	char *folder, *image, *epoch, *suspect, *foreign;
 	char uuid[UUID_STR_LEN];
 	int fd;
 	unsigned int may;
@@ -166,6 +176,12 @@ static inline bool begins_with(const char *name, const char *start)
 	return !strncmp(name, start, strlen(start));
 }
 
+/* @pattern is as in bash with extglob. */
+static inline bool matches(const char *pattern, const char *text)
+{
+	return !fnmatch(pattern, text, FNM_EXTMATCH);
+}
+
 static inline bool is_dots(const char *name)
 {
 	return !strcmp(name, ".") || !strcmp(name, "..");
@@ -177,6 +193,13 @@ static inline dev_t decode_device(u32 stored)
 	return makedev(stored >> 8 & 0xfff, (stored & 0xff) | (stored >> 12 & ~0xff));
 }
 
+/* map.c */
+struct map_entry *map_find(const struct map *map, const char *name);
+struct map_entry *map_add(struct map *map, const char *name);
+void map_set(struct map *map, const char *name, const void *value, size_t size);
+void map_sort(struct map *map);
+void map_clear(struct map *map);
+
 /* file.c */
 struct sum {
 	struct blake3_ctx data, places;
@@ -187,26 +210,62 @@ struct file *file_new(u32 mode);
 struct file *file_child(const struct file *dir, const char *name);
 struct file *file_find(struct file *top, const char *path);
 void file_link(struct file *dir, const char *name, struct file *file);
-struct file **file_slot(void **index, u64 device, u64 inode);
-const struct xattr *file_xattr(const struct file *file, const char *name);
-bool is_ordinary(const struct xattr *xattr);
-void file_set_xattr(struct file *file, const char *name, const void *value, size_t size);
+struct map_entry *inode_entry(struct map *inodes, u64 device, u64 inode);
+bool is_foreign(const char *name);
+bool is_ordinary(const struct map_entry *xattr);
 void sum_start(struct sum *sum);
 void sum_add(struct sum *sum, const u8 *piece, size_t len);
 void sum_finish(struct sum *sum, struct file *file);
 void file_sum_source(struct file *file);
 
 /* acl.c */
-struct archive_entry;
-
-bool is_acl(const struct xattr *xattr);
-void acl_tidy(struct xattr *acl);
-bool acl_only_grants(const struct xattr *acl);
-void acl_import(struct file *file, struct archive_entry *member, struct file *top);
+bool is_acl(const struct map_entry *xattr);
+void acl_tidy(struct map_entry *acl);
+bool acl_only_grants(const struct map_entry *acl);
+void acl_import(struct file *file, const char *member, const char *xattr, char *text,
+		struct file *top);
 
 /* folder.c */
 struct file *folder_read(const char *path);
 void folder_check_unchanged(const struct file *file);
+
+/* decompress.c.  @offset counts the bytes that have come out. */
+struct stream {
+	const char *name;
+	int fd;
+	struct stat st;
+	struct archive *reader;
+	bool compressed, empty;
+	u64 offset;
+};
+
+void stream_open(struct stream *in, int fd, const char *name);
+size_t stream_read(struct stream *in, void *buf, size_t len);
+void stream_read_full(struct stream *in, void *buf, size_t len);
+bool stream_drain(struct stream *in);
+void stream_close(struct stream *in);
+_Noreturn void refuse_damaged(const struct stream *in, const char *why);
+
+/* tar.c */
+
+/**
+ * struct member - one member of an archive
+ * @in: where its data comes next
+ * @file: all but its contents and ACLs; NULL if it is a hard link to @link
+ * @map: for each region of its data, the offset in the file and then the size
+ * @access_acl: as text, or NULL, and so is @default_acl
+ */
+struct member {
+	struct stream *in;
+	char *path, *link;
+	struct file *file;
+	u64 *map;
+	size_t map_size;
+	const char *access_acl, *default_acl;
+};
+
+const struct member *tar_next(struct tar *tar);
+_Noreturn void refuse_member(const struct member *member, const char *why);
 
 /* archive.c */
 struct file *archive_unpack(struct tar *tar);

@@ -20,10 +20,24 @@ static const struct fs_type *find_type(const char *name)
 	die_usage(1, "--fs is erofs, squashfs or ext4");
 }
 
+static void drop_foreign_xattrs(struct mkfs *m, struct file *file)
+{
+	struct map kept = {};
+
+	for_each_entry(xattr, &file->xattrs) {
+		if (!is_foreign(xattr->name))
+			map_set(&kept, xattr->name, xattr->value, xattr->size);
+		else if (!m->foreign)
+			m->foreign = xasprintf("%s", xattr->name);
+	}
+	map_clear(&file->xattrs);
+	file->xattrs = kept;
+}
+
 /* Give the files the owners and times that they are to have, count them, and hash them all. */
 static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 {
-	u64 facts[] = { htole64(file->mode), htole64(file->size), htole64(file->nr_entries) };
+	u64 facts[] = { htole64(file->mode), htole64(file->size), htole64(file->entries.count) };
 	u64 name_bytes = 0;
 
 	blake3_update(all, facts, sizeof(facts));
@@ -41,11 +55,14 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	}
 	if (m->params->reproducible)
 		file->mtime = (struct timespec){ .tv_sec = m->params->epoch };
-	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++)
+	drop_foreign_xattrs(m, file);
+	map_sort(&file->xattrs);
+	map_sort(&file->entries);
+	for_each_entry(xattr, &file->xattrs)
 		if (is_acl(xattr))
 			acl_tidy(xattr);
 
-	for (struct child *entry = file->entries; entry->name; entry++) {
+	for_each_entry(entry, &file->entries) {
 		blake3_update(all, entry->name, strlen(entry->name) + 1);
 		name_bytes += ENTRY_OVERHEAD + strlen(entry->name);
 		survey(m, entry->file, all);
@@ -53,7 +70,7 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	m->inodes++;
 	/* Holes may need a block to map them.  A directory's blocks may be only half full. */
 	m->blocks += file->blocks + (!S_ISREG(file->mode) || file->blocks < file->size / FS_BLOCK) +
-		     !!file->nr_xattrs + 2 * name_bytes / FS_BLOCK;
+		     !!file->xattrs.count + 2 * name_bytes / FS_BLOCK;
 }
 
 static void choose_uuid(struct mkfs *m, struct blake3_ctx *all)
@@ -116,7 +133,10 @@ void make_filesystem(const struct fs_params *params, struct tar *tar, const stru
 	blake3_init(&all);
 	survey(&m, m.top, &all);
 	choose_uuid(&m, &all);
-	if (tar)
+	if (m.foreign)
+		complain(0, "leaving out attributes that are in no namespace of Linux, such as %s",
+			 m.foreign);
+	if (tar || m.foreign)
 		stage(&m);
 	m.type->make(&m);
 

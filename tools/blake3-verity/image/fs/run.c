@@ -2,7 +2,6 @@
 /* Running mkfs and its kin, and saying why they failed. */
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -34,7 +33,7 @@ void add_users_options(struct mkfs *m)
 bool has_option(const struct mkfs *m, const char *pattern)
 {
 	for (size_t i = 0; i < m->params->options.count; i++)
-		if (!fnmatch(pattern, m->params->options.words[i], 0))
+		if (matches(pattern, m->params->options.words[i]))
 			return true;
 	return false;
 }

@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -31,7 +30,7 @@ static void check_reproducible(const struct fs_params *params)
 		if (!strcmp(words[i], "-not-reproducible"))
 			refuse_irreproducible(words[i]);
 		/* A date may be "now", and depends on the time zone. */
-		if (i && !fnmatch("-*time", words[i - 1], 0) && !parse_u64(words[i], &seconds))
+		if (i && matches("-*time", words[i - 1]) && !parse_u64(words[i], &seconds))
 			refuse_irreproducible("a time that is not in seconds");
 	}
 }
@@ -101,9 +100,9 @@ static void read_target(struct reader *r, struct file *file, const struct file *
  */
 static void assume_xattrs(struct file *file, const struct file *want)
 {
-	for (struct xattr *xattr = want->xattrs; xattr->name; xattr++)
+	for_each_entry(xattr, &want->xattrs)
 		if (is_ordinary(xattr))
-			file_set_xattr(file, xattr->name, xattr->value, xattr->size);
+			map_set(&file->xattrs, xattr->name, xattr->value, xattr->size);
 }
 
 static struct file *read_file(struct reader *r, char type, const struct file *want)
@@ -127,7 +126,8 @@ static struct file *read_file(struct reader *r, char type, const struct file *wa
 	if (type == 'R') {
 		file->mode |= S_IFREG;
 		expect(r, fscanf(r->in, "%" SCNu64, &file->size) == 1);
-		r->regular = xresize(r->regular, r->nr_regular + 1, sizeof(*r->regular));
+		if (powerof2(r->nr_regular))
+			r->regular = xresize(r->regular, 2 * r->nr_regular + 1, sizeof(file));
 		r->regular[r->nr_regular++] = file;
 	} else if (type == 'B' || type == 'C') {
 		/* These are not the major and the minor number, but pieces of the stored one. */

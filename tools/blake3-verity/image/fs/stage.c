@@ -3,10 +3,10 @@
  * Showing a tree of files to mkfs as a folder, without root.
  *
  * Only root can make devices, give files away or set most attributes.  So the folder holds
- * stand-ins: directories, and for every other file a symbolic link, which leads to the contents
- * if there are any.  A library that is preloaded into mkfs answers lstat(), llistxattr() and
- * lgetxattr() with what each stands for.  Unlike fakeroot, it needs no daemon, takes attributes
- * of any size, and works inside fakeroot.  If a mkfs gets past it, the comparison afterwards fails.
+ * placeholders, which have only the right contents or link target.  A library that is preloaded
+ * into mkfs answers lstat(), llistxattr() and lgetxattr() with what each stands for.  Unlike
+ * fakeroot, it needs no daemon, takes attributes of any size, and works inside fakeroot.  If a
+ * mkfs gets past it, the comparison afterwards fails.
  */
 #include <argz.h>
 #include <errno.h>
@@ -61,7 +61,7 @@ static void put_facts(FILE *facts, const struct file *file, struct stat st)
 	/* mke2fs looks for further names only if there may be some. */
 	st.st_nlink = 2;
 	put_fact(facts, &st, STAT_TOPIC, &st, sizeof(st));
-	for (struct xattr *xattr = file->xattrs; xattr->name; xattr++) {
+	for_each_entry(xattr, &file->xattrs) {
 		put_fact(facts, &st, xattr->name, xattr->value, xattr->size);
 		if (argz_add(&names, &size, xattr->name))
 			die(status_no_memory, 0, "out of memory");
@@ -70,14 +70,24 @@ static void put_facts(FILE *facts, const struct file *file, struct stat st)
 	free(names);
 }
 
-/* Each call makes a new name in a directory that we made, so none can lead elsewhere. */
-static void stage_file(FILE *facts, struct file *file, char *path)
+static int make_placeholder(const struct mkfs *m, const struct file *file, const char *path)
 {
-	const char *target = file->target ?: S_ISREG(file->mode) ? file->source : "nothing";
+	if (file->staged)
+		return link(file->staged, path);
+	if (S_ISDIR(file->mode))
+		return mkdir(path, 0700);
+	if (!S_ISREG(file->mode))
+		return symlink(file->target ?: "nothing", path);
+	/* An archive's contents are ours to move.  A link to each would take a block. */
+	return m->tar ? rename(file->source, path) : symlink(file->source, path);
+}
+
+/* Each call makes a new name in a directory that we made, so none can lead elsewhere. */
+static void stage_file(const struct mkfs *m, FILE *facts, struct file *file, char *path)
+{
 	struct stat st;
 
-	if ((file->staged ? link(file->staged, path) :
-	     S_ISDIR(file->mode) ? mkdir(path, 0700) : symlink(target, path)) || lstat(path, &st))
+	if (make_placeholder(m, file, path) || lstat(path, &st))
 		die(1, errno, "cannot unpack %s", path);
 	if (file->staged) {
 		free(path);
@@ -85,8 +95,8 @@ static void stage_file(FILE *facts, struct file *file, char *path)
 	}
 	file->staged = path;
 	put_facts(facts, file, st);
-	for (struct child *entry = file->entries; entry->name; entry++)
-		stage_file(facts, entry->file, xasprintf("%s/%s", path, entry->name));
+	for_each_entry(entry, &file->entries)
+		stage_file(m, facts, entry->file, xasprintf("%s/%s", path, entry->name));
 }
 
 /* This sets @m->folder. */
@@ -97,7 +107,7 @@ void stage(struct mkfs *m)
 
 	m->folder = xasprintf("%s/files", scratch_folder());
 	if (facts)
-		stage_file(facts, m->top, m->folder);
+		stage_file(m, facts, m->top, m->folder);
 	if (!facts || ferror(facts) || fclose(facts))
 		die(1, errno, "cannot write %s: make room, or set TMPDIR", path);
 	set_variable(FACTS_VARIABLE, path);

@@ -140,8 +140,9 @@ def test_it_is_read_as_gnu_tar_reads_it(name):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_such_members_in_any_order(seed):
-    rng = random.Random(seed)
-    write_raw(*(b"".join(parts) for parts in rng.sample(list(HONOURED.values()), len(HONOURED))))
+    # After a dump of a folder, GNU tar sets only the last attributes of one that comes again.
+    cases = [b"".join(parts) for name, parts in HONOURED.items() if name != "label and dump"]
+    write_raw(*random.Random(seed).sample(cases, len(cases)))
     assert_gnu_tar_agrees()
 
 

@@ -10,6 +10,7 @@ blake3-objects	= $(if $(call blake3-option,$(1)),$(addsuffix .o,$(basename $(2))
 
 obj-$(call blake3-option,CRYPTO_LIB_BLAKE3) += blake3.o
 blake3-y := $(call blake3-objects,CRYPTO_LIB_BLAKE3,$(blake3-load) $(blake3-core) $(blake3-arch))
+blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3,$(blake3-pages))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_STREAM,$(blake3-stream))
 blake3-y += $(call blake3-objects,CRYPTO_LIB_BLAKE3_PARALLEL,$(blake3-parallel))
 

@@ -45,8 +45,8 @@ enum blake3_flags {
 	BLAKE3_CHUNK_END		= 1 << 1,
 	BLAKE3_PARENT			= 1 << 2,
 	BLAKE3_ROOT			= 1 << 3,
-#ifndef BLAKE3_MAINLINE
 	BLAKE3_KEYED_HASH		= 1 << 4,
+#ifndef BLAKE3_MAINLINE
 	BLAKE3_DERIVE_KEY_CONTEXT	= 1 << 5,
 	BLAKE3_DERIVE_KEY_MATERIAL	= 1 << 6,
 #endif

@@ -11,6 +11,7 @@ blake3-parallel	:= lib/parallel.c
 
 # Only the kernel has these.
 blake3-load	:= module/main.c module/selftest.c
+blake3-pages	:= module/pages.c
 blake3-shash	:= module/shash.c module/slots.c
 blake3-dm	:= $(addprefix dm/,batch.c check.c fec.c keyring.c policy.c read.c report.c \
 		   table.c target.c tree.c workers.c)
@@ -36,7 +37,7 @@ blake3-arch-dir	:= $(dir $(lastword $(blake3-arch)))
 # Everything that a kernel build reads, on any architecture.  Use it from the top
 # of the project, where it finds the included files beside the sources.
 blake3-kernel	= $(blake3-core) $(blake3-stream) $(blake3-load) $(blake3-parallel) \
-		  $(blake3-shash) $(blake3-dm) $(strip $(call blake3-arch-for,%))
+		  $(blake3-pages) $(blake3-shash) $(blake3-dm) $(strip $(call blake3-arch-for,%))
 blake3-headers	= $(addprefix include/crypto/,blake3.h blake3_stream.h)
 blake3-files	= $(sort Kbuild Kconfig sources.mk $(blake3-kernel) $(patsubst ./%,%,$(wildcard \
 		  $(addsuffix *.[hS],$(sort $(dir $(blake3-kernel)) compat/kernel/)))))

@@ -67,22 +67,37 @@ static void blake3_wipe_copy(struct blake3_tree *copy)
 	memzero_explicit(blake3_block(copy, last), BLAKE3_BLOCK_SIZE);
 }
 
+/* Give each hash of @copy its own @len bytes of @heads. */
+static noinline_for_stack void blake3_absorb_heads(struct blake3_tree *copy, const u8 *heads,
+						   size_t len)
+{
+	const u8 *in[BLAKE3_MAX_MESSAGES] __uninitialized;
+	unsigned int msg;
+
+	for (msg = 0; msg < copy->nmsgs; msg++)
+		in[msg] = heads + msg * len;
+	blake3_tree_absorb(copy, in, len, NULL);
+}
+
 /*
- * Absorb each of @n messages into a copy of @tree.  Then write the digests to
- * @out and leave @tree alone.
+ * Absorb each of @n messages, after its head, into a copy of @tree.  Then write
+ * the digests to @out and leave @tree alone.
  */
 static noinline_for_stack void
-blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *const in[], size_t len,
-		       unsigned int n, u8 out[][BLAKE3_HASH_SIZE])
+blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *heads, size_t head_len,
+		       const u8 *const in[], size_t len, unsigned int n,
+		       u8 out[][BLAKE3_HASH_SIZE])
 {
 	u8 nodes[BLAKE3_FRAME_NODES * BLAKE3_HASH_SIZE] __uninitialized;
 	struct blake3_tree copy = { .nmsgs = n, .nodes = nodes };
 
 	/* A row that is longer than the input can fill would only take longer to wipe. */
 	copy.capacity = min_t(size_t, blake3_share(&copy, BLAKE3_FRAME_NODES),
-			      BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES +
-			      len / BLAKE3_CHUNK_SIZE + 1);
+			      ((u64)head_len + len) / BLAKE3_CHUNK_SIZE + 1 +
+			      BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES);
 	blake3_copy_prefix(&copy, tree);
+	if (head_len)
+		blake3_absorb_heads(&copy, heads, head_len);
 	blake3_absorb_here(&copy, in, len, out);
 #ifndef BLAKE3_MAINLINE
 	/* With no @out, the frame stands in for a short row, which gets the new state. */
@@ -115,7 +130,7 @@ void blake3_absorb(struct blake3_tree *tree, const u8 *in, size_t len,
 {
 #ifndef BLAKE3_MAINLINE
 	if (!blake3_has_room(tree, len)) {
-		blake3_absorb_in_frame(tree, &in, len, 1, (void *)out);
+		blake3_absorb_in_frame(tree, NULL, 0, &in, len, 1, (void *)out);
 		return;
 	}
 #endif
@@ -134,7 +149,7 @@ void blake3_digest(const u8 key[BLAKE3_KEY_SIZE], u32 flags, const u8 *in, size_
 		struct blake3_tree empty = blake3_tree_of(NULL, 0, 0, key, flags);
 		const u8 *message = in;
 
-		blake3_absorb_in_frame(&empty, &message, len, 1, (void *)out);
+		blake3_absorb_in_frame(&empty, NULL, 0, &message, len, 1, (void *)out);
 	}
 }
 
@@ -150,7 +165,7 @@ BLAKE3_EXPORT_FOR_SHASH(blake3_digest);
  *
  * A block may wait beside the stack at the start and at the end.
  */
-static unsigned int blake3_nodes_needed(u64 prefix_len, size_t len)
+static unsigned int blake3_nodes_needed(u64 prefix_len, u64 len)
 {
 	u64 total = prefix_len + len;
 	u64 first = prefix_len / BLAKE3_CHUNK_SIZE, last = total / BLAKE3_CHUNK_SIZE;
@@ -164,10 +179,11 @@ static unsigned int blake3_nodes_needed(u64 prefix_len, size_t len)
 	return max(work, beside_block + BLAKE3_BLOCK_NODES);
 }
 
-/* How many of the @left messages of @len bytes to take together after @prefix_len bytes. */
-static unsigned int blake3_batch_size(u64 prefix_len, size_t len, size_t left)
+/* How many of the @left messages of @len bytes to take together after a prefix and a head. */
+static unsigned int blake3_batch_size(u64 prefix_len, size_t head_len, size_t len, size_t left)
 {
-	unsigned int needed = blake3_nodes_needed(prefix_len, len), n = BLAKE3_MAX_MESSAGES;
+	unsigned int needed = blake3_nodes_needed(prefix_len, (u64)head_len + len);
+	unsigned int n = BLAKE3_MAX_MESSAGES;
 
 	/* A long message fills the lanes by itself. */
 	if (len >= 2 * BLAKE3_MAX_LANES * BLAKE3_CHUNK_SIZE)
@@ -181,28 +197,48 @@ static unsigned int blake3_batch_size(u64 prefix_len, size_t len, size_t left)
 	    (left < BLAKE3_MAX_LANES * 7 / 8 || len % (4 * BLAKE3_CHUNK_SIZE) == 0))
 		n = BLAKE3_MAX_LANES / 2;
 
+	if (head_len)
+		needed = max(needed, blake3_nodes_needed(prefix_len, head_len));
 	while (n > 1 && n * needed > BLAKE3_FRAME_NODES)
 		n /= 2;
 	return min_t(size_t, n, left);
 }
 
-/* Write the digest of @prefix followed by each of @n messages, and leave @prefix alone. */
-void blake3_absorb_many(struct blake3_tree *prefix, const u8 *const in[], size_t len,
-			size_t n, u8 out[][BLAKE3_HASH_SIZE])
+/* Write the digest of @prefix followed by each of @n heads and messages.  @prefix stays. */
+void blake3_absorb_many(struct blake3_tree *prefix, const u8 *heads, size_t head_len,
+			const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
 	size_t i, step;
 
-	if (prefix->len + len <= BLAKE3_CHUNK_SIZE) {
-		blake3_short_many(prefix, in, len, n, out);
+	if (prefix->len + head_len + len <= BLAKE3_CHUNK_SIZE) {
+		blake3_short_many(prefix, heads, head_len, in, len, n, out);
 		return;
 	}
 	for (i = 0; i < n; i += step) {
-		step = n > 1 ? blake3_batch_size(prefix->len, len, n - i) : 1;
-		blake3_absorb_in_frame(prefix, in + i, len, step, out + i);
+		step = n > 1 ? blake3_batch_size(prefix->len, head_len, len, n - i) : 1;
+		blake3_absorb_in_frame(prefix, head_len ? heads + i * head_len : NULL, head_len,
+				       in + i, len, step, out + i);
 	}
 }
 
 #ifndef BLAKE3_MAINLINE
+/* Absorb @n pieces into one hash, whose row is that of a context. */
+void blake3_absorbv(struct blake3_tree *tree, const struct kvec *in, size_t n)
+{
+	struct blake3_pieces pieces __uninitialized;
+	size_t len, i;
+
+	pieces.ncopies = 0;
+	for (; n; in += i, n -= i) {
+		/* Pieces may overlap, so together they may be longer than a size_t can say. */
+		for (len = 0, i = 0; i < n && in[i].iov_len <= SIZE_MAX - len; i++)
+			len += in[i].iov_len;
+		pieces.lanes[0] = (struct blake3_cursor) { in, in->iov_len };
+		blake3_tree_absorbv(tree, &pieces, len);
+	}
+	memzero_explicit(pieces.copies, pieces.ncopies * BLAKE3_BLOCK_SIZE);
+}
+
 /* Write a part of the extendable output, and leave @tree alone. */
 void blake3_output(const struct blake3_tree *tree, u64 offset, u8 *out, size_t len)
 {

@@ -12,6 +12,13 @@ void blake3_init(struct blake3_ctx *ctx)
 }
 EXPORT_SYMBOL_GPL(blake3_init);
 
+void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE])
+{
+	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
+	blake3_ctx_start(ctx, BLAKE3_KEYED_HASH);
+}
+EXPORT_SYMBOL_GPL(blake3_init_key);
+
 void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
@@ -48,25 +55,43 @@ void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE])
 }
 EXPORT_SYMBOL_GPL(blake3);
 
-void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
-		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+void blake3_finup_headed(const struct blake3_ctx *prefix, const void *heads, size_t head_len,
+			 const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_tree tree = blake3_prefix_tree(prefix);
 
 	if (!prefix || blake3_ctx_is_live(prefix))
-		blake3_absorb_many(&tree, in, len, n, out);
+		blake3_absorb_many(&tree, heads, head_len, in, len, n, out);
 	else
 		get_random_bytes(out, n * BLAKE3_HASH_SIZE);
+}
+EXPORT_SYMBOL_GPL(blake3_finup_headed);
+
+void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
+		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+{
+	blake3_finup_headed(prefix, NULL, 0, in, len, n, out);
 }
 EXPORT_SYMBOL_GPL(blake3_finup_many);
 
 #ifndef BLAKE3_MAINLINE
-void blake3_init_key(struct blake3_ctx *ctx, const u8 key[BLAKE3_KEY_SIZE])
+void blake3_keyed(const u8 key[BLAKE3_KEY_SIZE], const void *in, size_t len,
+		  u8 out[BLAKE3_HASH_SIZE])
 {
-	memcpy(ctx->key, key, BLAKE3_KEY_SIZE);
-	blake3_ctx_start(ctx, BLAKE3_KEYED_HASH);
+	blake3_digest(key, BLAKE3_KEYED_HASH, in, len, out);
 }
-EXPORT_SYMBOL_GPL(blake3_init_key);
+EXPORT_SYMBOL_GPL(blake3_keyed);
+
+void blake3_updatev(struct blake3_ctx *ctx, const struct kvec *pieces, size_t n)
+{
+	struct blake3_tree tree = blake3_ctx_tree(ctx);
+
+	if (!blake3_ctx_is_live(ctx))
+		return;
+	blake3_absorbv(&tree, pieces, n);
+	ctx->len = tree.len;
+}
+EXPORT_SYMBOL_GPL(blake3_updatev);
 
 void blake3_init_derive_key(struct blake3_ctx *ctx, const void *context,
 			    size_t context_len)

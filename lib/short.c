@@ -4,8 +4,8 @@
  *
  * These need no tree, and so no rows of nodes that would limit how many run
  * side by side.  Each message is one lane, and its chaining value is kept where
- * its digest will go.  Whole blocks are read where they lie.  Only a first block
- * that begins in the prefix, and a last block that is not whole, are copied.
+ * its digest will go.  Whole blocks are read where they lie.  Only a block that
+ * begins in the prefix or the head, and a last one that is not whole, are copied.
  *
  * Every branch and address here depends on lengths alone.
  */
@@ -18,18 +18,22 @@
 /**
  * struct blake3_short - a group of short messages
  * @prefix: what comes before each
+ * @heads: what comes between the prefix and each, one after another
  * @in: the messages
  * @out: their digests
  * @n: how many there are
- * @end: where each ends, in bytes from the start of the prefix
+ * @start: where each starts, in bytes from the start of the prefix
+ * @end: where each ends
  * @run: the FPU section
  * @job: the job being built
  */
 struct blake3_short {
 	const struct blake3_tree *prefix;
+	const u8 *heads;
 	const u8 *const *in;
 	u8 (*out)[BLAKE3_HASH_SIZE];
 	unsigned int n;
+	unsigned int start;
 	unsigned int end;
 	struct blake3_run run;
 	struct blake3_job job;
@@ -77,7 +81,7 @@ static inline void blake3_short_run(struct blake3_short *group, unsigned int fir
 static void blake3_short_in_place(struct blake3_short *group, unsigned int pos,
 				  unsigned int nblocks)
 {
-	size_t offset = pos - group->prefix->len;
+	size_t offset = pos - group->start;
 	unsigned int first, nlanes, i;
 
 	blake3_short_job(group, pos, nblocks);
@@ -115,12 +119,14 @@ static noinline_for_stack void blake3_short_copied(struct blake3_short *group, u
 {
 	u8 blocks[BLAKE3_MAX_MESSAGES][BLAKE3_BLOCK_SIZE] __uninitialized;
 	unsigned int most = min_t(u32, group->n, BLAKE3_MAX_MESSAGES), first, nlanes, i;
-	unsigned int start = group->prefix->len, from = max(pos, start);
-	unsigned int len = min_t(u32, group->end, pos + BLAKE3_BLOCK_SIZE) - from;
+	unsigned int head = group->prefix->len, start = group->start;
+	/* The block has the head from @head_from to @from, and the message from there to @to. */
+	unsigned int to = min_t(u32, group->end, pos + BLAKE3_BLOCK_SIZE);
+	unsigned int head_from = max(pos, head), from = min_t(u32, max(pos, start), to);
 
 	blake3_short_job(group, pos, 1);
 	for (i = 0; i < most; i++) {
-		if (pos < start)
+		if (pos < head)
 			memcpy(blocks[i], blake3_block(group->prefix, 0), BLAKE3_BLOCK_SIZE);
 		else
 			memset(blocks[i], 0, BLAKE3_BLOCK_SIZE);
@@ -130,8 +136,13 @@ static noinline_for_stack void blake3_short_copied(struct blake3_short *group, u
 		const u8 *const *in = group->in + first;
 
 		nlanes = min(group->n - first, most);
-		for (i = 0; len && i < nlanes; i++)
-			blake3_short_copy(blocks[i] + (from - pos), in[i] + (from - start), len);
+		for (i = 0; head_from < from && i < nlanes; i++)
+			blake3_short_copy(blocks[i] + (head_from - pos),
+					  group->heads + (first + i) * (start - head) +
+					  (head_from - head), from - head_from);
+		for (i = 0; from < to && i < nlanes; i++)
+			blake3_short_copy(blocks[i] + (from - pos), in[i] + (from - start),
+					  to - from);
 		blake3_short_run(group, first, nlanes);
 	}
 	memzero_explicit(blocks, most * BLAKE3_BLOCK_SIZE);
@@ -142,7 +153,7 @@ static void blake3_short_group(struct blake3_short *group)
 	unsigned int pos = blake3_blocks_done(group->prefix->len) * BLAKE3_BLOCK_SIZE, nblocks;
 
 	do {
-		nblocks = pos < group->prefix->len ? 0 : (group->end - pos) / BLAKE3_BLOCK_SIZE;
+		nblocks = pos < group->start ? 0 : (group->end - pos) / BLAKE3_BLOCK_SIZE;
 		if (nblocks)
 			blake3_short_in_place(group, pos, nblocks);
 		else
@@ -151,17 +162,20 @@ static void blake3_short_group(struct blake3_short *group)
 	} while (pos < group->end);
 }
 
-/* As blake3_absorb_many(), if @prefix and @len bytes are together a chunk or less. */
-noinline_for_stack void blake3_short_many(const struct blake3_tree *prefix, const u8 *const in[],
+/* As blake3_absorb_many(), if @prefix, a head and a message are together a chunk or less. */
+noinline_for_stack void blake3_short_many(const struct blake3_tree *prefix, const u8 *heads,
+					  unsigned int head_len, const u8 *const in[],
 					  unsigned int len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_short group __uninitialized;
 	size_t i;
 
 	group.prefix = prefix;
-	group.end = prefix->len + len;
+	group.start = prefix->len + head_len;
+	group.end = group.start + len;
 	blake3_run_begin(&group.run);
 	for (i = 0; i < n; i += group.n) {
+		group.heads = head_len ? heads + i * head_len : NULL;
 		group.in = in + i;
 		group.out = out + i;
 		group.n = min_t(size_t, n - i, BLAKE3_SHORT_GROUP);

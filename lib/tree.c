@@ -54,6 +54,10 @@ struct blake3_walk {
 	u8 npairs;
 	struct blake3_run run;
 	struct blake3_job job;
+#ifndef BLAKE3_MAINLINE
+	/** @pieces: the input, if it does not lie in a row */
+	struct blake3_pieces *pieces;
+#endif
 };
 
 static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree)
@@ -62,6 +66,9 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 
 	blake3_run_begin(&walk->run);
 	walk->tree = tree;
+#ifndef BLAKE3_MAINLINE
+	walk->pieces = NULL;
+#endif
 	memset(walk->at_level, 0, sizeof(walk->at_level));
 
 	for (walk->count = 0; chunks; walk->count++) {
@@ -277,6 +284,65 @@ static void blake3_spoil(const struct blake3_tree *tree)
 	get_random_bytes(tree->nodes, tree->nmsgs * tree->capacity * BLAKE3_HASH_SIZE);
 }
 
+#ifndef BLAKE3_MAINLINE
+/*
+ * Run a job of blake3_chunks() on an input in pieces: blocks @block to @next of
+ * chunks @first to @last.  Stop early where a piece ends in any lane, and return
+ * the block that was reached.
+ *
+ * A block that lies in several pieces is copied, and is the only one of its job.
+ * If there are too many of those, the lanes so far are run to make room.
+ */
+static noinline_for_stack unsigned int
+blake3_run_pieces(struct blake3_walk *walk, size_t origin, u32 counter, size_t first, size_t last,
+		  unsigned int block, unsigned int next, bool buffered)
+{
+	size_t i, lane = 0, ncopies = 0, span = (next - block) * BLAKE3_BLOCK_SIZE;
+	const struct blake3_tree *tree = walk->tree;
+	struct blake3_pieces *pieces = walk->pieces;
+	u32 cv = blake3_node_offset(tree, 0, walk->count);
+	struct blake3_job *job = &walk->job;
+
+	job->prefetch = 2 * BLAKE3_BLOCK_SIZE;
+	for (i = first; i < last; i++, lane++) {
+		size_t pos = origin + i * BLAKE3_CHUNK_SIZE + block * BLAKE3_BLOCK_SIZE;
+		struct blake3_cursor *cursor = &pieces->lanes[i];
+		const u8 *in;
+
+		if (i && !block)
+			*cursor = cursor[-1];
+		if (buffered && !i) {
+			in = blake3_block(tree, 0);
+		} else {
+			in = blake3_seek(cursor, pos);
+			if (likely(cursor->end - pos >= BLAKE3_BLOCK_SIZE)) {
+				span = min(span, cursor->end - pos);
+			} else {
+				if (ncopies == ARRAY_SIZE(pieces->copies)) {
+					job->nlanes = lane;
+					blake3_job_blocks(job, tree->key, block, 1);
+					blake3_run_job(&walk->run, job);
+					lane = 0;
+					ncopies = 0;
+				}
+				in = pieces->copies[ncopies];
+				blake3_gather(cursor, pos, pieces->copies[ncopies++],
+					      BLAKE3_BLOCK_SIZE);
+				pieces->ncopies = max(pieces->ncopies, ncopies);
+				span = BLAKE3_BLOCK_SIZE;
+			}
+		}
+		job->in[lane] = in;
+		job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
+		job->counter[lane] = counter + i;
+	}
+	job->nlanes = lane;
+	blake3_job_blocks(job, tree->key, block, span / BLAKE3_BLOCK_SIZE);
+	blake3_run_job(&walk->run, job);
+	return block + span / BLAKE3_BLOCK_SIZE;
+}
+#endif /* !BLAKE3_MAINLINE */
+
 /*
  * Compress blocks @start to @end of the messages, counted from the beginning of
  * the tree, and push the chunks they belong to.  @in is where the input stands
@@ -318,6 +384,13 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 			next = min(next, tail);
 		if (first >= last)
 			continue;
+#ifndef BLAKE3_MAINLINE
+		if (walk->pieces) {
+			next = blake3_run_pieces(walk, origin, counter, first, last, block, next,
+						 buffered);
+			continue;
+		}
+#endif
 
 		for (msg = 0; msg < tree->nmsgs; msg++) {
 			size_t pos = origin + block * BLAKE3_BLOCK_SIZE;
@@ -381,6 +454,19 @@ static bool blake3_blocks(struct blake3_walk *walk, const u8 *const in[], u64 st
 	return true;
 }
 
+/* Copy @len bytes at @pos in the input of hash @msg to @out. */
+static __always_inline void blake3_read(struct blake3_walk *walk, const u8 *const in[],
+					unsigned int msg, size_t pos, u8 *out, size_t len)
+{
+#ifndef BLAKE3_MAINLINE
+	if (walk->pieces) {
+		blake3_gather(walk->pieces->lanes, pos, out, len);
+		return;
+	}
+#endif
+	memcpy(out, in[msg] + pos, len);
+}
+
 /* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
 static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], size_t len)
 {
@@ -393,8 +479,8 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 
 	/* Fill the waiting block, as far as the input goes. */
 	for (msg = 0; held && msg < tree->nmsgs; msg++)
-		memcpy(blake3_block(tree, msg) + held, in[msg],
-		       min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
+		blake3_read(walk, in, msg, 0, blake3_block(tree, msg) + held,
+			    min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
 
 	if (!blake3_blocks(walk, in, start, end))
 		return false;
@@ -410,7 +496,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 		return false;
 	for (msg = 0; msg < tree->nmsgs; msg++) {
 		memset(blake3_block(tree, msg), 0, BLAKE3_BLOCK_SIZE);
-		memcpy(blake3_block(tree, msg), in[msg] + len - rest, rest);
+		blake3_read(walk, in, msg, len - rest, blake3_block(tree, msg), rest);
 	}
 	return true;
 }
@@ -479,6 +565,18 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 }
 
 #ifndef BLAKE3_MAINLINE
+/* Absorb the @len bytes of @pieces into one hash. */
+void blake3_tree_absorbv(struct blake3_tree *tree, struct blake3_pieces *pieces, size_t len)
+{
+	struct blake3_walk walk __uninitialized;
+
+	blake3_walk_begin(&walk, tree);
+	walk.pieces = pieces;
+	if (len && !blake3_walk_input(&walk, NULL, len))
+		blake3_spoil(tree);
+	blake3_run_end(&walk.run);
+}
+
 /* Absorb a subtree of @len bytes into one hash that is at a multiple of @len. */
 void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len)
 {

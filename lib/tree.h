@@ -35,6 +35,7 @@
 #define _BLAKE3_TREE_H
 
 #include "blake3_job.h"
+#include "lib/pieces.h"
 
 /* The most messages that one tree can take in step.  A kernel has no stack for more. */
 #ifndef BLAKE3_MAX_MESSAGES
@@ -161,6 +162,7 @@ static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake
 
 void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 			size_t len, u8 out[][BLAKE3_HASH_SIZE]);
+void blake3_tree_absorbv(struct blake3_tree *tree, struct blake3_pieces *pieces, size_t len);
 void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len);
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len);

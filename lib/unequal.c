@@ -227,7 +227,7 @@ void blake3_finup_unequal(const struct blake3_ctx *prefix, const u8 *const in[],
 	group.nnodes = 0;
 	for (i = 0; i < n; i++) {
 		if (mode.len || len[i] > BLAKE3_SHORT_MESSAGE)
-			blake3_absorb_many(&mode, in + i, len[i], 1, out + i);
+			blake3_absorb_many(&mode, NULL, 0, in + i, len[i], 1, out + i);
 		else
 			blake3_add_message(&group, in[i], len[i], out[i]);
 	}

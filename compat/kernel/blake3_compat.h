@@ -26,6 +26,7 @@
 #include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/string.h>
+#include <linux/uio.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)

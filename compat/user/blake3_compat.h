@@ -15,12 +15,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include <crypto/blake3.h>
 
 typedef uint8_t u8;
 typedef uint32_t u32;
 typedef uint64_t u64;
+
+#define kvec	iovec
 
 #define EXPORT_SYMBOL_GPL(symbol)
 #define BLAKE3_EXPORT_FOR_TESTS(symbol)

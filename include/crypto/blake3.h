@@ -53,6 +53,15 @@ struct blake3_ctx {
 void blake3_init(struct blake3_ctx *ctx);
 
 /**
+ * blake3_init_key() - start a keyed hash
+ * @ctx: the context to set up
+ * @key: the secret key
+ *
+ * Context: Any context.
+ */
+void blake3_init_key(struct blake3_ctx *ctx, const uint8_t key[BLAKE3_KEY_SIZE]);
+
+/**
  * blake3_update() - absorb more input
  * @ctx: the hash in progress
  * @in: the input, at any alignment; may be NULL if @len is 0
@@ -103,15 +112,90 @@ void blake3(const void *in, size_t len, uint8_t out[BLAKE3_HASH_SIZE]);
 void blake3_finup_many(const struct blake3_ctx *prefix, const uint8_t *const in[],
 		       size_t len, size_t n, uint8_t out[][BLAKE3_HASH_SIZE]);
 
-#ifndef BLAKE3_MAINLINE
 /**
- * blake3_init_key() - start a keyed hash
- * @ctx: the context to set up
- * @key: the secret key
+ * blake3_finup_headed() - hash many messages, each after a short head of its own
+ * @prefix: the mode and the input that comes before each head; NULL for a plain
+ *	    hash with no prefix.  It is not changed.
+ * @heads: the heads, such as sector numbers, one after another
+ * @head_len: length of each head in bytes
+ * @in: the messages
+ * @len: length of each message in bytes
+ * @n: number of heads, and of messages
+ * @out: receives one digest for each message; must not overlap the input
+ *
+ * This is blake3_finup_many() with a head between the prefix and each message.
  *
  * Context: Any context.
  */
-void blake3_init_key(struct blake3_ctx *ctx, const uint8_t key[BLAKE3_KEY_SIZE]);
+void blake3_finup_headed(const struct blake3_ctx *prefix, const void *heads, size_t head_len,
+			 const uint8_t *const in[], size_t len, size_t n,
+			 uint8_t out[][BLAKE3_HASH_SIZE]);
+
+#ifndef BLAKE3_MAINLINE
+/**
+ * blake3_keyed() - compute a keyed hash, or MAC, in one call
+ * @key: the secret key
+ * @in: the input, at any alignment; may be NULL if @len is 0
+ * @len: length of @in in bytes
+ * @out: receives the digest
+ *
+ * Context: Any context.
+ */
+void blake3_keyed(const uint8_t key[BLAKE3_KEY_SIZE], const void *in, size_t len,
+		  uint8_t out[BLAKE3_HASH_SIZE]);
+
+#ifdef __KERNEL__
+struct bio;
+struct bvec_iter;
+struct kvec;
+struct scatterlist;
+
+/**
+ * blake3_updatev() - absorb more input that lies in pieces
+ * @ctx: the hash in progress
+ * @pieces: the input, in order.  A piece may have any length and alignment, and
+ *	    its address may be NULL if its length is 0.  In userspace, this is an
+ *	    array of struct iovec, from <sys/uio.h>.
+ * @n: number of pieces
+ *
+ * The effect is that of blake3_update() on each piece, but the chunks of all
+ * pieces are hashed side by side.  Give it 32 KiB or more where you can.
+ *
+ * Context: Any context.
+ */
+void blake3_updatev(struct blake3_ctx *ctx, const struct kvec *pieces, size_t n);
+
+/**
+ * blake3_update_sg() - absorb more input from a scatterlist
+ * @ctx: the hash in progress
+ * @sg: the list, whose pages may be in high memory
+ * @skip: number of bytes to pass over at the start of the list
+ * @len: number of bytes to absorb
+ *
+ * Context: Any context.
+ * Return: 0, or -EINVAL with @ctx unchanged if the list is too short.
+ */
+int __must_check blake3_update_sg(struct blake3_ctx *ctx, struct scatterlist *sg, size_t skip,
+				  size_t len);
+
+/**
+ * blake3_update_bio() - absorb the data of a bio
+ * @ctx: the hash in progress
+ * @bio: the bio, whose pages may be in high memory
+ * @start: the part to absorb, which is not changed.  For all of a bio, give the
+ *	   address of its bi_iter, or once it is submitted, of an earlier copy.
+ *
+ * Context: Any context.
+ * Return: 0, or -EINVAL with @ctx unchanged if the bio has a size but no pages,
+ * as a discard has.
+ */
+int __must_check blake3_update_bio(struct blake3_ctx *ctx, struct bio *bio,
+				   const struct bvec_iter *start);
+#else
+struct iovec;
+
+void blake3_updatev(struct blake3_ctx *ctx, const struct iovec *pieces, size_t n);
+#endif
 
 /**
  * blake3_init_derive_key() - start a key derivation

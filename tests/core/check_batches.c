@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * blake3_finup_many() and blake3_finup_unequal(), for any count, length and prefix.
+ * The calls for batches, for any count, length and prefix.
  */
 #include <stdlib.h>
 
 #include "harness.h"
 
 /* The prefix is @unseen imaginary bytes and then @salt real ones. */
-static void try_batch(u64 unseen, size_t salt, size_t len, size_t n)
+static void try_headed(u64 unseen, size_t salt, size_t head, size_t len, size_t n)
 {
+	const u8 *heads = random_input(n * head);
 	u8 (*want)[32] = malloc(32 * n + 1), (*got)[32] = malloc(32 * n + 32);
 	const u8 **in = malloc(sizeof(*in) * n + 1);
 	bool no_prefix = !unseen && !salt && below(2);
-	u8 *whole = malloc(salt + len + 1);
-	struct blake3_ctx prefix, before;
+	u8 *whole = malloc(salt + head + len + 1);
+	struct blake3_ctx prefix, before, *from = no_prefix ? NULL : &prefix;
 	struct ref_hash ref = start_hash(&prefix);
 
-	describe("%zu messages of %zu bytes after %#llx + %zu", n, len,
+	describe("%zu messages of %zu + %zu bytes after %#llx + %zu", n, head, len,
 		 (unsigned long long)unseen, salt);
 	if (no_prefix)
 		ref = ref_plain();
@@ -27,12 +28,16 @@ static void try_batch(u64 unseen, size_t salt, size_t len, size_t n)
 
 	for (size_t i = 0; i < n; i++) {
 		in[i] = i && !below(16) ? in[i - 1] : random_input(len);
-		memcpy(whole + salt, in[i], len);
-		ref_output(&ref, whole, salt + len, 0, want[i], 32);
+		memcpy(whole + salt, heads + i * head, head);
+		memcpy(whole + salt + head, in[i], len);
+		ref_output(&ref, whole, salt + head + len, 0, want[i], 32);
 	}
 	for_each_backend() {
 		memset(got, 0xa5, 32 * n + 32);
-		blake3_finup_many(no_prefix ? NULL : &prefix, in, len, n, got);
+		if (head)
+			blake3_finup_headed(from, heads, head, in, len, n, got);
+		else
+			blake3_finup_many(from, in, len, n, got);
 		expect_bytes(got, want, 32 * n);
 		expect_filled(got + n, 0xa5, 32);
 		expect(!memcmp(&before, &prefix, sizeof(prefix)));
@@ -41,6 +46,11 @@ static void try_batch(u64 unseen, size_t salt, size_t len, size_t n)
 	free(in);
 	free(got);
 	free(want);
+}
+
+static void try_batch(u64 unseen, size_t salt, size_t len, size_t n)
+{
+	try_headed(unseen, salt, 0, len, n);
 }
 
 CHECK(batch_of_each_size)
@@ -91,6 +101,25 @@ CHECK(batch_with_deep_stacks)
 		}
 	}
 	try_batch(-(u64)(8 * KIB), 1, 8 * KIB - 2, 3);
+}
+
+CHECK(batches_with_heads)
+{
+	/* As dm-integrity has them, with and without its salt. */
+	for (size_t n = 0; n <= 35; n++)
+		try_headed(0, 16 * below(2), 8, 512 << below(4), n);
+
+	for (unsigned int n = rounds(300); n; n--)
+		try_headed(0, random_len(200), random_len(200), random_len(700),
+			   below(n % 50 ? 40 : 600));
+
+	for (unsigned int n = rounds(300); n; n--) {
+		u64 ones = ((1ULL << below(52)) - 1) << 11;
+		size_t salt = n % 3 ? random_len(2 * KIB) : 2 * KIB - below(70);
+
+		try_headed(n % 2 ? ones : 0, salt, random_len(n % 4 ? 70 : 9 * KIB),
+			   random_len(n % 5 ? 5 * KIB : 70), below(20));
+	}
 }
 
 static void try_unequal(size_t salt, const size_t len[], size_t n)

@@ -10,13 +10,18 @@ static void try_one_call(size_t len)
 {
 	const struct ref_hash ref = ref_plain();
 	const u8 *in = random_input(len);
-	u8 want[32], got[32];
+	const u8 *key = random_input(32);
+	const struct ref_hash keyed = ref_keyed(key);
+	u8 want[32], mac[32], got[32];
 
 	describe("%zu bytes in one call", len);
+	ref_output(&keyed, in, len, 0, mac, 32);
 	ref_output(&ref, in, len, 0, want, 32);
 	for_each_backend() {
 		blake3(len ? in : NULL, len, got);
 		expect_bytes(got, want, 32);
+		blake3_keyed(key, len ? in : NULL, len, got);
+		expect_bytes(got, mac, 32);
 	}
 }
 

@@ -83,6 +83,7 @@ CHECK(lanes_stay_wide)
 	static const size_t firsts[] = { 0, 1, 32, 1000, 1024, 3072, 5000 };
 	static u8 buf[BLAKE3_BUFFER_SIZE];
 	struct blake3_buffered hash;
+	struct iovec pieces[128];
 	struct blake3_ctx ctx;
 
 	for (size_t i = 0; i < ARRAY_SIZE(firsts); i++) {
@@ -100,6 +101,12 @@ CHECK(lanes_stay_wide)
 			watch = (struct watch) {};
 			for (int n = 0; n < 64; n++)
 				blake3_buffered_update(&hash, noise, 4 * KIB);
+			expect_lanes(blake3_active->lanes * 5 / 8);
+
+			watch = (struct watch) {};
+			for (size_t n = 0; n < ARRAY_SIZE(pieces); n++)
+				pieces[n] = (struct iovec) { noise, i % 2 ? 1448 : 4 * KIB };
+			blake3_updatev(&ctx, pieces, ARRAY_SIZE(pieces));
 			expect_lanes(blake3_active->lanes * 5 / 8);
 		}
 	}

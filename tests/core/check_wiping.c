@@ -69,6 +69,20 @@ static void update(void)
 	blake3_update(&ctx, secret, secret_len);
 }
 
+static void keyed(void)
+{
+	blake3_keyed(secret, secret, secret_len, output);
+}
+
+static void in_pieces(void)
+{
+	struct iovec pieces[30];
+
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++)
+		pieces[i] = (struct iovec) { (void *)secret + i, secret_len / 39 };
+	blake3_updatev(&ctx, pieces, ARRAY_SIZE(pieces));
+}
+
 static void final(void)
 {
 	blake3_final(&ctx, output);
@@ -91,6 +105,13 @@ static void batch(void)
 	blake3_finup_many(&ctx, in, secret_len, ARRAY_SIZE(in), (void *)output);
 }
 
+static void headed(void)
+{
+	const u8 *in[3] = { secret, secret + 1, secret + 2 };
+
+	blake3_finup_headed(&ctx, secret, 40, in, secret_len, ARRAY_SIZE(in), (void *)output);
+}
+
 static void unequal(void)
 {
 	const u8 *in[] = { secret, secret + 1, secret + 2 };
@@ -111,7 +132,8 @@ static const struct call {
 } calls[] = {
 	{ "blake3", one_call }, { "init_derive_key", derive_key }, { "update", update },
 	{ "final", final }, { "xof", expand }, { "finup", finup }, { "batch", batch },
-	{ "unequal", unequal }, { "hash_subtree", subtree },
+	{ "unequal", unequal }, { "hash_subtree", subtree }, { "keyed", keyed },
+	{ "updatev", in_pieces }, { "headed", headed },
 };
 
 #define RESIDUE_SIZE	(16 * KIB)

@@ -6,6 +6,7 @@
  */
 #include <crypto/blake3.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
@@ -19,6 +20,7 @@ static void use_secrets(size_t len)
 	const uint8_t *in[19];
 
 	blake3(secret, len, out);
+	blake3_keyed(secret, secret, len % 3000, out);
 	blake3_init_derive_key(&ctx, secret, len % 3000);
 	blake3_hash_subtree(&ctx, 0, secret, 2048, &subtree);
 	blake3_append_subtree(&ctx, &subtree);
@@ -32,6 +34,8 @@ static void use_secrets(size_t len)
 	blake3_finup_unequal(&ctx, in, (size_t []){ len % 9000, len / 7, 65 }, 3, (void *)out);
 	blake3_update(&ctx, secret, 32);
 	blake3_finup_many(&ctx, in, len % 4097, 1 + len % 19, (void *)out);
+	blake3_finup_headed(&ctx, secret, 40, in, len % 1025, 3, (void *)out);
+	blake3_updatev(&ctx, (struct iovec []){ { secret, len / 3 }, { secret, len / 5 } }, 2);
 	blake3_update(&ctx, secret, len);
 	blake3_xof(&ctx, len, out, len % sizeof(out));
 	blake3_final(&ctx, out);

@@ -37,7 +37,7 @@ def test_check(build, check):
 @pytest.mark.parametrize("build", CPUS, ids=str)
 def test_each_emulated_cpu(build):
     for check in ("random_pieces", "random_batches", "salted_blocks", "extended_output",
-                  "input_at_guard_pages", "output_at_guard_pages"):
+                  "scattered_input", "input_at_guard_pages", "output_at_guard_pages"):
         assert build.run("checks", check, build.effort).split() == CPUS[build].split()
 
 

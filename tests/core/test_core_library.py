@@ -138,7 +138,9 @@ def after_final(library, calls):
 
 @pytest.mark.parametrize("calls", [
     "lib.blake3_update(ctx, b'abc', n(3))",
+    "lib.blake3_updatev(ctx, None, n(0))",
     "lib.blake3_final(ctx, out)",
+    "lib.blake3_finup_headed(ctx, b'a', n(1), (ctypes.c_char_p * 1)(b'abc'), n(3), n(1), out)",
     "lib.blake3_xof(ctx, n(0), out, n(32))",
     "lib.blake3_finup_many(ctx, (ctypes.c_char_p * 1)(b'abc'), n(3), n(1), out)",
     "lib.blake3_finup_unequal(ctx, (ctypes.c_char_p * 1)(b'abc'), (n * 1)(3), n(1), out)",

@@ -9,7 +9,8 @@
 static const struct blake3_backend blake3_x86_backends[] = {
 	{ "sse2",	"sse2",		BLAKE3_SSE2,		16, 2, true },
 	{ "sse41",	"sse41",	BLAKE3_SSE41,		16, 2, true },
-	{ "avx2",	"avx2",		BLAKE3_AVX2,		16, 2, true },
+	{ "avx2",	"avx2:8",	BLAKE3_AVX2_8,		16, 2, true },
+	{ "avx2",	"avx2:16",	BLAKE3_AVX2_16,		16, 2, false },
 	{ "avx512",	"avx512:8",	BLAKE3_AVX512_8,	16, 2, true },
 	{ "avx512",	"avx512:16",	BLAKE3_AVX512_16,	16, 2, true },
 	{ "avx512",	"avx512:32",	BLAKE3_AVX512_32,	32, 2, false },
@@ -27,7 +28,7 @@ static enum blake3_x86_variant blake3_x86_limit(void)
 		return BLAKE3_SSE41;
 	if (!boot_cpu_has(X86_FEATURE_AVX512F) || !boot_cpu_has(X86_FEATURE_AVX512VL) ||
 	    !cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL))
-		return BLAKE3_AVX2;
+		return BLAKE3_AVX2_16;
 	return BLAKE3_AVX512_ZEN4;
 }
 
@@ -89,23 +90,35 @@ static enum blake3_x86_variant blake3_avx512_variant(void)
 	return BLAKE3_AVX512_32;
 }
 
+/* Of the variants with the same instructions as @variant, the one that suits this CPU. */
+static enum blake3_x86_variant blake3_x86_suited(enum blake3_x86_variant variant)
+{
+	if (variant >= BLAKE3_AVX512_8)
+		return blake3_avx512_variant();
+	if (variant >= BLAKE3_AVX2_8)
+		return blake3_cpu_family() == 0x1a ? BLAKE3_AVX2_16 : BLAKE3_AVX2_8;
+	return variant;
+}
+
 static const struct blake3_backend *blake3_arch_best(void)
 {
-	enum blake3_x86_variant limit = blake3_x86_limit();
-
-	return &blake3_x86_backends[limit > BLAKE3_AVX2 ? blake3_avx512_variant() : limit];
+	return &blake3_x86_backends[blake3_x86_suited(blake3_x86_limit())];
 }
 
 #ifndef BLAKE3_MAINLINE
-/* This CPU's own variant comes first, and then the others from the widest. */
+/* They go from the widest, but in each instruction set this CPU's own variant comes first. */
 const struct blake3_backend *blake3_arch_backend(unsigned int index)
 {
-	const struct blake3_backend *best = blake3_arch_best();
-	unsigned int limit = blake3_x86_limit(), next = limit - index;
+	unsigned int limit = blake3_x86_limit(), next = limit - index, suited;
 
 	if (index > limit)
 		return NULL;
-	return index ? &blake3_x86_backends[next + (next >= best->variant)] : best;
+	if (!index)
+		return blake3_arch_best();
+	suited = blake3_x86_suited(next);
+	if (strcmp(blake3_x86_backends[next].name, blake3_x86_backends[next + 1].name))
+		return &blake3_x86_backends[suited];
+	return &blake3_x86_backends[next + (next >= suited)];
 }
 #endif
 

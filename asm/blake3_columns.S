@@ -17,6 +17,9 @@
  *    cycles.
  *  - SSE and AVX2 keep the message in the scratch space too.  They also need a
  *    temporary to rotate, so word 8 is parked there while A8 serves as one.
+ *  - With two sets, AVX2 has even the states IN_MEMORY.  During the rounds only
+ *    words 4 to 7 of each stay in registers, and two Gs at a time fetch the rest.
+ *    The extra loads and stores pay where the latency is two cycles.
  */
 #include "blake3_vector.S"
 
@@ -30,7 +33,7 @@
 
 	.text
 
-/* Below AVX-512, the lanes' inputs.  IN0 takes the place of CVS. */
+/* With one set below AVX-512, the lanes' inputs.  IN0 takes the place of CVS. */
 .set	IN0, %r8
 .set	IN1, %r10
 .set	IN2, %r11
@@ -46,14 +49,24 @@
 .set	SETS, \sets
 .set	LANES, VL / 4
 .set	IN_REGS, ISA == AVX512 && SETS == 1
+.set	IN_MEMORY, ISA < AVX512 && SETS == 2
+.set	PARKING, ISA < AVX512 && SETS == 1
 .set	PARKED, 16 * VL
-.set	LAZY, ISA == SSE41 || ISA == AVX2
+.set	LAZY, PARKING && ISA != SSE2
 .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	_alias	A\i, \i
 .endr
 .if ISA == AVX512
 	_alias_high M, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 	_alias_high B, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+.elseif IN_MEMORY
+  .irp i, 0, 1, 2, 3, 9, 10
+	_alias	B\i, \i
+  .endr
+	_alias	B4, 12
+	_alias	B5, 13
+	_alias	B6, 14
+	_alias	B7, 15
 .endif
 .endm
 
@@ -76,6 +89,42 @@
 .endif
 .endm
 
+/* Where a state that is IN_MEMORY lies, after the two messages. */
+#define STATE(s, word)	(32+16*s+word)*VL(SCRATCH)
+
+/* Fetch words \from to \to of state \s into their registers in \set; or put them back. */
+.macro	_fetch	set, s, from, to
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  .if \from <= \i && \i <= \to
+	vmovaps	STATE(\s, \i), \set\i
+  .endif
+.endr
+.endm
+
+.macro	_put	set, s, from, to
+.irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  .if \from <= \i && \i <= \to
+	vmovaps	\set\i, STATE(\s, \i)
+  .endif
+.endr
+.endm
+
+/*
+ * As _each_set, for a \macro that reads the first \reads words of a state and
+ * writes words \from to \to.  States that are IN_MEMORY take turns in A0 to A15.
+ */
+.macro	_each_state macro, reads, from, to
+.if IN_MEMORY
+  .irp s, 0, 1
+	_fetch	A, \s, 0, (\reads-1)
+	\macro	A, \s
+	_put	A, \s, \from, \to
+  .endr
+.else
+	_each_set \macro
+.endif
+.endm
+
 .macro	_add_word set, s, word, a
 .if IN_REGS
 	vpaddd	M\word, A\a, A\a
@@ -95,7 +144,7 @@
  * SSE2.
  */
 .macro	_add_state set, src, dst
-.if ISA == AVX512 || \dst != 8
+.if !PARKING || \dst != 8
 	_op	paddd, \set\src, \set\dst, \set\dst
 .elseif !LAZY
 	_op	paddd, PARKED(SCRATCH), A\src, A8
@@ -140,6 +189,26 @@
 	_each_set _mix2, \rb, \c2, \d2, \b2, \c3, \d3, \b3
 .endm
 
+/* Two whole Gs of a state that is IN_MEMORY, with a, c and d in borrowed registers. */
+.macro	_two_gs	set, s, m0, n0, m1, n1, a0, b0, c0, d0, a1, b1, c1, d1
+	vmovaps	STATE(\s, \a0), A0
+	vmovaps	STATE(\s, \a1), A1
+	vmovaps	STATE(\s, \d0), A9
+	vmovaps	STATE(\s, \d1), A10
+	vmovaps	STATE(\s, \c0), A2
+	vmovaps	STATE(\s, \c1), A3
+	_absorb2 \set, \s, 16, \m0, 0, \b0, 9, \m1, 1, \b1, 10
+	_mix2	\set, \s, 12, 2, 9, \b0, 3, 10, \b1
+	_absorb2 \set, \s, 8, \n0, 0, \b0, 9, \n1, 1, \b1, 10
+	vmovaps	A0, STATE(\s, \a0)
+	vmovaps	A1, STATE(\s, \a1)
+	vmovaps	A9, STATE(\s, \d0)
+	vmovaps	A10, STATE(\s, \d1)
+	_mix2	\set, \s, 7, 2, 9, \b0, 3, 10, \b1
+	vmovaps	A2, STATE(\s, \c0)
+	vmovaps	A3, STATE(\s, \c1)
+.endm
+
 #define G0	0, 4, 8, 12
 #define G1	1, 5, 9, 13
 #define G2	2, 6, 10, 14
@@ -151,7 +220,16 @@
 
 /* \n rounds, the first with the message words in the order given. */
 .macro	_rounds_from n, w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, wa, wb, wc, wd, we, wf
-.if LAZY
+.if IN_MEMORY
+	_two_gs	A, 0, \w0, \w1, \w2, \w3, G0, G1
+	_two_gs	A, 0, \w4, \w5, \w6, \w7, G2, G3
+	_two_gs	B, 1, \w0, \w1, \w2, \w3, G0, G1
+	_two_gs	B, 1, \w4, \w5, \w6, \w7, G2, G3
+	_two_gs	A, 0, \w8, \w9, \wa, \wb, G4, G5
+	_two_gs	A, 0, \wc, \wd, \we, \wf, G6, G7
+	_two_gs	B, 1, \w8, \w9, \wa, \wb, G4, G5
+	_two_gs	B, 1, \wc, \wd, \we, \wf, G6, G7
+.elseif LAZY
 	_half_g	16, 12,	\w0, \w6, \w4, \w2, G0, G3, G2, G1
 	_half_g	8, 7,	\w1, \w7, \w5, \w3, G0, G3, G2, G1
 	_half_g	16, 12,	\wc, \we, \w8, \wa, G6, G7, G4, G5
@@ -171,8 +249,11 @@
 .endif
 .endm
 
-/* Fill words 8 to 15 of the state, but for the counter's low word. */
+/* Fill words 8 to 15 of the state.  The extendable output does its own counting. */
 .macro	_start_block set, s, unused
+.if !EXPAND
+	_v	movups, BLAKE3_JOB_COUNTER+\s*VL(JOB,LANE,4), \set\()12
+.endif
 	_splat	.Liv(%rip), \set\()8
 	_splat	.Liv+4(%rip), \set\()9
 	_splat	.Liv+8(%rip), \set\()10
@@ -194,15 +275,19 @@
 .endm
 
 .macro	_compress
-	_each_set _start_block
-.if ISA < AVX512
+	_each_state _start_block, 0, 8, 15
+.if PARKING
 	_v	movaps, A8, PARKED(SCRATCH)
+.elseif IN_MEMORY
+	_each_set _fetch, 4, 7
 .endif
 	_rounds_from 7, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-.if ISA < AVX512
+.if PARKING
 	_v	movaps, PARKED(SCRATCH), A8
+.elseif IN_MEMORY
+	_each_set _put, 4, 7
 .endif
-	_each_set _finish_block
+	_each_state _finish_block, 16, 0, 7
 .endm
 
 .macro	_load_key set, s, unused
@@ -241,9 +326,9 @@
 .endm
 
 /* Load or store the chaining values, in registers narrower than zmm. */
-.macro	_move_cv how
-	\how	_find_cv, CVS, 0, 0, A0, A1, A2, A3, A8, A9
-	\how	_find_cv, CVS, 16, 0, A4, A5, A6, A7, A8, A9
+.macro	_move_cv how, s
+	\how	_find_cv, CVS, 0, (\s*LANES), A0, A1, A2, A3, A8, A9
+	\how	_find_cv, CVS, 16, (\s*LANES), A4, A5, A6, A7, A8, A9
 .endm
 
 /* Load 32 bytes from \lane, and into a zmm register from \lane + 4 too. */
@@ -293,7 +378,7 @@
 	_load8	_find_cv, CVS, 0, (\s*LANES), \
 		\set\()0, \set\()1, \set\()2, \set\()3, \set\()4, \set\()5, \set\()6, \set\()7
 .else
-	_move_cv _load4
+	_move_cv _load4, \s
 .endif
 .endm
 
@@ -322,7 +407,7 @@
 	_store_parts (\s*LANES+2), \set\()2, \set\()6
 	_store_parts (\s*LANES+3), \set\()3, \set\()7
 .else
-	_move_cv _store4
+	_move_cv _store4, \s
 .endif
 .endm
 
@@ -352,6 +437,11 @@
 	_load8	_find_in, OFFSET, 4*\word, (\s*LANES), \
 		B8, B9, B10, B11, B12, B13, B14, B15
 	_spill	(16*\s+\word), B8, B9, B10, B11, B12, B13, B14, B15
+  .endr
+.elseif IN_MEMORY
+  .irp word, 0, 4, 8, 12
+	_load4	_find_in, OFFSET, 4*\word, (\s*LANES), A8, A9, A10, A11, A12, A13
+	_spill	(16*\s+\word), A8, A9, A10, A11
   .endr
 .else
   .irp word, 0, 4, 8, 12
@@ -383,12 +473,12 @@
 
 /*
  * The lanes are too many short streams for the hardware to prefetch.  Up to 32
- * misses at once would stall the CPU, so with AVX-512 each of the seven rounds
- * takes its share of the lanes.  The others prefetch in the middle of the block,
- * where the load ports have time to spare.
+ * misses at once would stall the CPU, so each of the seven rounds takes its
+ * share of the lanes.  A routine that holds its lanes in registers prefetches in
+ * the middle of the block, where the load ports have time to spare.
  */
 .macro	_prefetch round
-.if ISA == AVX512
+.if !PARKING
   .if \round == 0
 	mov	BLAKE3_JOB_PREFETCH(JOB), %r10d
 	add	OFFSET, %r10
@@ -406,10 +496,6 @@
 .endif
 .endm
 
-.macro	_load_counters set, s, unused
-	_v	movups, BLAKE3_JOB_COUNTER+\s*VL(JOB,LANE,4), \set\()12
-.endm
-
 /* void \name(const struct blake3_job *job, size_t first_lane, simd); */
 .macro	_columns name, isa, vl, sets
 	_setup	\isa, \vl, \sets
@@ -418,8 +504,8 @@
 SYM_FUNC_START(\name)
 .if IN_REGS
 	_enter	%rdx, 0
-.elseif ISA == AVX512
-	_enter	%rdx, 32
+.elseif SETS == 2
+	_enter	%rdx, (BLAKE3_SCRATCH_SIZE/VL)
 .else
 	_enter	%rdx, 17, (LANES-3)	/* IN3 and up are callee-saved */
 .endif
@@ -427,25 +513,24 @@ SYM_FUNC_START(\name)
 	mov	BLAKE3_JOB_KEY(JOB), %r11
 	test	%r11, %r11
 	jz	.Lresume_\name
-	_each_set _load_key
+	_each_state _load_key, 0, 0, 7
 	jmp	.Lready_\name
 .Lresume_\name:
-	_each_set _load_cvs
+	_each_state _load_cvs, 0, 0, 7
 .Lready_\name:
-.if ISA < AVX512
+.if PARKING
 	_each_lane _hold_lane
 .endif
 
 	_begin_blocks \name
 	_each_set _load_message
-	_each_set _load_counters
 	_compress
 	_end_blocks \name
 
-.if ISA < AVX512
+.if PARKING
 	mov	BLAKE3_JOB_CVS(JOB), CVS
 .endif
-	_each_set _store_cvs
+	_each_state _store_cvs, 8, 0, -1
 	_leave	A0
 SYM_FUNC_END(\name)
 .endm
@@ -453,6 +538,7 @@ SYM_FUNC_END(\name)
 	_columns blake3_columns4_sse2,		SSE2,	16, 1
 	_columns blake3_columns4_sse41,		SSE41,	16, 1
 	_columns blake3_columns8_avx2,		AVX2,	32, 1
+	_columns blake3_columns16_avx2,		AVX2,	32, 2
 	_columns blake3_columns8_avx512,	AVX512,	32, 1
 	_columns blake3_columns16_avx512,	AVX512,	64, 1
 	_columns blake3_columns32_avx512,	AVX512,	64, 2

@@ -20,7 +20,7 @@ static void __init blake3_report_bad_backend(void)
 {
 	const struct blake3_backend *backend;
 	unsigned int i, len = 0;
-	char usable[80];
+	char usable[128];
 
 	for (i = 0; (backend = blake3_usable_backend(i)); i++)
 		len += scnprintf(usable + len, sizeof(usable) - len, " %s", backend->id);

@@ -24,12 +24,12 @@ def valgrind(tmp_path, backend, *args):
                        f"--error-exitcode={REPORTED}", NATIVE.program("secrets"), *args)
 
 
-@pytest.mark.parametrize("backend", ["generic", "sse2", "sse41", "avx2"])
+@pytest.mark.parametrize("backend", ["generic", "sse2", "sse41", "avx2:8", "avx2:16"])
 def test_valgrind_reports_nothing(backend, tmp_path):
     done = valgrind(tmp_path, backend)
     if "ignoring BLAKE3_BACKEND" in done.stderr:
         pytest.skip(f"this CPU cannot run {backend}")
-    assert (done.returncode, done.stdout, done.stderr) == (0, f"{backend}\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, f"{backend.partition(':')[0]}\n", "")
 
 
 def test_valgrind_reports_a_branch_on_the_digest(tmp_path):

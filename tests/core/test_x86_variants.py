@@ -5,8 +5,8 @@ import pytest
 
 from tests.core.builds import NATIVE
 
-EVERY = {"generic", "sse2", "sse41", "avx2", "avx512:8", "avx512:16", "avx512:32", "avx512:zen4",
-         "avx512:zen5"}
+EVERY = {"generic", "sse2", "sse41", "avx2:8", "avx2:16", "avx512:8", "avx512:16", "avx512:32",
+         "avx512:zen4", "avx512:zen5"}
 # The value of EAX in leaf 1 of CPUID, the choice in a kernel, and that in a process.
 CPUS = {
     "skylake-x": ("00050654", "8", "16"),
@@ -29,10 +29,11 @@ CPUS = {
 }
 
 
-def best(*args):
+def best(*args, name="avx512"):
     offered = NATIVE.run("x86_variants", *args).split()
     assert sorted(offered) == sorted(EVERY)
-    return offered[0]
+    assert offered[0].startswith("avx512")
+    return next(variant for variant in offered if variant.startswith(name))
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -40,6 +41,8 @@ def test_variant_by_model(cpu):
     signature, in_kernel, in_process = CPUS[cpu]
     assert best(signature, "kernel") == f"avx512:{in_kernel}"
     assert best(signature, "process") == f"avx512:{in_process}"
+    two_states = cpu.startswith(("zen5", "zen6"))
+    assert best(signature, "kernel", name="avx2") == ("avx2:16" if two_states else "avx2:8")
 
 
 def test_the_kernel_may_mark_any_model():

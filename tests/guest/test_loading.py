@@ -18,7 +18,7 @@ from tests.guest.matrix import (
 
 NAMES = {"blake3": None, "blake3-keyed": 32, "blake3-derive-key": 9}
 KNOWN = ("generic", "sse2", "sse41", "avx2", "avx512", "avx512:16", "neon", "arm", "rvv")
-NONSENSE = ("fastest", "AVX2", "avx", "sse2x", "avx2:8")
+NONSENSE = ("fastest", "AVX2", "avx", "sse2x", "avx2:4")
 
 
 def first_use(name):

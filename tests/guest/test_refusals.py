@@ -55,7 +55,7 @@ def test_the_self_test_refuses_a_faulty_backend(tmp_path):
         "cure": f"insmod /{routine}.ko backend=generic; {exercise().install(guest, 'exercise')}"})
     for routine in routines:
         results[routine].check()
-        assert "self-test of backend avx2 failed" in results[routine].log, routine
+        assert "self-test of backend avx2:8 failed" in results[routine].log, routine
     exercise().verify(results["cure"].check())
 
 

@@ -19,7 +19,7 @@ CASES = [(folder, name, bool(slow)) for folder in FOLDERS for source in sorted(f
          for slow, name in re.findall(r"KUNIT_CASE(?:(_SLOW)|_PARAM)?\((\w+)", source.read_text())]
 
 # The kernel, the machine, and the backends that must be tested there.
-X86 = {"generic", "sse2", "sse41", "avx2"}
+X86 = {"generic", "sse2", "sse41", "avx2:8", "avx2:16"}
 RIGS = {
     "6.12": ("kunit", Qemu(cpus=2), X86),
     "avx512": ("kunit", Bochs(), {"avx512:8", "avx512:16", "avx512:32", "avx512:zen4",

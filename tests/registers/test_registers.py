@@ -11,7 +11,7 @@ from rig.guest import Guest
 from rig.machines import Bochs, Qemu
 
 HERE = Path(__file__).parent
-X86 = ["avx2", "sse41", "sse2"]
+X86 = ["avx2:8", "avx2:16", "sse41", "sse2"]
 CONTEXTS = ["task", "softirq", "hardirq"]
 
 # The kernel, the machine, its registers, and the backends to load.

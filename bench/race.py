@@ -26,6 +26,7 @@ class Work(NamedTuple):
     messages: int = 1
     update: int = 0
     output: int = 32
+    piece: int = 0
 
     @property
     def size(self) -> int:
@@ -33,16 +34,19 @@ class Work(NamedTuple):
         return max(self.length * self.messages, self.output)
 
     def __str__(self) -> str:
-        text = next(f"{self.size // self.messages // unit} {name}"
-                    for unit, name in ((MiB, "MiB"), (KiB, "KiB"), (1, "B"))
-                    if self.size // self.messages % unit == 0)
+        text = "salt + " * bool(self.salt) + in_units(self.size // self.messages)
         if self.messages > 1:
-            return f"{self.messages} x " + (f"(salt + {text})" if self.salt else text)
-        if self.salt:
-            return f"salt + {text}"
+            return f"{self.messages} x " + (f"({text})" if self.salt else text)
         if self.update:
-            return f"{text} in {self.update // KiB} KiB updates"
+            return f"{text} in {in_units(self.update)} updates"
+        if self.piece:
+            return f"{text} in {in_units(self.piece)} pieces"
         return f"{text} of output" if self.output > self.length else text
+
+
+def in_units(size: int) -> str:
+    return next(f"{size // unit} {name}" for unit, name in ((MiB, "MiB"), (KiB, "KiB"), (1, "B"))
+                if size % unit == 0)
 
 
 def cpu_info() -> dict[str, str]:

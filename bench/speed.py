@@ -33,6 +33,8 @@ BLOCK, BATCH = Work(4 * KiB, salt=32), Work(4 * KiB, salt=32, messages=16)
 BATCHES = [Work(length, messages=messages) for messages, length in (
     (256, 64), (256, 100), (128, 512), (100, 600), (64, KiB), (64, 1500), (32, 2 * KiB), (40, 3000),
     (32, 4 * KiB), (8, 512))]
+SCATTERED = [Work(64 * KiB, piece=4 * KiB), Work(64 * KiB, salt=32, piece=4 * KiB),
+             Work(MiB, piece=4 * KiB), Work(64 * KiB, piece=1448)]
 UPDATES, OUTPUT = Work(MiB, update=4 * KiB), Work(32, output=64 * KiB)
 UNCACHED, SHARED = Work(512 * MiB), Work(64 * MiB)
 TURN_NS, RACE_NS, MIN_TURNS = 200_000, 60_000_000, 3
@@ -42,7 +44,8 @@ class Arguments(ctypes.Structure):
     """A struct work."""
 
     _fields_ = [("in", ctypes.c_void_p), ("out", ctypes.c_void_p),
-                *((name, ctypes.c_size_t) for name in Work._fields)]
+                *((name, ctypes.c_size_t) for name in Work._fields),
+                ("pieces", ctypes.c_void_p), ("npieces", ctypes.c_size_t)]
 
 
 # For each work and implementation, the nanoseconds of the best turn.
@@ -63,7 +66,9 @@ def load(name: str, *arguments: str | Path) -> ctypes.CDLL:
 def ours(backend: str, commit: str | None = None) -> ctypes.CDLL:
     root = race.checkout(commit) if commit else ROOT
     os.environ["BLAKE3_BACKEND"] = backend
+    older = "blake3_updatev" not in (root / "include/crypto/blake3.h").read_text()
     return load(f"{root.name}-{backend}", "-fopenmp", f"-I{root}/include", SOURCES / "ours.c",
+                *["-DNO_UPDATEV"] * older,
                 (root / "build" if commit else BUILD) / "lib/libkblake3.a")
 
 
@@ -112,11 +117,28 @@ def entrants(work: Work, backend: str, baseline: str | None, all_rivals: bool) -
     found["SHA-256"] = (others(), "sha256")
     if work in BATCHES:
         return {**found, "p3-blake3": (p3(), "p3")}
+    if work in SCATTERED:
+        return {**found, "In a row": (ours(backend), "ours_in_a_row")}
     if work == BATCH and "sha_ni" in race.cpu_info()["flags"]:
         found["SHA-256 2x"] = (others(), "sha256_2x")
     if work != UNCACHED:
         found |= {"SHA-512": (others(), "sha512"), "BLAKE2b": (others(), "blake2b")}
     return found
+
+
+def address(memory: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+def scatter(work: Work, source: mmap.mmap) -> list[int]:
+    """Copy the pieces to shuffled places after the message.  Return the words of their iovecs."""
+    starts = range(0, work.length, work.piece) if work.piece else ()
+    words = []
+    for start, place in zip(starts, random.Random(0).sample(starts, len(starts)), strict=True):
+        source.seek(work.length + place)
+        words += [address(source) + source.tell(),
+                  source.write(source[start:min(start + work.piece, work.length)])]
+    return words
 
 
 def take_turns(work: Work, who: Entrants, best: dict[str, float]) -> None:
@@ -126,13 +148,15 @@ def take_turns(work: Work, who: Entrants, best: dict[str, float]) -> None:
     ever adds time, so the figure is the best turn.  The order swings back and forth,
     or one of them would always pay for waking the wide vector units.
     """
-    source, target = (mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-                      for size in (work.size, work.output * work.messages + 32))
+    source = mmap.mmap(-1, 2 * work.size + work.piece, mmap.MAP_PRIVATE)
+    target = mmap.mmap(-1, work.output * work.messages + 32, mmap.MAP_PRIVATE)
     noise = random.randbytes(min(work.size, MiB))
     while source.tell() < work.size:
         source.write(noise)
-    arguments = ctypes.byref(Arguments(*(ctypes.addressof(ctypes.c_char.from_buffer(memory))
-                                         for memory in (source, target)), *work))
+    words = scatter(work, source)
+    pieces = (ctypes.c_size_t * len(words))(*words)
+    arguments = ctypes.byref(Arguments(address(source), address(target), *work,
+                                       ctypes.addressof(pieces), len(words) // 2))
     functions = {name: library[function] for name, (library, function) in who.items()}
     repeat, order = others().repeat, list(who)
 
@@ -182,7 +206,7 @@ unset multiplot
 
 def library(args: argparse.Namespace, backend: str) -> None:
     works = {str(work): work
-             for work in (*SWEEP, UNCACHED, BLOCK, BATCH, *BATCHES, UPDATES, OUTPUT)}
+             for work in (*SWEEP, UNCACHED, BLOCK, BATCH, *BATCHES, *SCATTERED, UPDATES, OUTPUT)}
     names = race.chosen(works, args)
     older = BACKENDS[BACKENDS.index(backend) + 1:]
     times: dict[str, Times] = defaultdict(lambda: defaultdict(dict))
@@ -198,7 +222,7 @@ def library(args: argparse.Namespace, backend: str) -> None:
                    times["two threads"][SHARED])
 
     rivals = ["Baseline", "Upstream", "SHA-256", "SHA-256 2x", "SHA-512", "BLAKE2b", "p3-blake3",
-              "One thread"]
+              "In a row", "One thread"]
     text = "".join([
         f"{race.cpu_name()}; upstream is {race.upstream_source().parent.name}.\n",
         "A figure under a rival's name is how many times as fast as that rival we are.\n",

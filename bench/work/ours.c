@@ -44,9 +44,27 @@ static void make_output(const struct work *w)
 	blake3_xof(&ctx, 0, w->out, w->output);
 }
 
+/* A commit given as the baseline may be older than blake3_updatev(). */
+static void hash_pieces(const struct work *w)
+{
+	struct blake3_ctx ctx;
+
+	blake3_init(&ctx);
+	blake3_update(&ctx, w->in, w->salt);
+#ifdef NO_UPDATEV
+	for (size_t n = 0; n < w->npieces; n++)
+		blake3_update(&ctx, w->pieces[n].iov_base, w->pieces[n].iov_len);
+#else
+	blake3_updatev(&ctx, w->pieces, w->npieces);
+#endif
+	blake3_final(&ctx, w->out);
+}
+
 void ours(const struct work *w)
 {
-	if (w->salt || w->messages > 1)
+	if (w->piece)
+		hash_pieces(w);
+	else if (w->salt || w->messages > 1)
 		hash_batch(w);
 	else if (w->update)
 		hash_buffered(w);
@@ -54,6 +72,14 @@ void ours(const struct work *w)
 		make_output(w);
 	else
 		blake3(w->in, w->length, w->out);
+}
+
+void ours_in_a_row(const struct work *w)
+{
+	struct work whole = *w;
+
+	whole.piece = 0;
+	ours(&whole);
 }
 
 DEFINE_IMPLEMENTATION(ours_update, struct blake3_ctx, blake3_init, blake3_update, blake3_final)

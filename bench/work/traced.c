@@ -67,7 +67,8 @@ static void run(const struct work *w)
 int main(int argc, char *argv[])
 {
 	struct work w = {
-		data, out, atol(argv[1]), atol(argv[2]), atol(argv[3]), atol(argv[4]), atol(argv[5])
+		.in = data, .out = out, .length = atol(argv[1]), .salt = atol(argv[2]),
+		.messages = atol(argv[3]), .update = atol(argv[4]), .output = atol(argv[5]),
 	};
 
 	for (size_t i = 0; i < w.messages * w.length; i++)

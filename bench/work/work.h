@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 #define MAX_MESSAGES	1024
 
@@ -22,6 +23,9 @@ struct work {
 	size_t messages;
 	size_t update;		/* the size of each update, or 0 for a whole message */
 	size_t output;		/* the size of each result */
+	size_t piece;		/* the size of all but the last of @pieces, or 0 */
+	const struct iovec *pieces;	/* a scattered copy of the message, to use instead */
+	size_t npieces;
 };
 
 /* The implementation for a hash that has only init, update and final. */
@@ -35,7 +39,9 @@ void name(const struct work *w)						\
 		init_fn(&ctx);						\
 		if (w->salt)						\
 			update_fn(&ctx, w->in, w->salt);		\
-		for (size_t at = 0; at < w->length; at += step)		\
+		for (size_t n = 0; n < w->npieces; n++)			\
+			update_fn(&ctx, w->pieces[n].iov_base, w->pieces[n].iov_len); \
+		for (size_t at = 0; !w->piece && at < w->length; at += step) \
 			update_fn(&ctx, w->in + i * w->length + at, step); \
 		final_fn(&ctx, w->out + i * w->output);			\
 	}								\

@@ -28,7 +28,10 @@ def test_library(monkeypatch, capfd, tmp_path):
         monkeypatch.setattr(speed, name, value)
     monkeypatch.setenv("BLAKE3_BACKEND", "")
     speed.benchmark(options(uml=False))
-    assert len(figures(capfd.readouterr().out, "salt + 4 KiB")) == 5
+    printed = capfd.readouterr().out
+    assert len(figures(printed, "salt + 4 KiB")) == 5
+    assert len(figures(printed, "128 x 512 B")) == 4 and "p3-blake3" in printed
+    assert len(figures(printed, "64 KiB in 1448 B pieces")) == 4 and "In a row" in printed
     assert "BLAKE2b" in (tmp_path / "speed.svg").read_text()
 
     rivals = {"Ours": (speed.ours("sse2"), "ours"), "Upstream": (speed.others(), "sha256")}

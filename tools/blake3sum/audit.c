@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "json.h"
 #include "sum.h"
@@ -183,9 +182,7 @@ static void judge_file(struct item *item)
 	bool emptied;
 	char *key;
 
-	if (item->left_out)
-		note_left_out(item->name, item->left_out);
-	if (item->kind ? opt.files_only && !item->err : !!item->left_out)
+	if (item->left_out && !item->kind)
 		return;
 
 	key = tidy_path(item->name);

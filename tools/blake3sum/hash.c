@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -207,6 +206,8 @@ static void report_items(const struct source *source, struct item *const items[]
 {
 	progress_pause();
 	for (size_t i = 0; i < count; i++) {
+		if (items[i]->left_out && !opt.quiet && !opt.status)
+			complain(0, "left out %s: %s", items[i]->name, items[i]->left_out);
 		source->report(items[i]);
 		item_free(items[i]);
 	}

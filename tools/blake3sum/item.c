@@ -51,9 +51,3 @@ void complain_of_item(const struct item *item)
 {
 	complain(item->err, "%s%s%s", item->name, item->failure ? ": " : "", item->failure ?: "");
 }
-
-void note_left_out(const char *name, const char *why)
-{
-	if (!opt.quiet && !opt.status)
-		complain(0, "left out %s: %s", name, why);
-}

@@ -82,9 +82,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		opt.quiet = key == QUIET;
 		opt.status = key == STATUS;
 	} else if (key == EXCLUDE) {
-		opt.excludes = xresize(opt.excludes, opt.nr_excludes + 1, sizeof(*opt.excludes));
-		opt.excludes[opt.nr_excludes] = tidy_path(arg);
-		if (!*opt.excludes[opt.nr_excludes++])
+		const char *pattern = tidy_path(arg);
+
+		words_add(&opt.excludes, pattern);
+		if (!*pattern)
 			die_usage(EXIT_USAGE, "--exclude needs a pattern, not '%s'", arg);
 	} else if (given[key]) {
 		die_usage(EXIT_USAGE, "--%s is given twice", option_name(options, key));

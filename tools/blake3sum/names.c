@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sum.h"
@@ -44,7 +43,7 @@ static bool is_own_file(const char *name, const struct stat *st)
 	char path[PATH_MAX];
 
 	for (const struct own_file *own = own_files; own < own_files + nr_own_files; own++)
-		if (st->st_dev == own->st.st_dev && st->st_ino == own->st.st_ino &&
+		if (same_inode(st, &own->st) &&
 		    (st->st_nlink == 1 ||
 		     (own->path && realpath(name, path) && !strcmp(path, own->path))))
 			return true;
@@ -163,6 +162,21 @@ static struct item *next_in_walk(void)
 	return NULL;
 }
 
+/* A list without names, or one whose lines end in NUL, cannot be checked, so has no records. */
+static struct item *drop_record(struct item *item)
+{
+	if (!item || !item->kind || item->err || !(opt.files_only || opt.no_names || opt.zero))
+		return item;
+	if (!opt.files_only && item->kind < KIND_FOLDER)
+		item->left_out = item->kind == KIND_LINK ? "it is a symbolic link" :
+							   "it is a special file";
+	item->kind = KIND_FILE;
+	if (item->left_out)
+		return item;
+	item_free(item);
+	return NULL;
+}
+
 /* Return NULL if @name is a folder to walk through. */
 static struct item *take_operand(const char *name)
 {
@@ -208,7 +222,7 @@ struct item *names_next(void)
 
 	while (!item) {
 		if (walk) {
-			item = next_in_walk();
+			item = drop_record(next_in_walk());
 			continue;
 		}
 		name = *operands ? *operands++ : read_name();

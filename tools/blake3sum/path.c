@@ -61,12 +61,12 @@ char *tidy_path(const char *path)
 
 bool is_excluded(const char *path)
 {
-	char *tidy = opt.nr_excludes ? tidy_path(path) : NULL;
+	char *tidy = opt.excludes.count ? tidy_path(path) : NULL;
 	bool excluded = false;
 
-	for (size_t i = 0; i < opt.nr_excludes; i++)
+	for (const char **glob = opt.excludes.words; glob && *glob; glob++)
 		for (const char *tail = tidy; *tail; tail += strcspn(tail, "/"), tail += !!*tail)
-			excluded |= !fnmatch(opt.excludes[i], tail, FNM_PATHNAME | FNM_LEADING_DIR);
+			excluded |= !fnmatch(*glob, tail, FNM_PATHNAME | FNM_LEADING_DIR);
 	free(tidy);
 	return excluded;
 }

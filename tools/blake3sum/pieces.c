@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "sum.h"
 
@@ -79,46 +78,27 @@ void pieces_init(void)
 	sigaction(SIGBUS, &action, NULL);
 }
 
-/* Hash the whole run as one subtree. */
-static bool hash_memory(const struct item *item, struct run *run, const u8 *data, size_t len)
-{
-	int err;
-
-	if (sigsetjmp(escape, 0)) {
-		in_mapping = false;
-		return false;
-	}
-	in_mapping = true;
-	err = blake3_hash_subtree(item->ctx, run->offset, data, len, run->subtrees);
-	in_mapping = false;
-	return !err;
-}
-
-/* The page that holds a file's end reads as zeros beyond it, with no fault to tell us. */
-static bool stayed_whole(int fd, const struct stat *before, u64 end)
-{
-	struct stat after;
-
-	return !fstat(fd, &after) && (u64)MIN(before->st_size, after.st_size) >= end &&
-	       after.st_ctim.tv_sec == before->st_ctim.tv_sec &&
-	       after.st_ctim.tv_nsec == before->st_ctim.tv_nsec;
-}
-
-static bool map_pieces(const struct item *item, const struct stat *st, struct run *run)
+/*
+ * Hash the whole run as one subtree.  If the file is cut meanwhile, the rest of its last page
+ * reads as zeros with no fault, but close_item() notices the change.
+ */
+static bool map_pieces(const struct item *item, struct run *run)
 {
 	size_t len = run->count * PIECE;
 	u8 *data = mmap(NULL, len, PROT_READ, MAP_SHARED, item->fd, run->offset);
-	bool hashed;
 
 	if (data == MAP_FAILED)
 		return false;
-	hashed = hash_memory(item, run, data, len);
+	if (!sigsetjmp(escape, 0)) {
+		in_mapping = true;
+		if (!blake3_hash_subtree(item->ctx, run->offset, data, len, run->subtrees)) {
+			run->count = 1;
+			run->each = len;
+		}
+	}
+	in_mapping = false;
 	munmap(data, len);
-	if (!hashed || !stayed_whole(item->fd, st, run->offset + len))
-		return false;
-	run->count = 1;
-	run->each = len;
-	return true;
+	return run->each == len;
 }
 
 static void read_pieces(const struct item *item, struct run *run, u8 *buf)
@@ -135,21 +115,19 @@ static void read_pieces(const struct item *item, struct run *run, u8 *buf)
 }
 
 /* A file that lacks blocks may be a device's registers in /sys, or a hole that tmpfs would fill. */
-static bool may_map(int fd, struct stat *st)
+static bool may_map(const struct stat *st)
 {
-	return !opt.no_mmap && !fstat(fd, st) && S_ISREG(st->st_mode) &&
-	       st->st_blocks >= st->st_size / S_BLKSIZE;
+	return !opt.no_mmap && S_ISREG(st->st_mode) && st->st_blocks >= st->st_size / S_BLKSIZE;
 }
 
 void hash_pieces(const struct item *item, struct run *run, u8 *buf)
 {
 	size_t count = run->count;
 	double start = seconds();
-	struct stat st;
-	bool contested = count >= FEWEST_MAPPED && may_map(item->fd, &st);
+	bool contested = count >= FEWEST_MAPPED && may_map(&item->st);
 	bool map = contested && choose_mapping();
 
-	if (!map || !map_pieces(item, &st, run))
+	if (!map || !map_pieces(item, run))
 		read_pieces(item, run, buf);
 	if (contested)
 		record_cost(map, (seconds() - start) / count);

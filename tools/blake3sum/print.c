@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sum.h"
@@ -47,22 +46,15 @@ static void print_line(const struct item *item)
 
 static void print_sum(struct item *item)
 {
-	if (item->left_out)
-		note_left_out(item->name, item->left_out);
 	if (item->err || item->failure) {
 		complain_of_item(item);
 		if (opt.files_from && item->err == ENOENT)
 			explain_missing(item->name, opt.files_from);
 		status = EXIT_FAILED;
-	} else if (!item->kind || opt.files_only) {
-		if (!item->kind && !item->left_out)
-			print_line(item);
-	} else if (!opt.no_names && !opt.zero) {
-		/* A list without names, or one whose lines end in NUL, cannot be checked. */
+	} else if (item->kind) {
 		record_print(item);
-	} else if (item->kind < KIND_FOLDER) {
-		note_left_out(item->name, item->kind == KIND_LINK ? "it is a symbolic link" :
-								    "it is a special file");
+	} else if (!item->left_out) {
+		print_line(item);
 	}
 }
 

@@ -2,8 +2,6 @@
 #ifndef SUM_H
 #define SUM_H
 
-#include <sys/stat.h>
-
 #include "tool.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE };
@@ -22,8 +20,7 @@ extern struct options {
 	bool quiet, status, ignore_missing, json;
 	bool recursive, one_file_system, files_only;
 	const char *audit, *files_from;
-	char **excludes;
-	size_t nr_excludes;
+	struct words excludes;
 	struct stat output;		/* standard output, if that is a regular file */
 	int home;			/* the working directory before --directory */
 	const char *stdin_use;		/* what took standard input, if anything has */
@@ -81,7 +78,6 @@ bool same_bytes(const u8 *a, const u8 *b, size_t len);
 bool item_matches(const struct item *item, enum kind kind, const u8 *expected, size_t len);
 void item_free(struct item *item);
 void complain_of_item(const struct item *item);
-void note_left_out(const char *name, const char *why);
 
 /* These take a NULL-terminated list of names, and return the exit status. */
 int print_sums(const char *const *names);

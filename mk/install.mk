@@ -15,7 +15,7 @@ SYSTEMD_DIR	?= $(PREFIX)/lib/systemd
 VERITY_SERVICES	:= veritysetup@ sysext sysext@ sysext- confext confext- nspawn@ portabled \
 		   machined mountfsd
 DROP_IN_DIRS	= $(VERITY_SERVICES:%=system/systemd-%.service.d)
-GENERATOR	= $(SYSTEMD_DIR)/system-generators/blake3-verity-generator
+GENERATORS	= $(SYSTEMD_DIR)/system-generators
 
 # The drop-in hides OpenSSL's folder, where a machine in FIPS mode finds this provider.
 FIPS_PROVIDER	= $(shell openssl info -modulesdir)/fips.so
@@ -63,8 +63,9 @@ $(call $(1),link,$(FIPS_PROVIDER),$(LIBDIR)/blake3-kmod/fips.so)
 $(foreach d,$(DROP_IN_DIRS), \
 	$(call $(1),template,packaging/systemd/provider.conf,$(SYSTEMD_DIR)/$(d)/50-blake3.conf))
 $(call $(1),template,packaging/systemd/manager.conf,$(SYSTEMD_DIR)/system.conf.d/50-blake3.conf)
-$(call $(1),script,packaging/systemd/veritysetup,$(LIBDIR)/blake3-kmod/veritysetup)
-$(call $(1),script,packaging/systemd/generator,$(GENERATOR))
+$(foreach f,verity integrity, \
+	$(call $(1),script,packaging/systemd/$(f)setup,$(LIBDIR)/blake3-kmod/$(f)setup) \
+	$(call $(1),script,packaging/systemd/$(f)-generator,$(GENERATORS)/blake3-$(f)-generator))
 $(foreach f,$(TOOL_MANPAGES), \
 	$(call $(1),manual,$(f),$(MANDIR)/man$(subst .,,$(suffix $(f)))/$(notdir $(f))))
 $(foreach f,$(TOOL_COMPLETIONS), \

@@ -12,7 +12,8 @@ from rig.guest import boot
 from rig.shell import run, which
 
 PACKAGES = ("initramfs-tools-core", "dracut-core", "systemd-sysv", "udev", "lvm2", "zstd",
-            "libfec0", "libjson-c5", "e2fsprogs", "fdisk", "keyutils", "systemd-container", "dbus")
+            "libfec0", "libjson-c5", "e2fsprogs", "fdisk", "keyutils", "systemd-container", "dbus",
+            "cryptsetup-bin")
 MORE_PACKAGES = {
     # For the commands in the guide to images.
     "bookworm": ("binutils", "erofs-utils", "genimage", "jq", "mokutil", "openssl", "sbsigntool",
@@ -63,11 +64,11 @@ def base(suite):
     return bootstrap(f"generators-{suite}", suite, "essential", (*PACKAGES, *MORE_PACKAGES[suite]))
 
 
-def add_kernel(root, kernel):
+def add_kernel(root, kernel, modules):
     """Only the modules that a guest needs, since the generators would take all of them."""
     folder = root.path / f"usr/lib/modules/{kernel.release}"
     plan = run("modprobe", "-C", "/dev/null", "-d", kernel.modules.parents[2], "-S", kernel.release,
-               "--show-depends", "-a", *MODULES)
+               "--show-depends", "-a", *MODULES, *modules)
     for path in (*map(Path, re.findall(r"^insmod (\S+)", plan, re.M)),
                  *kernel.modules.glob("modules.*")):
         copy = folder / path.relative_to(kernel.modules)
@@ -79,9 +80,9 @@ def add_kernel(root, kernel):
     root.sh(f"depmod {kernel.release}")
 
 
-def new_root(path, suite, kernel):
+def new_root(path, suite, kernel, modules=()):
     root = Root.new(path, base(suite))
-    add_kernel(root, kernel)
+    add_kernel(root, kernel, modules)
     build.make("install-tools", "install-initramfs", f"DESTDIR={path}", "PREFIX=/usr")
     for name, text in FILES.items():
         root.write(name, text)

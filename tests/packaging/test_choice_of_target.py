@@ -111,7 +111,7 @@ def test_the_generator_keeps_each_command_whole(tmp_path):
         return tmp_path / name
 
     (tmp_path / "table").write_text("my-data /srv/50%.img PARTLABEL=a=b abcd panic-on-corruption\n")
-    (tmp_path / "generator").write_text(installed("generator"))
+    (tmp_path / "generator").write_text(installed("verity-generator"))
     stock, ours = units([STOCK_GENERATOR], "stock"), units(["sh", tmp_path / "generator"], "ours")
     services = sorted(stock.glob("*.service"))
     assert len(services) == 2

@@ -1,39 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Once the tools are installed, systemd opens our images as extensions, roots and containers."""
 
-import re
 import shutil
 
 import generators
 import pytest
 from manual import block
+from systemd_guest import SystemdDisk
 
 from rig import kernels
-from rig.machines import Qemu
 from rig.shell import run, which
 from tests.tools.programs import VERITY, key_pair, poke
 
 pytestmark = pytest.mark.slow
 
-APPEND = ("root=/dev/vda rw loglevel=4 mitigations=off systemd.unit=report.service "
-          "systemd.show_status=0 SYSTEMD_COLORS=0 systemd.default_timeout_start_sec=600 "
-          "systemd.firstboot=0 systemd.mask=ldconfig.service")
-REPORT = """[Unit]
-Wants=dbus.service
-After=dbus.service
-[Service]
-Type=oneshot
-TimeoutStartSec=infinity
-ExecStart=/usr/bin/sh /srv/report
-StandardOutput=tty
-"""
-SCRIPT = """cd /srv
-for case in cases/*; do
-    echo "@@ begin ${case#*/}"; sh -e $case 2>&1 | cat; echo '@@ end'
-done
-journalctl --no-pager -p warning
-stty onlcr </dev/console; echo b >/proc/sysrq-trigger
-"""
 SAY = "/bin/busybox cat /usr/greeting"
 GREETING = "Hello from the image\n"
 APP = {
@@ -122,20 +102,12 @@ def add_images(folder, root):
 def said(request, tmp_path_factory):
     folder, kernel = tmp_path_factory.mktemp("images"), kernels.get("6.12")
     root = generators.new_root(folder / "root", request.param, kernel)
-    initrd = generators.generate(root, "initramfs-tools", kernel).rename(folder / "initrd")
     add_images(folder, root)
-    root.write("etc/systemd/system/report.service", REPORT)
     root.write("etc/systemd/nspawn/app.nspawn", NSPAWN)
-    root.write("srv/report", SCRIPT)
-    for name, script in (OPENED | REFUSED | OTHERS).items():
-        root.write(f"srv/cases/{name.replace(' ', '_')}", script)
-    run("mke2fs", "-q", "-t", "ext4", "-d", root.path, folder / "disk", "1G")
-    console = generators.boot_unattended(
-        f"systemd-images-{request.param}", kernel, Qemu(memory=1024), initrd=initrd,
-        disks=[folder / "disk"], append=APPEND, timeout=1800)
+    disk = SystemdDisk.new(root, kernel, {"images": OPENED | REFUSED | OTHERS})
+    reports = disk.boot("images", f"systemd-images-{request.param}")
     shutil.rmtree(folder)
-    reports = re.findall(r"@@ begin (\S+)\n(.*?)@@ end", console, re.S)
-    return {"suite": request.param} | {name.replace("_", " "): text for name, text in reports}
+    return {"suite": request.param} | reports
 
 
 def test_the_images_open(said):

@@ -167,3 +167,21 @@ def test_an_update_says_so_if_it_cannot_keep_its_journal(s):
                    under=("strace", "-o", "log", "-einject=fsetxattr:error=EOPNOTSUPP"))
     assert (done.returncode, done.stdout.decode()) == (0, f"{s.hash}\n")
     assert b"store the hash" in done.stderr
+
+
+@pytest.mark.parametrize("command,cause", [
+    ("decode H outboard", "give it as --outboard"), ("slice 0 9 outboard", "give it as --outboard"),
+    ("decode H file --outboard=combined", "a combined encoding"),
+    ("slice 0 9 file --outboard=combined", "a combined encoding"),
+    ("verify H file --outboard=combined", "a combined encoding"),
+    ("diff outboard combined", "a combined encoding"), ("decode H", "check --group-size")])
+def test_a_sound_file_of_another_kind_is_not_called_damaged(s, command, cause):
+    piped = ok("encode", "file", "-", "--group-size=2048")
+    assert cause in refused(*words(command, s), input=piped)
+
+
+def test_verify_points_to_an_unfinished_update(s):
+    s.file.write_bytes(flipped(s.data, 0))
+    with open("/dev/full", "wb") as full:
+        refused(*words(f"update H file --outboard=outboard {EDIT}", s), stdout=full)
+    assert "unfinished update" in refused("verify", s.hash, "file", "--outboard=outboard")

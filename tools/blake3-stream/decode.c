@@ -83,6 +83,8 @@ static _Noreturn void die_mismatch(const struct decoding *d, enum blake3_encodin
 		cause = "check the hash, or get a good copy";
 	else if (kind == BLAKE3_SLICE)
 		cause = "check START, COUNT and --group-size, or get a good copy";
+	else if (!d->encoding->seekable)
+		cause = "check --group-size and --format, or get a good copy";
 
 	if (chunk && d->content)
 		die(1, 0, "%s does not match the hash in the chunk at offset %" PRIu64 ": %s",

@@ -71,6 +71,16 @@ void check_shape(const struct args *args, const struct input *in, bool combined,
 		return;
 	try_group_sizes(in, with_header, wanted);
 	try_group_sizes(in, bare, wanted);
+
+	with_header.format = combined ? BLAKE3_TREE_OUTBOARD : BLAKE3_TREE_COMBINED;
+	if (blake3_stored_size(&with_header) != in->size)
+		return;
+	if (combined)
+		die(1, 0, "%s ends early, at offset %" PRIu64
+		    ": it has the size of an outboard; if it is one, give it as --outboard",
+		    in->name, in->size);
+	die(1, 0, "%s has the size of a combined encoding: make an outboard with encode --outboard",
+	    in->name);
 }
 
 struct blake3_stored_tree stored_tree(const struct args *args, struct input *in, u64 len)

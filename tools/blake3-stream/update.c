@@ -241,7 +241,7 @@ static void replace_outboard(u64 end)
 	open_result(&next, outboard.name);
 	if (!next.renames)
 		die(1, 0,
-		    "a change of length must replace %s: put it in a folder that you can write",
+		    "a change of length must replace %s: put it in a folder that you can write, and do not bind-mount it",
 		    outboard.name);
 	output_lock(&next);
 	/* On NFS this fails, because the first lock already keeps other updates out. */

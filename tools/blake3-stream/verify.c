@@ -101,9 +101,9 @@ int cmd_verify(const struct args *args)
 	blake3_prover_init(&c.prover, &c.tree, args->hash);
 	/* With a wrong hash, a list of all the file as damaged would only mislead. */
 	if (root_is_wrong(&c, args->hash))
-		die(1, 0,
-		    "%s does not match the hash at its root: check the hash, or get a good copy",
-		    c.outboard.name);
+		die(1, 0, "%s does not match the hash at its root: check the hash, or %s",
+		    c.outboard.name, journal_follows(&c.outboard, end, tree->len) ?
+		    "run its unfinished update again" : "get a good copy");
 
 	c.present = c.file.size < tree->len ? c.file.size & -args->group_size : tree->len;
 	pipeline.buf_size = blake3_work_size(tree);

@@ -43,6 +43,9 @@ static void known_answers(struct kunit *test)
 				snprintf(hex, sizeof(hex), "%32phN", got);
 				KUNIT_EXPECT_STREQ(test, hex, answers[i].digests[mode]);
 			}
+			blake3_keyed(in, in, answers[i].len, got);
+			snprintf(hex, sizeof(hex), "%32phN", got);
+			KUNIT_EXPECT_STREQ(test, hex, answers[i].digests[1]);
 		}
 	}
 }
@@ -185,6 +188,34 @@ static void batches(struct kunit *test)
 	}
 }
 
+/* As dm-integrity has them: a salt, the number of the sector, and its data. */
+static void batches_with_heads(struct kunit *test)
+{
+	struct blake3_ctx *prefix = test_alloc(test, sizeof(*prefix));
+	u8 (*want)[32] = test_alloc(test, 19 * 32), (*got)[32] = test_alloc(test, 19 * 32);
+	u8 *whole = test_alloc(test, SZ_8K);
+	const u8 *in[19];
+
+	for (size_t len = 512; len <= SZ_4K; len *= 2) {
+		size_t n = 1 + below(19);
+		struct ref_hash ref = start_hash(prefix);
+
+		blake3_update(prefix, memcpy(whole, noise, 16), 16);
+		for (int i = 0; i < n; i++) {
+			in[i] = noise + NOISE_SIZE - len - 1001 * i;
+			memcpy(whole + 16, noise + 8 * i, 8);
+			memcpy(whole + 24, in[i], len);
+			ref_output(&ref, whole, 24 + len, 0, want[i], 32);
+		}
+		for_each_backend() {
+			memset(got, 0, 32 * n);
+			blake3_finup_headed(prefix, noise, 8, in, len, n, got);
+			for (int i = 0; i < n; i++)
+				expect_digest(test, got[i], want[i], len);
+		}
+	}
+}
+
 static void parallel_update(struct kunit *test)
 {
 	static const size_t cases[][2] = {
@@ -214,6 +245,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(overlapping_buffers),
 	KUNIT_CASE(extended_output),
 	KUNIT_CASE(batches),
+	KUNIT_CASE(batches_with_heads),
 	KUNIT_CASE_SLOW(parallel_update),
 	{}
 };

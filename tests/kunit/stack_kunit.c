@@ -2,6 +2,7 @@
 /*
  * The peak use of the kernel stack, measured by painting it.
  */
+#include <linux/scatterlist.h>
 #include <linux/sched/task_stack.h>
 
 #include "common.h"
@@ -81,6 +82,27 @@ static void batch(void)
 	blake3_finup_many(ctx, in, SZ_4K, ARRAY_SIZE(in), (void *)out);
 }
 
+static void headed(void)
+{
+	static const u8 *in[32];
+
+	for (int i = 0; i < ARRAY_SIZE(in); i++)
+		in[i] = noise;
+	/* A head this long is compressed before the message comes. */
+	blake3_finup_headed(NULL, noise, 100, in, SZ_4K, ARRAY_SIZE(in), (void *)out);
+}
+
+static void scatterlist(void)
+{
+	static struct scatterlist sg[50];
+
+	sg_init_table(sg, ARRAY_SIZE(sg));
+	for (int i = 0; i < ARRAY_SIZE(sg); i++)
+		sg_set_page(&sg[i], vmalloc_to_page(noise), 1448, 0);
+	blake3_init(ctx);
+	errors |= blake3_update_sg(ctx, sg, 0, ARRAY_SIZE(sg) * 1448);
+}
+
 static void xof(void)
 {
 	blake3_init(ctx);
@@ -152,6 +174,8 @@ static const struct {
 	CALL(one_call, ANY_LIMIT),
 	CALL(derive_key, ANY_LIMIT),
 	CALL(batch, ANY_LIMIT),
+	CALL(headed, ANY_LIMIT),
+	CALL(scatterlist, ANY_LIMIT),
 	CALL(xof, ANY_LIMIT),
 	CALL(subtree, ANY_LIMIT),
 	CALL(parallel, ANY_LIMIT + INTERRUPT),

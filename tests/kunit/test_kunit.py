@@ -24,7 +24,7 @@ RIGS = {
     "6.12": ("kunit", Qemu(cpus=2), X86),
     "avx512": ("kunit", Bochs(), {"avx512:8", "avx512:16", "avx512:32", "avx512:zen4",
                                   "avx512:zen5"}),
-    "i386": ("i386-kunit", Qemu(), {"generic"}),
+    "i386": ("i386-kunit", Qemu(memory=1536), {"generic"}),
     "7.3-debug": ("debug", Qemu(cpus=2, memory=1024), X86),
     "7.3-clang": ("clang", Qemu(cpus=2), X86),
     "arm64-7.3-clang": ("arm64-clang", Qemu(cpus=2), {"generic", "neon:4", "neon:5", "neon:8"}),

@@ -102,6 +102,10 @@ def test_the_example_calls_a_module_built_from_the_installed_source(stage):
     key = blake3(b"hello", derive_key_context="blake3_example session key")
     assert f"digest {blake3(b'hello').hexdigest()}" in result.log
     assert f"key {key.hexdigest()}" in result.log
+    assert f"mac {blake3(b'hello', key=key.digest()).hexdigest()}" in result.log
+    pages = [bytes([number]) * 4096 for number in range(16)]
+    assert f"pages {blake3(b''.join(pages)).hexdigest()}" in result.log
+    assert f"last of the batch {blake3(b'hello' + pages[-1]).hexdigest()}" in result.log
 
 
 def refusal(kdir):

@@ -222,23 +222,6 @@ void blake3_absorb_many(struct blake3_tree *prefix, const u8 *heads, size_t head
 }
 
 #ifndef BLAKE3_MAINLINE
-/* Absorb @n pieces into one hash, whose row is that of a context. */
-void blake3_absorbv(struct blake3_tree *tree, const struct kvec *in, size_t n)
-{
-	struct blake3_pieces pieces __uninitialized;
-	size_t len, i;
-
-	pieces.ncopies = 0;
-	for (; n; in += i, n -= i) {
-		/* Pieces may overlap, so together they may be longer than a size_t can say. */
-		for (len = 0, i = 0; i < n && in[i].iov_len <= SIZE_MAX - len; i++)
-			len += in[i].iov_len;
-		pieces.lanes[0] = (struct blake3_cursor) { in, in->iov_len };
-		blake3_tree_absorbv(tree, &pieces, len);
-	}
-	memzero_explicit(pieces.copies, pieces.ncopies * BLAKE3_BLOCK_SIZE);
-}
-
 /* Write a part of the extendable output, and leave @tree alone. */
 void blake3_output(const struct blake3_tree *tree, u64 offset, u8 *out, size_t len)
 {

@@ -9,7 +9,6 @@
 
 void blake3_absorb(struct blake3_tree *tree, const u8 *in, size_t len,
 		   u8 out[BLAKE3_HASH_SIZE]);
-void blake3_absorbv(struct blake3_tree *tree, const struct kvec *in, size_t n);
 void blake3_absorb_many(struct blake3_tree *prefix, const u8 *heads, size_t head_len,
 			const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE]);
 void blake3_digest(const u8 key[BLAKE3_KEY_SIZE], u32 flags, const u8 *in, size_t len,

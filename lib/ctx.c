@@ -82,13 +82,21 @@ void blake3_keyed(const u8 key[BLAKE3_KEY_SIZE], const void *in, size_t len,
 }
 EXPORT_SYMBOL_GPL(blake3_keyed);
 
-void blake3_updatev(struct blake3_ctx *ctx, const struct kvec *pieces, size_t n)
+void blake3_updatev(struct blake3_ctx *ctx, const struct kvec *in, size_t n)
 {
 	struct blake3_tree tree = blake3_ctx_tree(ctx);
+	struct blake3_pieces pieces __uninitialized;
+	size_t taken;
 
 	if (!blake3_ctx_is_live(ctx))
 		return;
-	blake3_absorbv(&tree, pieces, n);
+
+	tree.pieces = &pieces;
+	for (; n; in += taken, n -= taken) {
+		taken = blake3_pieces_begin(&pieces, in, n);
+		blake3_tree_absorb(&tree, NULL, pieces.len, NULL);
+		blake3_pieces_end(&pieces);
+	}
 	ctx->len = tree.len;
 }
 EXPORT_SYMBOL_GPL(blake3_updatev);

@@ -54,10 +54,6 @@ struct blake3_walk {
 	u8 npairs;
 	struct blake3_run run;
 	struct blake3_job job;
-#ifndef BLAKE3_MAINLINE
-	/** @pieces: the input, if it does not lie in a row */
-	struct blake3_pieces *pieces;
-#endif
 };
 
 static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree)
@@ -66,9 +62,6 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 
 	blake3_run_begin(&walk->run);
 	walk->tree = tree;
-#ifndef BLAKE3_MAINLINE
-	walk->pieces = NULL;
-#endif
 	memset(walk->at_level, 0, sizeof(walk->at_level));
 
 	for (walk->count = 0; chunks; walk->count++) {
@@ -299,11 +292,11 @@ blake3_run_pieces(struct blake3_walk *walk, size_t origin, u32 counter, size_t f
 {
 	size_t i, lane = 0, ncopies = 0, span = (next - block) * BLAKE3_BLOCK_SIZE;
 	const struct blake3_tree *tree = walk->tree;
-	struct blake3_pieces *pieces = walk->pieces;
+	struct blake3_pieces *pieces = tree->pieces;
 	u32 cv = blake3_node_offset(tree, 0, walk->count);
 	struct blake3_job *job = &walk->job;
 
-	job->prefetch = 2 * BLAKE3_BLOCK_SIZE;
+	job->prefetch = BLAKE3_PIECES_AHEAD;
 	for (i = first; i < last; i++, lane++) {
 		size_t pos = origin + i * BLAKE3_CHUNK_SIZE + block * BLAKE3_BLOCK_SIZE;
 		struct blake3_cursor *cursor = &pieces->lanes[i];
@@ -336,6 +329,9 @@ blake3_run_pieces(struct blake3_walk *walk, size_t origin, u32 counter, size_t f
 		job->cv[lane] = cv + i * BLAKE3_HASH_SIZE;
 		job->counter[lane] = counter + i;
 	}
+	if (!block)
+		blake3_prefetch_chunks(pieces, pieces->lanes[last - 1],
+				       origin + last * BLAKE3_CHUNK_SIZE, last);
 	job->nlanes = lane;
 	blake3_job_blocks(job, tree->key, block, span / BLAKE3_BLOCK_SIZE);
 	blake3_run_job(&walk->run, job);
@@ -385,7 +381,7 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 		if (first >= last)
 			continue;
 #ifndef BLAKE3_MAINLINE
-		if (walk->pieces) {
+		if (tree->pieces) {
 			next = blake3_run_pieces(walk, origin, counter, first, last, block, next,
 						 buffered);
 			continue;
@@ -455,12 +451,12 @@ static bool blake3_blocks(struct blake3_walk *walk, const u8 *const in[], u64 st
 }
 
 /* Copy @len bytes at @pos in the input of hash @msg to @out. */
-static __always_inline void blake3_read(struct blake3_walk *walk, const u8 *const in[],
+static __always_inline void blake3_read(const struct blake3_tree *tree, const u8 *const in[],
 					unsigned int msg, size_t pos, u8 *out, size_t len)
 {
 #ifndef BLAKE3_MAINLINE
-	if (walk->pieces) {
-		blake3_gather(walk->pieces->lanes, pos, out, len);
+	if (tree->pieces) {
+		blake3_gather(tree->pieces->lanes, pos, out, len);
 		return;
 	}
 #endif
@@ -479,7 +475,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 
 	/* Fill the waiting block, as far as the input goes. */
 	for (msg = 0; held && msg < tree->nmsgs; msg++)
-		blake3_read(walk, in, msg, 0, blake3_block(tree, msg) + held,
+		blake3_read(tree, in, msg, 0, blake3_block(tree, msg) + held,
 			    min_t(size_t, len, BLAKE3_BLOCK_SIZE - held));
 
 	if (!blake3_blocks(walk, in, start, end))
@@ -496,7 +492,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 		return false;
 	for (msg = 0; msg < tree->nmsgs; msg++) {
 		memset(blake3_block(tree, msg), 0, BLAKE3_BLOCK_SIZE);
-		blake3_read(walk, in, msg, len - rest, blake3_block(tree, msg), rest);
+		blake3_read(tree, in, msg, len - rest, blake3_block(tree, msg), rest);
 	}
 	return true;
 }
@@ -565,18 +561,6 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 }
 
 #ifndef BLAKE3_MAINLINE
-/* Absorb the @len bytes of @pieces into one hash. */
-void blake3_tree_absorbv(struct blake3_tree *tree, struct blake3_pieces *pieces, size_t len)
-{
-	struct blake3_walk walk __uninitialized;
-
-	blake3_walk_begin(&walk, tree);
-	walk.pieces = pieces;
-	if (len && !blake3_walk_input(&walk, NULL, len))
-		blake3_spoil(tree);
-	blake3_run_end(&walk.run);
-}
-
 /* Absorb a subtree of @len bytes into one hash that is at a multiple of @len. */
 void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len)
 {

@@ -72,6 +72,10 @@ struct blake3_tree {
 	unsigned int nshared;
 	const u8 *shared;
 	u8 *nodes;
+#ifndef BLAKE3_MAINLINE
+	/** @pieces: if not NULL, the input of one hash, in place of any that lies in a row */
+	struct blake3_pieces *pieces;
+#endif
 };
 
 extern const u8 blake3_iv[BLAKE3_KEY_SIZE];
@@ -162,7 +166,6 @@ static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake
 
 void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 			size_t len, u8 out[][BLAKE3_HASH_SIZE]);
-void blake3_tree_absorbv(struct blake3_tree *tree, struct blake3_pieces *pieces, size_t len);
 void blake3_tree_append(struct blake3_tree *tree, const u8 halves[BLAKE3_BLOCK_SIZE], u64 len);
 void blake3_tree_expand(struct blake3_tree *tree, u64 offset, u8 *out,
 			size_t len);

@@ -48,7 +48,7 @@ static void save_contents(const struct member *member)
 	if (err || close(fd))
 		die(1, err ?: errno, "cannot unpack %s into %s: make room, or set TMPDIR",
 		    member->path, scratch_folder());
-	file_sum_source(file);
+	file_hash_source(file);
 }
 
 static struct file *implied_folder(void)
@@ -106,11 +106,12 @@ static void add_member(struct map_entry *root, const struct member *member)
 }
 
 static void defer_acl(struct pending_acl **list, const struct member *member, const char *xattr,
-		      const char *text)
+		      const char *keyword)
 {
+	const char *text = pax_text(member, keyword);
 	struct pending_acl *acl;
 
-	if (!text || !*text)
+	if (!text || !*text || !member->file)
 		return;
 	acl = xalloc(sizeof(*acl));
 	*acl = (struct pending_acl){
@@ -126,8 +127,8 @@ struct file *archive_unpack(struct tar *tar)
 
 	for (const struct member *member; (member = tar_next(tar));) {
 		add_member(&root, member);
-		defer_acl(&acls, member, XATTR_NAME_POSIX_ACL_ACCESS, member->access_acl);
-		defer_acl(&acls, member, XATTR_NAME_POSIX_ACL_DEFAULT, member->default_acl);
+		defer_acl(&acls, member, XATTR_NAME_POSIX_ACL_ACCESS, "SCHILY.acl.access");
+		defer_acl(&acls, member, XATTR_NAME_POSIX_ACL_DEFAULT, "SCHILY.acl.default");
 	}
 	for (struct pending_acl *acl = acls; acl; acl = acl->next)
 		acl_import(acl->file, acl->path, acl->xattr, acl->text, root.file);

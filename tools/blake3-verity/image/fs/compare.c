@@ -60,7 +60,7 @@ static const char *difference(const struct file *want, const struct file *got, u
 	    (got->has_digest && memcmp(want->digest, got->digest, BLAKE3_HASH_SIZE)))
 		return "contents";
 	/* mke2fs splits a symbolic link that has several names.  Each still leads where it did. */
-	if (want->twin && want->twin != got && !want->target && !(may & MAY_UNLINK))
+	if (want->in_image && want->in_image != got && !want->target && !(may & MAY_UNLINK))
 		return "hard links";
 	return NULL;
 }
@@ -73,15 +73,15 @@ void compare(const struct mkfs *m, const char *path, struct file *want, const st
 	if (what)
 		refuse(m, path, xasprintf("not keep its %s", what),
 		       m->params->options.count ? "check each --mkfs-option" : "change that");
-	want->twin = got;
+	want->in_image = got;
 	compare_xattrs(m, path, want, got);
 
 	for_each_entry(entry, &want->entries) {
-		const struct file *twin = file_child(got, entry->name);
+		const struct file *in_image = file_child(got, entry->name);
 		char *below = xasprintf("%s/%s", path, entry->name);
 
-		if (twin)
-			compare(m, below, entry->file, twin);
+		if (in_image)
+			compare(m, below, entry->file, in_image);
 		else if (!(m->may & MAY_OMIT))
 			refuse(m, below, "leave it out", "rename it");
 		free(below);

@@ -60,6 +60,7 @@ struct reader {
 
 /* Where a file's contents are.  @tail is the offset of what follows its inode and attributes. */
 struct contents {
+	const struct reader *r;
 	enum layout layout;
 	u32 where;
 	u64 size, tail;
@@ -74,12 +75,12 @@ static bool has_lost_and_found(const struct file *dir)
 }
 
 /* erofs-utils 1.5 fails on these files without naming them.  Return NULL if there is none. */
-static char *find_suspect(const struct file *file, const char *path)
+static char *find_unsupported(const struct file *file, const char *path)
 {
 	char *found = NULL, *below;
 
 	for_each_entry(xattr, &file->xattrs)
-		if ((!is_ordinary(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
+		if ((!in_common_namespace(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
 			return xasprintf("erofs cannot hold the attribute %s of %s: remove that",
 					 xattr->name, path);
 	for_each_entry(entry, &file->entries) {
@@ -87,7 +88,7 @@ static char *find_suspect(const struct file *file, const char *path)
 		if (strlen(entry->name) == NAME_MAX)
 			found = xasprintf("erofs-utils 1.5 cannot pack so long a name: rename %s",
 					  below);
-		found = found ?: find_suspect(entry->file, below);
+		found = found ?: find_unsupported(entry->file, below);
 		free(below);
 		if (found)
 			break;
@@ -120,7 +121,7 @@ static void make_erofs(struct mkfs *m)
 {
 	struct probe made;
 
-	m->suspect = find_suspect(m->top, ".");
+	m->hint = find_unsupported(m->top, ".");
 	/* erofs-utils 1.5 leaves out such names, unless our library is preloaded. */
 	if (!m->top->staged && has_lost_and_found(m->top))
 		stage(m);
@@ -132,8 +133,9 @@ static void make_erofs(struct mkfs *m)
 }
 
 /* Return where byte @at of the contents is, or 0 in a hole, and cut *@len to what lies there. */
-static u64 locate(const struct reader *r, const struct contents *c, u64 at, size_t *len)
+static u64 locate(const struct contents *c, u64 at, size_t *len)
 {
+	const struct reader *r = c->r;
 	u64 last = (c->size - 1) / r->block * r->block, chunk;
 	u32 width = c->where & WIDE_CHUNKS ? 8 : 4, block;
 
@@ -151,19 +153,21 @@ static u64 locate(const struct reader *r, const struct contents *c, u64 at, size
 	return block == NO_BLOCK ? 0 : (u64)le32toh(block) * r->block + at % chunk;
 }
 
-static void read_contents(const struct reader *r, const struct contents *c, void *buf, size_t len,
-			  u64 at)
+static u64 read_contents(void *contents, void *buf, size_t len, u64 at)
 {
+	const struct contents *c = contents;
+
 	for (size_t done = 0, part; done < len; done += part) {
 		u64 offset;
 
 		part = len - done;
-		offset = locate(r, c, at + done, &part);
+		offset = locate(c, at + done, &part);
 		if (offset)
-			read_at(r->m, buf + done, part, offset);
+			read_at(c->r->m, buf + done, part, offset);
 		else
 			memset(buf + done, 0, part);
 	}
+	return 0;
 }
 
 /* Return the size of the entry at @offset. */
@@ -234,36 +238,27 @@ static void read_names(struct reader *r, struct file *dir, u64 offset, size_t le
 	free(entries);
 }
 
-static void read_body(struct reader *r, struct file *file, const struct contents *c)
+static void read_body(struct reader *r, struct file *file, struct contents *c)
 {
 	bool compressed = c->layout == COMPRESSED || c->layout == COMPRESSED_COMPACT;
-	static u8 piece[PIECE_SIZE];
-	struct sum sum;
-	size_t len;
 
 	if (c->layout > CHUNKS || (compressed && !S_ISREG(file->mode)))
 		refuse_unreadable(r->m, "its metadata is compressed; leave out that --mkfs-option");
 	if (S_ISDIR(file->mode)) {
 		for (u64 at = 0; at < c->size; at += r->block) {
-			u64 offset;
+			size_t len = MIN(c->size - at, r->block);
+			u64 offset = locate(c, at, &len);
 
-			len = MIN(c->size - at, r->block);
-			offset = locate(r, c, at, &len);
 			read_names(r, file, offset, len);
 		}
 	} else if (S_ISLNK(file->mode)) {
 		file->size = MIN(c->size, PATH_MAX);
 		file->target = xalloc(file->size + 1);
-		read_contents(r, c, file->target, file->size, 0);
+		read_contents(c, file->target, file->size, 0);
 	} else if (S_ISREG(file->mode)) {
 		file->size = c->size;
-		if (compressed)
-			return;
-		for (sum_start(&sum); sum.offset < c->size; sum_add(&sum, piece, len)) {
-			len = MIN(c->size - sum.offset, sizeof(piece));
-			read_contents(r, c, piece, len, sum.offset);
-		}
-		sum_finish(&sum, file);
+		if (!compressed)
+			file_hash(file, read_contents, c);
 	} else if (S_ISCHR(file->mode) || S_ISBLK(file->mode)) {
 		file->rdev = decode_device(c->where);
 	}
@@ -292,6 +287,7 @@ static struct file *read_inode(struct reader *r, u64 number)
 	file->gid = extended ? le32toh(raw.extended.gid) : le16toh(raw.compact.gid);
 	file->mtime.tv_sec = le64toh(extended ? raw.extended.time : r->super.time);
 	c = (struct contents){
+		.r = r,
 		.layout = le16toh(raw.format) >> 1 & 7,
 		.where = le32toh(raw.compact.where),
 		.size = extended ? le64toh(raw.extended.size) : le32toh(raw.compact.size),
@@ -319,7 +315,7 @@ static struct file *read_erofs(struct mkfs *m)
 }
 
 const struct fs_type erofs_type = {
-	"erofs", "erofs-utils", make_erofs, read_erofs, (const struct allowance[]){
+	"erofs", "erofs-utils", make_erofs, read_erofs, (const struct option_effect[]){
 		{ "--exclude-*", MAY_OMIT },
 		{ "--all-root", MAY_CHOWN },
 		{ "--force-[ug]id*", MAY_CHOWN },

@@ -20,6 +20,7 @@ struct reader {
 	const struct mkfs *m;
 	ext2_filsys fs;
 	struct map inodes;
+	ext2_file_t contents;
 };
 
 struct listing {
@@ -32,7 +33,7 @@ struct listing {
  * Read the command so far.  mke2fs heeds only the last -E, so return the user's joined to ours.
  * Raise *@block_size to the largest that is asked for.
  */
-static char *read_command_so_far(struct mkfs *m, uintmax_t *block_size)
+static char *join_extended_options(struct mkfs *m, uintmax_t *block_size)
 {
 	char *all = xasprintf("hash_seed=%s,nodiscard,lazy_itable_init=0", m->uuid), *owner;
 	char **words = (char **)m->command.words;
@@ -70,7 +71,7 @@ static void make_ext4(struct mkfs *m)
 		  "-m", "0", "-O", FEATURES, "-N", xasprintf("%ju", inodes),
 		  "-U", m->uuid, "-d", m->folder, NULL);
 	add_users_options(m);
-	add_words(m, "-E", read_command_so_far(m, &block_size), m->image, NULL);
+	add_words(m, "-E", join_extended_options(m, &block_size), m->image, NULL);
 	size = (blocks + blocks / 50 + 256) * block_size;
 	add_words(m, xasprintf("%juk", size / KiB), NULL);
 	if (ftruncate(m->fd, size))
@@ -85,7 +86,7 @@ static void check(const struct reader *r, errcode_t err)
 }
 
 /* mke2fs cuts times to 32 bits, cannot change owners, and ignores the top folder's own mode. */
-static void put_right(struct ext2_inode_large *inode, const struct file *want, bool top)
+static void fix_inode(struct ext2_inode_large *inode, const struct file *want, bool top)
 {
 	/* The seconds are signed, and the low bits of the extra word count their overflows. */
 	int64_t seconds = want->mtime.tv_sec;
@@ -138,24 +139,28 @@ static void read_xattrs(const struct reader *r, ext2_ino_t number, struct file *
 	ext2fs_xattrs_close(&handle);
 }
 
-static void read_contents(const struct reader *r, ext2_ino_t number, struct file *file)
+static u64 read_piece(void *reader, void *buf, size_t len, u64 offset)
 {
-	static u8 piece[PIECE_SIZE];
-	unsigned int len, got;
-	ext2_file_t in;
-	struct sum sum;
+	const struct reader *r = reader;
+	unsigned int got;
 
-	check(r, ext2fs_file_open(r->fs, number, 0, &in));
-	for (sum_start(&sum); sum.offset < file->size; sum_add(&sum, piece, len)) {
-		len = MIN(file->size - sum.offset, sizeof(piece));
-		check(r, ext2fs_file_read(in, piece, len, &got));
-		memset(piece + MIN(got, len), 0, len - MIN(got, len));
-		if (S_ISLNK(file->mode))
-			file->target = xasprintf("%.*s", (int)len, piece);
+	check(r, ext2fs_file_read(r->contents, buf, len, &got));
+	memset(buf + MIN(got, len), 0, len - MIN(got, len));
+	return 0;
+}
+
+static void read_contents(struct reader *r, ext2_ino_t number, struct file *file)
+{
+	static char target[PIECE_SIZE];
+
+	check(r, ext2fs_file_open(r->fs, number, 0, &r->contents));
+	if (S_ISREG(file->mode)) {
+		file_hash(file, read_piece, r);
+	} else {
+		read_piece(r, target, MIN(file->size, sizeof(target)), 0);
+		file->target = allocated(strndup(target, MIN(file->size, sizeof(target))));
 	}
-	if (S_ISREG(file->mode))
-		sum_finish(&sum, file);
-	ext2fs_file_close(in);
+	ext2fs_file_close(r->contents);
 }
 
 static struct file *read_inode(struct reader *r, ext2_ino_t number, const struct file *want);
@@ -185,7 +190,7 @@ static struct file *read_inode(struct reader *r, ext2_ino_t number, const struct
 		return known->file;
 	check(r, ext2fs_read_inode_full(r->fs, number, small, sizeof(inode)));
 	if (want) {
-		put_right(&inode, want, number == EXT2_ROOT_INO);
+		fix_inode(&inode, want, number == EXT2_ROOT_INO);
 		check(r, ext2fs_write_inode_full(r->fs, number, small, sizeof(inode)));
 	}
 	if (EXT2_INODE_SIZE(r->fs->super) == EXT2_GOOD_OLD_INODE_SIZE)
@@ -236,7 +241,7 @@ static struct file *read_ext4(struct mkfs *m)
 }
 
 const struct fs_type ext4_type = {
-	"ext4", "e2fsprogs", make_ext4, read_ext4, (const struct allowance[]){
+	"ext4", "e2fsprogs", make_ext4, read_ext4, (const struct option_effect[]){
 		{ "*no_copy_xattrs*", MAY_RELABEL },
 		{ "*root_selinux*", MAY_RELABEL },
 		{}

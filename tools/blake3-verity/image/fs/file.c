@@ -58,79 +58,81 @@ bool is_foreign(const char *name)
 }
 
 /* Whether it is in a namespace that all three file systems have. */
-bool is_ordinary(const struct map_entry *xattr)
+bool in_common_namespace(const struct map_entry *xattr)
 {
 	return matches("@(user|trusted|security).*", xattr->name);
 }
 
-/*
- * A digest covers the blocks that hold more than zeros, and their places.  So it is the same
- * wherever a copy has its holes, and a reader may skip those by adding to @sum->offset.
- */
-void sum_start(struct sum *sum)
+/* Hash the blocks of @piece that hold more than zeros, and their places.  Return how many. */
+static size_t hash_piece(struct blake3_ctx *data, struct blake3_ctx *places, const u8 *piece,
+			 size_t len, u64 offset)
 {
-	blake3_init(&sum->data);
-	blake3_init(&sum->places);
-	sum->offset = 0;
-	sum->blocks = 0;
-}
-
-/* Only the last piece may end inside a block. */
-void sum_add(struct sum *sum, const u8 *piece, size_t len)
-{
-	size_t run = 0;
+	size_t run = 0, blocks = 0;
 
 	for (size_t at = 0; at < len; at += FS_BLOCK) {
 		size_t size = MIN(len - at, FS_BLOCK);
-		u64 place = htole64(sum->offset + at);
+		u64 place = htole64(offset + at);
 
 		if (is_zero(piece + at, size)) {
-			blake3_update(&sum->data, piece + run, at - run);
+			blake3_update(data, piece + run, at - run);
 			run = at + size;
 		} else {
-			blake3_update(&sum->places, &place, sizeof(place));
-			sum->blocks++;
+			blake3_update(places, &place, sizeof(place));
+			blocks++;
 		}
 	}
-	blake3_update(&sum->data, piece + run, len - run);
-	sum->offset += len;
-	progress_add(len);
+	blake3_update(data, piece + run, len - run);
+	return blocks;
 }
 
-void sum_finish(struct sum *sum, struct file *file)
+/* Zeros are left out, so the digest is the same wherever a copy has its holes. */
+void file_hash(struct file *file, read_fn *read_piece, void *arg)
 {
-	blake3_final(&sum->data, file->digest);
-	blake3_update(&sum->places, file->digest, BLAKE3_HASH_SIZE);
-	blake3_final(&sum->places, file->digest);
-	file->blocks = sum->blocks;
+	struct blake3_ctx data, places;
+	static u8 piece[PIECE_SIZE];
+
+	blake3_init(&data);
+	blake3_init(&places);
+	file->blocks = 0;
+	for (u64 offset = 0, hole_end; offset < file->size;) {
+		size_t len = MIN(file->size - offset, sizeof(piece));
+
+		hole_end = read_piece(arg, piece, len, offset);
+		file->blocks += hash_piece(&data, &places, piece, len, offset);
+		progress_add(len);
+		offset = MAX(offset + len, hole_end / FS_BLOCK * FS_BLOCK);
+	}
+	blake3_final(&data, file->digest);
+	blake3_update(&places, file->digest, BLAKE3_HASH_SIZE);
+	blake3_final(&places, file->digest);
 	file->has_digest = true;
 }
 
-void file_sum_source(struct file *file)
+struct source {
+	const struct file *file;
+	int fd;
+};
+
+static u64 read_source(void *arg, void *buf, size_t len, u64 offset)
 {
-	int fd = open(file->source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	static u8 piece[PIECE_SIZE];
-	struct sum sum;
+	const struct source *in = arg;
+	ssize_t got = pread_full(in->fd, buf, len, offset);
+	off_t data;
 
-	if (fd < 0)
+	if (got < 0)
+		die(1, got, "cannot read %s", in->file->source);
+	if ((size_t)got < len)
+		die(1, 0, "%s shrank while it was being read", in->file->source);
+	data = lseek(in->fd, offset + len, SEEK_DATA);
+	return data >= 0 ? (u64)data : errno == ENXIO ? in->file->size : 0;
+}
+
+void file_hash_source(struct file *file)
+{
+	struct source in = { file, open(file->source, O_RDONLY | O_CLOEXEC | O_NONBLOCK) };
+
+	if (in.fd < 0)
 		die(1, errno, "cannot read %s", file->source);
-	sum_start(&sum);
-	while (sum.offset < file->size) {
-		off_t data = lseek(fd, sum.offset, SEEK_DATA);
-		ssize_t want, got;
-
-		if (data < 0 && errno == ENXIO)
-			break;
-		if (data > 0)
-			sum.offset = MIN((u64)data, file->size) / FS_BLOCK * FS_BLOCK;
-		want = MIN(file->size - sum.offset, sizeof(piece));
-		got = pread_full(fd, piece, want, sum.offset);
-		if (got < 0)
-			die(1, got, "cannot read %s", file->source);
-		if (got < want)
-			die(1, 0, "%s shrank while it was being read", file->source);
-		sum_add(&sum, piece, got);
-	}
-	sum_finish(&sum, file);
-	close(fd);
+	file_hash(file, read_source, &in);
+	close(in.fd);
 }

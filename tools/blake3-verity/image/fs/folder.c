@@ -6,7 +6,6 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "fs.h"
@@ -39,7 +38,7 @@ static struct file *read_file(const char *path, const struct stat *st)
 	file->source = xasprintf("%s", path);
 	if (S_ISREG(file->mode)) {
 		file->size = st->st_size;
-		file_sum_source(file);
+		file_hash_source(file);
 	} else if (S_ISLNK(file->mode)) {
 		len = readlink(path, target, sizeof(target));
 		if (len < 0)
@@ -129,7 +128,7 @@ static bool has_changed(const struct file *file)
 	if (!S_ISREG(file->mode) || st.st_mode != file->mode || (u64)st.st_size != file->size)
 		return true;
 	/* It may only have gained a link elsewhere, as happens in parallel builds. */
-	file_sum_source(&now);
+	file_hash_source(&now);
 	return memcmp(now.digest, file->digest, BLAKE3_HASH_SIZE);
 }
 

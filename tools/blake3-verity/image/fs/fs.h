@@ -5,7 +5,7 @@
  * mkfs.c goes down this list:
  *
  *   folder.c	reads a folder into a tree of struct file, or
- *   archive.c	unpacks an archive into one, with tar.c, decompress.c and acl.c
+ *   archive.c	unpacks an archive into one, with decompress.c, tar.c, pax.c and acl.c
  *   stage.c	shows such a tree to mkfs as a folder, with the library in preload/
  *   erofs.c, squashfs.c, ext4.c
  *		run the system's mkfs, and read its image back into a second tree
@@ -17,7 +17,7 @@
  *   map.c	the names in a directory, and the attributes of a file
  *   probe.c	says which file system some data is
  *   run.c	runs other programs
- *   guard.c	ends those programs and removes the scratch folder, however the build ends
+ *   cleanup.c	ends those programs and removes the scratch folder, however the build ends
  *
  * The folder uses nothing of the program but tools/lib.  A call that fails ends the program with
  * a message and status 1.
@@ -97,9 +97,9 @@ struct map {
  * @entries: of a directory
  * @source: the path at which the contents can be read
  * @ctime: when @source last changed
- * @counted: the survey has seen it under another name
+ * @counted: prepare_tree() has seen it under another name
  * @staged: its first path in the scratch folder
- * @twin: the file that stands for it in the image
+ * @in_image: the file that was read back for it
  */
 struct file {
 	u32 mode, uid, gid;
@@ -113,7 +113,7 @@ struct file {
 
 	char *source, *staged;
 	struct timespec ctime;
-	const struct file *twin;
+	const struct file *in_image;
 };
 
 /* What an option for mkfs is meant to change, so that the image may differ in it. */
@@ -123,8 +123,8 @@ enum {
 	MAY_EDIT = MAY_OMIT | MAY_ADD | MAY_REPLACE
 };
 
-struct allowance {
-	const char *option;	/* a pattern for has_option() */
+struct option_effect {
+	const char *option;	/* a pattern for matches() */
 	unsigned int may;
 };
 
@@ -135,7 +135,7 @@ struct allowance {
  * @top: the input
  * @folder: where mkfs finds it
  * @image: the path at which mkfs finds @fd, the draft
- * @suspect: if not NULL, what to say if mkfs fails
+ * @hint: if not NULL, what to say if mkfs fails
  * @foreign: the name of an attribute that was left out, if any was
  * @may: what the user's options allow
  * @inodes: the number of files
@@ -147,7 +147,7 @@ struct mkfs {
 	struct tar *tar;
 	const char *name;
 	struct file *top;
-	char *folder, *image, *epoch, *suspect, *foreign;
+	char *folder, *image, *epoch, *hint, *foreign;
 	char uuid[UUID_STR_LEN];
 	int fd;
 	unsigned int may;
@@ -160,13 +160,13 @@ struct mkfs {
  * @package: the one that has its programs
  * @make: run mkfs
  * @read: read the image back, after putting right what mkfs has no option for
- * @allowances: ends with an empty one
+ * @effects: ends with an empty one
  */
 struct fs_type {
 	const char *name, *package;
 	void (*make)(struct mkfs *m);
 	struct file *(*read)(struct mkfs *m);
-	const struct allowance *allowances;
+	const struct option_effect *effects;
 };
 
 extern const struct fs_type erofs_type, squashfs_type, ext4_type;
@@ -201,10 +201,9 @@ void map_sort(struct map *map);
 void map_clear(struct map *map);
 
 /* file.c */
-struct sum {
-	struct blake3_ctx data, places;
-	u64 offset, blocks;
-};
+
+/* Fill @buf with a file's contents.  If a hole is known to follow, return its end, or else 0. */
+typedef u64 read_fn(void *arg, void *buf, size_t len, u64 offset);
 
 struct file *file_new(u32 mode);
 struct file *file_child(const struct file *dir, const char *name);
@@ -212,11 +211,9 @@ struct file *file_find(struct file *top, const char *path);
 void file_link(struct file *dir, const char *name, struct file *file);
 struct map_entry *inode_entry(struct map *inodes, u64 device, u64 inode);
 bool is_foreign(const char *name);
-bool is_ordinary(const struct map_entry *xattr);
-void sum_start(struct sum *sum);
-void sum_add(struct sum *sum, const u8 *piece, size_t len);
-void sum_finish(struct sum *sum, struct file *file);
-void file_sum_source(struct file *file);
+bool in_common_namespace(const struct map_entry *xattr);
+void file_hash(struct file *file, read_fn *read_piece, void *arg);
+void file_hash_source(struct file *file);
 
 /* acl.c */
 bool is_acl(const struct map_entry *xattr);
@@ -253,7 +250,8 @@ _Noreturn void refuse_damaged(const struct stream *in, const char *why);
  * @in: where its data comes next
  * @file: all but its contents and ACLs; NULL if it is a hard link to @link
  * @map: for each region of its data, the offset in the file and then the size
- * @access_acl: as text, or NULL, and so is @default_acl
+ * @records: its own pax records
+ * @global: those of the last global header
  */
 struct member {
 	struct stream *in;
@@ -261,20 +259,30 @@ struct member {
 	struct file *file;
 	u64 *map;
 	size_t map_size;
-	const char *access_acl, *default_acl;
+	struct map records, global;
 };
 
 const struct member *tar_next(struct tar *tar);
+
+/* pax.c */
+void pax_parse(struct member *member, bool global, char *text, size_t size);
+const char *pax_text(const struct member *member, const char *key);
+u64 pax_decimal(const struct member *member, const char *text);
+u64 pax_number(const struct member *member, const char *key, u64 otherwise);
+struct timespec pax_mtime(const struct member *member, time_t otherwise);
+void pax_xattrs(struct member *member, struct file *file);
+void add_to_sparse_map(struct member *member, u64 number);
 _Noreturn void refuse_member(const struct member *member, const char *why);
+_Noreturn void refuse_malformed(const struct member *member, const char *what);
 
 /* archive.c */
 struct file *archive_unpack(struct tar *tar);
 
-/* guard.c */
-extern pid_t guard_group;
+/* cleanup.c */
+extern pid_t child_group;
 
-void guard_start(void);
-void guard_stop(void);
+void cleanup_start(void);
+void cleanup_finish(void);
 const char *scratch_folder(void);
 
 /* stage.c */
@@ -289,7 +297,7 @@ bool has_option(const struct mkfs *m, const char *pattern);
 void set_environment(void);
 void set_variable(const char *name, const char *value);
 pid_t start_program(struct mkfs *m, int output);
-void await_program(struct mkfs *m, pid_t child);
+void wait_for_program(struct mkfs *m, pid_t child);
 void run_mkfs(struct mkfs *m);
 _Noreturn void refuse_irreproducible(const char *option);
 _Noreturn void refuse_unreadable(const struct mkfs *m, const char *why);

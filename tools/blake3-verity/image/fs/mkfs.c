@@ -35,12 +35,12 @@ static void drop_foreign_xattrs(struct mkfs *m, struct file *file)
 }
 
 /* Give the files the owners and times that they are to have, count them, and hash them all. */
-static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
+static void prepare_tree(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 {
-	u64 facts[] = { htole64(file->mode), htole64(file->size), htole64(file->entries.count) };
+	u64 fields[] = { htole64(file->mode), htole64(file->size), htole64(file->entries.count) };
 	u64 name_bytes = 0;
 
-	blake3_update(all, facts, sizeof(facts));
+	blake3_update(all, fields, sizeof(fields));
 	blake3_update(all, file->digest, BLAKE3_HASH_SIZE);
 	if (file->counted) {
 		/* mke2fs makes a symbolic link anew for each of its names. */
@@ -65,7 +65,7 @@ static void survey(struct mkfs *m, struct file *file, struct blake3_ctx *all)
 	for_each_entry(entry, &file->entries) {
 		blake3_update(all, entry->name, strlen(entry->name) + 1);
 		name_bytes += ENTRY_OVERHEAD + strlen(entry->name);
-		survey(m, entry->file, all);
+		prepare_tree(m, entry->file, all);
 	}
 	m->inodes++;
 	/* Holes may need a block to map them.  A directory's blocks may be only half full. */
@@ -114,7 +114,7 @@ void make_filesystem(const struct fs_params *params, struct tar *tar, const stru
 	struct probe made;
 	struct stat draft;
 
-	for (const struct allowance *a = m.type->allowances; a->option; a++)
+	for (const struct option_effect *a = m.type->effects; a->option; a++)
 		m.may |= has_option(&m, a->option) ? a->may : 0;
 	/* mkfs opens the draft anew, so its owner must be allowed to, whatever the umask was. */
 	if (fstat(m.fd, &draft) ||
@@ -125,13 +125,13 @@ void make_filesystem(const struct fs_params *params, struct tar *tar, const stru
 	if (!tar && !m.folder)
 		die(1, errno, "cannot read %s", params->source);
 
-	guard_start();
+	cleanup_start();
 	set_environment();
 	progress_start("read", 0);
 	m.top = tar ? archive_unpack(tar) : folder_read(m.folder);
 	progress_stop();
 	blake3_init(&all);
-	survey(&m, m.top, &all);
+	prepare_tree(&m, m.top, &all);
 	choose_uuid(&m, &all);
 	if (m.foreign)
 		complain(0, "leaving out attributes that are in no namespace of Linux, such as %s",
@@ -147,7 +147,7 @@ void make_filesystem(const struct fs_params *params, struct tar *tar, const stru
 	progress_start("compare", 0);
 	compare(&m, "", m.top, m.type->read(&m));
 	progress_stop();
-	guard_stop();
+	cleanup_finish();
 	/* A token may yet start a program, in which our library has no place. */
 	unsetenv("LD_PRELOAD");
 	umask(users_mask);

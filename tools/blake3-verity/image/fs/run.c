@@ -65,7 +65,7 @@ pid_t start_program(struct mkfs *m, int output)
 
 	err = posix_spawnattr_init(&how) ?: posix_spawn_file_actions_init(&files) ?:
 	      posix_spawnattr_setflags(&how, POSIX_SPAWN_SETPGROUP) ?:
-	      posix_spawnattr_setpgroup(&how, guard_group) ?:
+	      posix_spawnattr_setpgroup(&how, child_group) ?:
 	      posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0) ?:
 	      posix_spawn_file_actions_adddup2(&files, MAX(output, STDIN_FILENO), STDOUT_FILENO) ?:
 	      posix_spawn_file_actions_adddup2(&files, m->fd, m->fd) ?:
@@ -88,7 +88,7 @@ static void check_room(const struct mkfs *m)
 		die(1, err ?: errno, "there is no room for %s", m->name);
 }
 
-void await_program(struct mkfs *m, pid_t child)
+void wait_for_program(struct mkfs *m, pid_t child)
 {
 	const char *name = m->command.words[0];
 	blkcnt_t shown = 0;
@@ -111,8 +111,8 @@ void await_program(struct mkfs *m, pid_t child)
 	if (WIFSIGNALED(status))
 		die(1, 0, "%s was ended by a signal (%s), so %s is unchanged", name,
 		    strsignal(WTERMSIG(status)), m->name);
-	if (status && m->suspect)
-		complain(0, "%s", m->suspect);
+	if (status && m->hint)
+		complain(0, "%s", m->hint);
 	if (status)
 		die(1, 0, "%s failed with status %d, so %s is unchanged%s", name,
 		    WEXITSTATUS(status), m->name,
@@ -122,7 +122,7 @@ void await_program(struct mkfs *m, pid_t child)
 void run_mkfs(struct mkfs *m)
 {
 	progress_start(m->command.words[0], 0);
-	await_program(m, start_program(m, -1));
+	wait_for_program(m, start_program(m, -1));
 	progress_stop();
 }
 
@@ -135,8 +135,8 @@ void refuse_irreproducible(const char *option)
 
 void refuse_unreadable(const struct mkfs *m, const char *why)
 {
-	if (m->suspect)
-		complain(0, "%s", m->suspect);
+	if (m->hint)
+		complain(0, "%s", m->hint);
 	die(1, 0, "cannot check the file system that was made for %s: %s",
 	    m->name, why);
 }

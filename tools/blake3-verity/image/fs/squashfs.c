@@ -55,7 +55,7 @@ static void expect(struct reader *r, bool understood)
 	if (understood)
 		return;
 	if (feof(r->in))
-		await_program(r->m, r->child);
+		wait_for_program(r->m, r->child);
 	refuse_unreadable(r->m, "unsquashfs does not list it as expected");
 }
 
@@ -101,7 +101,7 @@ static void read_target(struct reader *r, struct file *file, const struct file *
 static void assume_xattrs(struct file *file, const struct file *want)
 {
 	for_each_entry(xattr, &want->xattrs)
-		if (is_ordinary(xattr))
+		if (in_common_namespace(xattr))
 			map_set(&file->xattrs, xattr->name, xattr->value, xattr->size);
 }
 
@@ -190,17 +190,12 @@ static bool read_line(struct reader *r)
 	return next == ' ';
 }
 
-static void read_contents(struct reader *r, struct file *file)
+static u64 read_contents(void *reader, void *buf, size_t len, u64 offset)
 {
-	static u8 piece[PIECE_SIZE];
-	struct sum sum;
-	size_t len;
+	struct reader *r = reader;
 
-	for (sum_start(&sum); sum.offset < file->size; sum_add(&sum, piece, len)) {
-		len = MIN(file->size - sum.offset, sizeof(piece));
-		expect(r, fread(piece, len, 1, r->in));
-	}
-	sum_finish(&sum, file);
+	expect(r, fread(buf, len, 1, r->in));
+	return 0;
 }
 
 static struct file *read_squashfs(struct mkfs *m)
@@ -219,16 +214,16 @@ static struct file *read_squashfs(struct mkfs *m)
 	while (read_line(&r))
 		;
 	for (size_t i = 0; i < r.nr_regular; i++)
-		read_contents(&r, r.regular[i]);
+		file_hash(r.regular[i], read_contents, &r);
 	expect(&r, r.top && getc(r.in) == EOF);
-	await_program(m, r.child);
+	wait_for_program(m, r.child);
 	fclose(r.in);
 	free(r.regular);
 	return r.top;
 }
 
 const struct fs_type squashfs_type = {
-	"squashfs", "squashfs-tools", make_squashfs, read_squashfs, (const struct allowance[]){
+	"squashfs", "squashfs-tools", make_squashfs, read_squashfs, (const struct option_effect[]){
 		{ "-e", MAY_OMIT },
 		{ "-ef", MAY_OMIT },
 		{ "-one-file-system*", MAY_OMIT },

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "fs.h"
-#include "preload/facts.h"
+#include "preload/metadata.h"
 
 /* The program carries the library, so that the two always match. */
 asm(".pushsection .rodata\n"
@@ -34,17 +34,17 @@ static void preload(void)
 		     xasprintf("/proc/self/fd/%d %s", fd, getenv("LD_PRELOAD") ?: ""));
 }
 
-static void put_fact(FILE *facts, const struct stat *st, const char *topic, const void *value,
-		     size_t size)
+static void put_record(FILE *metadata, const struct stat *st, const char *name, const void *value,
+		       size_t size)
 {
-	char key[MAX_FACT_KEY];
+	char key[MAX_RECORD_KEY];
 
-	fwrite(key, fact_key(key, st, topic) + 1, 1, facts);
-	fwrite(&size, sizeof(size), 1, facts);
-	fwrite(value ?: "", size, 1, facts);
+	fwrite(key, record_key(key, st, name) + 1, 1, metadata);
+	fwrite(&size, sizeof(size), 1, metadata);
+	fwrite(value ?: "", size, 1, metadata);
 }
 
-static void put_facts(FILE *facts, const struct file *file, struct stat st)
+static void put_metadata(FILE *metadata, const struct file *file, struct stat st)
 {
 	char *names = NULL;
 	size_t size = 0;
@@ -60,13 +60,13 @@ static void put_facts(FILE *facts, const struct file *file, struct stat st)
 	st.st_mtim = file->mtime;
 	/* mke2fs looks for further names only if there may be some. */
 	st.st_nlink = 2;
-	put_fact(facts, &st, STAT_TOPIC, &st, sizeof(st));
+	put_record(metadata, &st, STAT_NAME, &st, sizeof(st));
 	for_each_entry(xattr, &file->xattrs) {
-		put_fact(facts, &st, xattr->name, xattr->value, xattr->size);
+		put_record(metadata, &st, xattr->name, xattr->value, xattr->size);
 		if (argz_add(&names, &size, xattr->name))
 			die(status_no_memory, 0, "out of memory");
 	}
-	put_fact(facts, &st, NAMES_TOPIC, names, size);
+	put_record(metadata, &st, LIST_NAME, names, size);
 	free(names);
 }
 
@@ -83,7 +83,7 @@ static int make_placeholder(const struct mkfs *m, const struct file *file, const
 }
 
 /* Each call makes a new name in a directory that we made, so none can lead elsewhere. */
-static void stage_file(const struct mkfs *m, FILE *facts, struct file *file, char *path)
+static void stage_file(const struct mkfs *m, FILE *metadata, struct file *file, char *path)
 {
 	struct stat st;
 
@@ -94,22 +94,22 @@ static void stage_file(const struct mkfs *m, FILE *facts, struct file *file, cha
 		return;
 	}
 	file->staged = path;
-	put_facts(facts, file, st);
+	put_metadata(metadata, file, st);
 	for_each_entry(entry, &file->entries)
-		stage_file(m, facts, entry->file, xasprintf("%s/%s", path, entry->name));
+		stage_file(m, metadata, entry->file, xasprintf("%s/%s", path, entry->name));
 }
 
 /* This sets @m->folder. */
 void stage(struct mkfs *m)
 {
-	char *path = xasprintf("%s/facts", scratch_folder());
-	FILE *facts = fopen(path, "wxe");
+	char *path = xasprintf("%s/metadata", scratch_folder());
+	FILE *metadata = fopen(path, "wxe");
 
 	m->folder = xasprintf("%s/files", scratch_folder());
-	if (facts)
-		stage_file(m, facts, m->top, m->folder);
-	if (!facts || ferror(facts) || fclose(facts))
+	if (metadata)
+		stage_file(m, metadata, m->top, m->folder);
+	if (!metadata || ferror(metadata) || fclose(metadata))
 		die(1, errno, "cannot write %s: make room, or set TMPDIR", path);
-	set_variable(FACTS_VARIABLE, path);
+	set_variable(METADATA_VARIABLE, path);
 	preload();
 }

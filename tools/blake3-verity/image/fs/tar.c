@@ -19,10 +19,6 @@
 #define USTAR_MAGIC	"ustar"
 #define GNU_MAGIC	"ustar  "
 
-/* The pax keywords that say where a member goes, what it holds or who may use it. */
-#define OF_ONE_MEMBER	"@(path|linkpath|size|GNU.sparse.*|RHT.*|*.xattr.*|SCHILY.acl.*)"
-/* Those whose meaning would be lost, if GNU tar or we ignored them. */
-#define UNSUPPORTED	"@(SCHILY.acl.ace|SCHILY.realsize|SUN.holesdata|GNU.volume.offset)"
 #define ARCHIVE_NAMES	"*.@(tar?(.@(gz|bz2|xz|zst|lz4|lz|lzma|lzo|Z|br))|tgz|tbz?(2)|txz|tzst|tlz)"
 
 struct gnu_region {
@@ -46,26 +42,13 @@ struct header {
  * struct tar - an archive that is being read
  * @header: the one that was read last
  * @next: the offset of the header after @member
- * @records: the pax records of @member
  */
 struct tar {
 	struct stream in;
 	struct header header;
 	u64 next;
-	struct map global, records;
 	struct member member;
 };
-
-static _Noreturn void refuse_header(const struct tar *tar, const char *what)
-{
-	refuse_damaged(&tar->in, xasprintf("%s before byte %" PRIu64 " is malformed", what,
-					   tar->in.offset));
-}
-
-void refuse_member(const struct member *member, const char *why)
-{
-	die(1, 0, "%s has the member %s, %s", member->in->name, member->path, why);
-}
 
 /* A number is in octal, or after a first byte of 0x80 or 0xff in two's complement. */
 static bool parse_field(const char *field, size_t len, int64_t *value)
@@ -95,7 +78,7 @@ static int64_t read_field(const struct tar *tar, const char *field, size_t len)
 	int64_t value;
 
 	if (!parse_field(field, len, &value) || (value < 0 && field != tar->header.mtime))
-		refuse_header(tar, "a number");
+		refuse_malformed(&tar->member, "a number");
 	return value;
 }
 
@@ -169,7 +152,7 @@ static void read_header(struct tar *tar)
 		stream_read_full(&tar->in, &tar->header, MIN(left, TAR_BLOCK));
 	stream_read_full(&tar->in, &tar->header, TAR_BLOCK);
 	if (!is_zero(&tar->header, TAR_BLOCK) && !is_header(&tar->header))
-		refuse_header(tar, "the header");
+		refuse_malformed(&tar->member, "the header");
 }
 
 /* Return the data of an extended header, with a NUL after it. */
@@ -186,139 +169,6 @@ static char *read_extended(struct tar *tar, size_t *size)
 	text = xalloc(*size + 1);
 	stream_read_full(&tar->in, text, *size);
 	return text;
-}
-
-static u64 parse_number(const struct tar *tar, const char *text)
-{
-	u64 value;
-
-	if (!parse_u64(text, &value) || value > INT64_MAX)
-		refuse_header(tar, "a number");
-	return value;
-}
-
-/* A sparse map is a list of numbers, which are offsets and sizes in turn. */
-static void add_to_sparse_map(struct member *member, u64 number)
-{
-	if (powerof2(member->map_size))
-		member->map = xresize(member->map, 2 * member->map_size + 1, sizeof(number));
-	member->map[member->map_size++] = number;
-}
-
-/* A record is "LENGTH KEYWORD=VALUE\n", and the length counts all of that. */
-static void read_records(struct tar *tar, struct map *records)
-{
-	bool global = records == &tar->global;
-	size_t size, len;
-	char *text = read_extended(tar, &size), *key, *value;
-
-	map_clear(records);
-	if (!global)
-		tar->member.map_size = 0;
-	for (char *record = text; *record; record += len) {
-		len = strtoul(record, &key, 10);
-		if (len > (size_t)(text + size - record) || key >= record + len || *key != ' ')
-			refuse_header(tar, "a pax record");
-		key += strspn(key, " ");
-		value = memchr(key, '=', record + len - MIN(key, record + len));
-		if (!value || record[len - 1] != '\n')
-			refuse_header(tar, "a pax record");
-		*value++ = '\0';
-		record[len - 1] = '\0';
-
-		if (matches(UNSUPPORTED, key))
-			die(1, 0, "%s uses %s, which no image can take: make it again with GNU tar",
-			    tar->in.name, key);
-		if (global && (matches(OF_ONE_MEMBER, key) || map_find(records, key)))
-			die(1, 0,
-			    "%s sets %s in a global header, on which programs disagree: make it again without that",
-			    tar->in.name, key);
-		if (matches("GNU.sparse.@(offset|numbytes|map)", key))
-			for (char *number; (number = strsep(&value, ","));)
-				add_to_sparse_map(&tar->member, parse_number(tar, number));
-		else
-			map_set(records, key, value, record + len - 1 - value);
-	}
-	free(text);
-}
-
-static const char *pax_text(const struct tar *tar, const char *key)
-{
-	const struct map_entry *record = map_find(&tar->records, key);
-
-	record = record ?: map_find(&tar->global, key);
-	return record ? record->value : NULL;
-}
-
-static u64 pax_number(const struct tar *tar, const char *key, u64 otherwise)
-{
-	return pax_text(tar, key) ? parse_number(tar, pax_text(tar, key)) : otherwise;
-}
-
-static struct timespec read_time(const struct tar *tar)
-{
-	const char *text = pax_text(tar, "mtime");
-	struct timespec time = { .tv_sec = FIELD(tar, tar->header.mtime) };
-	char *fraction;
-
-	if (!text)
-		return time;
-	if (!matches("?(-)+([0-9])?(.*([0-9]))", text))
-		refuse_header(tar, "a time");
-	time.tv_sec = strtoll(text, &fraction, 10);
-	fraction += *fraction == '.';
-	for (int i = 0; i < 9; i++)
-		time.tv_nsec = 10 * time.tv_nsec + (*fraction ? *fraction++ - '0' : 0);
-	if (*text == '-' && time.tv_nsec && time.tv_sec > INT64_MIN) {
-		time.tv_sec--;
-		time.tv_nsec = 1000000000 - time.tv_nsec;
-	}
-	return time;
-}
-
-/* GNU tar escapes only the two characters that a keyword cannot have. */
-static char *unescape(const char *keyword)
-{
-	char *name = xalloc(strlen(keyword) + 1), *end = name;
-
-	while (*keyword) {
-		bool equals = begins_with(keyword, "%3D");
-
-		*end++ = equals ? '=' : *keyword;
-		keyword += equals || begins_with(keyword, "%25") ? 3 : 1;
-	}
-	return name;
-}
-
-/* bsdtar writes each attribute under a keyword of its own too, which GNU tar ignores. */
-static void read_xattr(struct tar *tar, struct file *file, const char *escaped)
-{
-	char *key = xasprintf("SCHILY.xattr.%s", escaped), *name = unescape(escaped);
-	const struct map_entry *record = map_find(&tar->records, key);
-
-	if (is_foreign(name))
-		map_add(&file->xattrs, name);
-	else if (!record)
-		refuse_member(&tar->member, "which has an attribute that only bsdtar reads");
-	else if (strlen(name) > XATTR_NAME_MAX || record->size > XATTR_SIZE_MAX)
-		refuse_member(&tar->member, "which has an attribute that is too large for Linux");
-	else
-		map_set(&file->xattrs, name, record->value, record->size);
-	free(key);
-	free(name);
-}
-
-static void read_xattrs(struct tar *tar, struct file *file)
-{
-	const char *label = pax_text(tar, "RHT.security.selinux");
-
-	for_each_entry(record, &tar->records)
-		if (matches("@(SCHILY|LIBARCHIVE).xattr.*", record->name))
-			read_xattr(tar, file, strstr(record->name, ".xattr.") + strlen(".xattr."));
-	if (label && *label)
-		map_set(&file->xattrs, XATTR_NAME_SELINUX, label, strlen(label) + 1);
-	tar->member.access_acl = pax_text(tar, "SCHILY.acl.access");
-	tar->member.default_acl = pax_text(tar, "SCHILY.acl.default");
 }
 
 /* Return false if the map ends before the last of @regions. */
@@ -358,7 +208,7 @@ static u64 read_number_line(struct tar *tar)
 		stream_read_full(&tar->in, &line[len], 1);
 	} while (line[len] != '\n' && ++len < sizeof(line) - 1);
 	line[len] = '\0';
-	return parse_number(tar, len < sizeof(line) - 1 ? line : "");
+	return pax_decimal(&tar->member, len < sizeof(line) - 1 ? line : "");
 }
 
 /* In version 1 of the pax format, the data begins with the map, and that with its length. */
@@ -374,12 +224,12 @@ static void read_pax_map(struct tar *tar)
 /* Find the size of a regular file, and where its @stored bytes of data belong in it. */
 static void read_layout(struct tar *tar, struct file *file, u64 stored)
 {
-	u64 version = pax_number(tar, "GNU.sparse.major", 0), start = tar->in.offset, end = 0;
 	struct member *member = &tar->member;
+	u64 version = pax_number(member, "GNU.sparse.major", 0), start = tar->in.offset, end = 0;
 	bool sound;
 
-	file->size = pax_number(tar, "GNU.sparse.realsize",
-				pax_number(tar, "GNU.sparse.size", stored));
+	file->size = pax_number(member, "GNU.sparse.realsize",
+				pax_number(member, "GNU.sparse.size", stored));
 	sound = !(version || member->map_size) ||
 		(version <= 1 && !(version && member->map_size) && tar->header.type != 'S' &&
 		 !strcmp(tar->header.magic, USTAR_MAGIC));
@@ -436,17 +286,18 @@ static u32 read_type(const struct tar *tar)
 static struct file *read_file(struct tar *tar)
 {
 	const struct header *h = &tar->header;
+	struct member *member = &tar->member;
 	struct file *file = file_new(read_type(tar) | (FIELD(tar, h->mode) & ALLPERMS));
-	u64 uid = pax_number(tar, "uid", FIELD(tar, h->uid));
-	u64 gid = pax_number(tar, "gid", FIELD(tar, h->gid));
-	u64 stored = pax_number(tar, "size", FIELD(tar, h->size));
+	u64 uid = pax_number(member, "uid", FIELD(tar, h->uid));
+	u64 gid = pax_number(member, "gid", FIELD(tar, h->gid));
+	u64 stored = pax_number(member, "size", FIELD(tar, h->size));
 
 	if (uid >= UINT32_MAX || gid >= UINT32_MAX)
-		refuse_member(&tar->member, "whose owner or group is too large a number for Linux");
+		refuse_member(member, "whose owner or group is too large a number for Linux");
 	file->uid = uid;
 	file->gid = gid;
-	file->mtime = read_time(tar);
-	read_xattrs(tar, file);
+	file->mtime = pax_mtime(member, FIELD(tar, h->mtime));
+	pax_xattrs(member, file);
 
 	/* Only these have data, whatever size the others claim.  That of 'D' lists its names. */
 	if (S_ISREG(file->mode) || h->type == 'D')
@@ -455,15 +306,15 @@ static struct file *read_file(struct tar *tar)
 		read_layout(tar, file, stored);
 	} else if (S_ISLNK(file->mode)) {
 		file->mode = S_IFLNK | ACCESSPERMS;
-		file->target = xasprintf("%s", tar->member.link);
+		file->target = xasprintf("%s", member->link);
 		file->size = strlen(file->target);
 	} else if (S_ISCHR(file->mode) || S_ISBLK(file->mode)) {
 		u64 major = FIELD(tar, h->major), minor = FIELD(tar, h->minor);
 
 		if (!begins_with(h->magic, USTAR_MAGIC) || (major | minor) > UINT32_MAX ||
-		    pax_number(tar, "SCHILY.devmajor", major) != major ||
-		    pax_number(tar, "SCHILY.devminor", minor) != minor)
-			refuse_member(&tar->member, "a device whose number GNU tar cannot read");
+		    pax_number(member, "SCHILY.devmajor", major) != major ||
+		    pax_number(member, "SCHILY.devminor", minor) != minor)
+			refuse_member(member, "a device whose number GNU tar cannot read");
 		file->rdev = makedev(major, minor);
 	}
 	return file;
@@ -476,12 +327,10 @@ static void replace_text(char **text, char *new)
 }
 
 /* A pax record wins over a long name, and that over the header's own field. */
-static void read_names(struct tar *tar)
+static void read_names(struct member *member, const struct header *h)
 {
-	const char *path = pax_text(tar, "GNU.sparse.name") ?: pax_text(tar, "path");
-	const char *link = pax_text(tar, "linkpath");
-	const struct header *h = &tar->header;
-	struct member *member = &tar->member;
+	const char *path = pax_text(member, "GNU.sparse.name") ?: pax_text(member, "path");
+	const char *link = pax_text(member, "linkpath");
 
 	if (path)
 		replace_text(&member->path, xasprintf("%s", path));
@@ -499,6 +348,7 @@ static void read_names(struct tar *tar)
 static bool read_extension(struct tar *tar)
 {
 	size_t size;
+	char *text;
 
 	switch (tar->header.type) {
 	case 'L':
@@ -509,10 +359,10 @@ static bool read_extension(struct tar *tar)
 		return true;
 	case 'x':
 	case 'X':
-		read_records(tar, &tar->records);
-		return true;
 	case 'g':
-		read_records(tar, &tar->global);
+		text = read_extended(tar, &size);
+		pax_parse(&tar->member, tar->header.type == 'g', text, size);
+		free(text);
 		return true;
 	}
 	return false;
@@ -525,15 +375,15 @@ static const struct member *read_member(struct tar *tar)
 	/* tar_open() has read the first header. */
 	if (tar->next)
 		read_header(tar);
-	map_clear(&tar->records);
+	map_clear(&member->records);
 	free(member->path);
 	free(member->link);
-	*member = (struct member){ .in = &tar->in, .map = member->map };
+	*member = (struct member){ .in = &tar->in, .global = member->global, .map = member->map };
 	while (read_extension(tar))
 		read_header(tar);
 
 	if (is_zero(&tar->header, TAR_BLOCK)) {
-		if (member->path || member->link || tar->records.count)
+		if (member->path || member->link || member->records.count)
 			refuse_damaged(&tar->in, "a header is missing");
 		if (!stream_drain(&tar->in))
 			die(1, 0, "%s goes on after its end mark: join archives with tar -A",
@@ -541,12 +391,12 @@ static const struct member *read_member(struct tar *tar)
 		return NULL;
 	}
 	tar->next = tar->in.offset;
-	read_names(tar);
+	read_names(member, &tar->header);
 	if (tar->header.type == 'V')
 		tar->next += roundup((u64)FIELD(tar, tar->header.size), TAR_BLOCK);
 	else if (tar->header.type != '1')
 		member->file = read_file(tar);
-	else if (tar->records.count && pax_number(tar, "size", FIELD(tar, tar->header.size)))
+	else if (member->records.count && pax_number(member, "size", FIELD(tar, tar->header.size)))
 		refuse_member(member, "a hard link with contents of its own");
 	return member;
 }

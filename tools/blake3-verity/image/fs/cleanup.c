@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A build leaves nothing behind, even if it is ended by SIGKILL.  A second process, the guard,
- * waits on a pipe that closes when this program ends.  It then ends mkfs, which runs in the
- * guard's process group, and removes the scratch folder.
+ * A build leaves nothing behind, even if it is ended by SIGKILL.  A second process waits on a pipe
+ * that closes when this program ends.  It then ends mkfs, which runs in its process group, and
+ * removes the scratch folder.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +16,9 @@
 
 #define OPEN_FOLDERS	16
 
-pid_t guard_group;
+pid_t child_group;
 static char *scratch;
-static int lifeline = -1;
+static int exit_pipe = -1;
 
 static int remove_one(const char *path, const struct stat *st, int kind, struct FTW *where)
 {
@@ -26,7 +26,7 @@ static int remove_one(const char *path, const struct stat *st, int kind, struct 
 	return 0;
 }
 
-static _Noreturn void stand_guard(int pipe)
+static _Noreturn void clean_up_at_exit(int pipe)
 {
 	sigset_t all;
 	char byte;
@@ -41,16 +41,16 @@ static _Noreturn void stand_guard(int pipe)
 	_exit(nftw(scratch, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS));
 }
 
-void guard_stop(void)
+void cleanup_finish(void)
 {
-	if (lifeline < 0)
+	if (exit_pipe < 0)
 		return;
-	close(lifeline);
-	lifeline = -1;
-	waitpid(guard_group, NULL, 0);
+	close(exit_pipe);
+	exit_pipe = -1;
+	waitpid(child_group, NULL, 0);
 }
 
-void guard_start(void)
+void cleanup_start(void)
 {
 	const char *parent = temp_folder(0);
 	char name[UUID_STR_LEN];
@@ -61,16 +61,16 @@ void guard_start(void)
 	uuid_unparse(uuid, name);
 	scratch = xasprintf("%s/blake3-verity.%s", realpath(parent, NULL) ?: parent, name);
 
-	guard_group = pipe2(ends, O_CLOEXEC) ? -1 : fork();
-	if (!guard_group)
-		stand_guard(ends[0]);
-	if (guard_group < 0 || setpgid(guard_group, guard_group))
+	child_group = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+	if (!child_group)
+		clean_up_at_exit(ends[0]);
+	if (child_group < 0 || setpgid(child_group, child_group))
 		die(1, errno, "cannot start a process");
 	/* To a terminal, that group is in the background.  It must still get its errors out. */
 	signal(SIGTTOU, SIG_IGN);
 	close(ends[0]);
-	lifeline = ends[1];
-	atexit(guard_stop);
+	exit_pipe = ends[1];
+	atexit(cleanup_finish);
 }
 
 /* A folder that only this user can enter.  It is made when it is first needed. */

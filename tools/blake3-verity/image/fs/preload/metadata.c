@@ -8,49 +8,49 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "facts.h"
+#include "metadata.h"
 
-struct fact {
+struct record {
 	char *key;
 	size_t size;
 	char value[];
 };
 
-static void *facts;
+static void *metadata;
 
 static int by_key(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static __attribute__((constructor)) void load_facts(void)
+static __attribute__((constructor)) void load_metadata(void)
 {
-	FILE *in = fopen(getenv(FACTS_VARIABLE) ?: "", "re");
+	FILE *in = fopen(getenv(METADATA_VARIABLE) ?: "", "re");
 	size_t room, size;
 
 	if (!in)
 		return;
 	for (char *key = NULL; getdelim(&key, &room, '\0', in) > 0; key = NULL) {
-		struct fact *fact = fread(&size, sizeof(size), 1, in) ?
-				    malloc(sizeof(*fact) + size) : NULL;
+		struct record *record = fread(&size, sizeof(size), 1, in) ?
+				    malloc(sizeof(*record) + size) : NULL;
 
-		if (!fact)
+		if (!record)
 			abort();
-		*fact = (struct fact){ key, size };
-		if (fread(fact->value, 1, size, in) < size || !tsearch(fact, &facts, by_key))
+		*record = (struct record){ key, size };
+		if (fread(record->value, 1, size, in) < size || !tsearch(record, &metadata, by_key))
 			abort();
 	}
 	fclose(in);
 }
 
-/* This has the manners of getxattr(). */
-static ssize_t answer(const struct stat *st, const char *topic, void *out, size_t room)
+/* Returns as getxattr(2) does. */
+static ssize_t look_up(const struct stat *st, const char *name, void *out, size_t room)
 {
-	char key[MAX_FACT_KEY];
-	struct fact **found;
+	char key[MAX_RECORD_KEY];
+	struct record **found;
 
-	fact_key(key, st, topic);
-	found = tfind(&(char *){ key }, &facts, by_key);
+	record_key(key, st, name);
+	found = tfind(&(char *){ key }, &metadata, by_key);
 	if (!found || (room && (*found)->size > room)) {
 		errno = found ? ERANGE : ENODATA;
 		return -1;
@@ -64,7 +64,7 @@ int lstat(const char *path, struct stat *st)
 {
 	if (fstatat(AT_FDCWD, path, st, AT_SYMLINK_NOFOLLOW))
 		return -1;
-	answer(st, STAT_TOPIC, st, sizeof(*st));
+	look_up(st, STAT_NAME, st, sizeof(*st));
 	return 0;
 }
 
@@ -82,12 +82,12 @@ ssize_t lgetxattr(const char *path, const char *name, void *value, size_t room)
 {
 	struct stat st;
 
-	return lstat(path, &st) ?: answer(&st, name, value, room);
+	return lstat(path, &st) ?: look_up(&st, name, value, room);
 }
 
 ssize_t llistxattr(const char *path, char *names, size_t room)
 {
-	return lgetxattr(path, NAMES_TOPIC, names, room);
+	return lgetxattr(path, LIST_NAME, names, room);
 }
 
 /*

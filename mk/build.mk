@@ -88,17 +88,19 @@ $(TOOL_LIB): $(call tool_objs,lib)
 
 $(foreach name,$(TOOL_NAMES),$(eval $(BUILD)/bin/$(name): $(call tool_objs,$(name))))
 
-$(BUILD)/bin/blake3-verity $(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/boot)
+VERITY_OBJS	:= $(foreach folder,volume check map image cli cmd boot, \
+		     $(call tool_objs,blake3-verity/$(folder)))
+$(BUILD)/bin/blake3-verity: $(VERITY_OBJS)
 
-# tools/blake3-verity/delegate.c says why there are two programs.
-$(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity/image) \
-	$(call tool_objs,blake3-verity/image/fs) \
-	$(filter-out %/delegate.o,$(call tool_objs,blake3-verity))
+# tools/blake3-verity/cmd/delegate.c says why there are two programs.
+$(BUILD)/bin/blake3-verity-image: $(call tool_objs,blake3-verity) \
+	$(filter-out %/delegate.o,$(VERITY_OBJS)) \
+	$(call tool_objs,blake3-verity/builder) $(call tool_objs,blake3-verity/builder/*)
 
 # That program carries a library to preload into mkfs, which has no sanitizer's runtime.
-PRELOAD		:= $(BUILD)/obj/tools/blake3-verity/image/fs/preload.so
+PRELOAD		:= $(BUILD)/obj/tools/blake3-verity/builder/mkfs/preload.so
 
-$(PRELOAD): $(wildcard tools/blake3-verity/image/fs/preload/*)
+$(PRELOAD): $(wildcard tools/blake3-verity/builder/mkfs/preload/*)
 	@mkdir -p $(@D)
 	$(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_CFLAGS) $(TOOL_WARNINGS) \
 		$(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) -shared -s -o $@ $(filter %.c,$^)

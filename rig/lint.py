@@ -19,6 +19,12 @@ CPUS = len(os.sched_getaffinity(0))
 # These ask for headers and macros that only the kernel has.
 KERNEL_ONLY = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO,ARRAY_SIZE,STRCPY,"
                "STRNCPY,SSCANF_TO_KSTRTO,NAKED_SSCANF,VOLATILE,CAMELCASE,PREFER_FALLTHROUGH")
+VERITY_LAYERS = ("volume check map image builder/mkfs builder/sign builder builder/install cli cmd "
+                 "boot builder/cmd")
+# From the bottom up.  A file may include only from its own layer and those before it.
+LAYERS = ["include", "compat", ".", "lib", "lib/stream", "module", "dm", "tools/lib",
+          *(f"tools/blake3-verity/{folder}" for folder in VERITY_LAYERS.split()),
+          "tools", "bench", "tests"]
 
 
 @cache
@@ -68,6 +74,24 @@ def licences(files: list[Path]) -> None:
         raise RigError(f"no SPDX line in {', '.join(bare)}")
 
 
+def layer(path: Path) -> int:
+    """The place in LAYERS of the folder that is nearest to a file."""
+    return next(LAYERS.index(str(up)) for up in path.parents if str(up) in LAYERS)
+
+
+def includes(files: list[Path]) -> None:
+    faults = []
+    for file in files:
+        text = file.read_text() if file.suffix in (".c", ".h", ".S") else ""
+        for name in re.findall(r'^#include "(.*)"', text, re.M):
+            found = [path for folder in (file.parent, Path(), Path("tools/lib"))
+                     if (path := Path(os.path.normpath(folder / name))).exists()]
+            if found and layer(found[0]) > layer(file):
+                faults.append(f"{file} includes {found[0]}, which lies in a layer above it")
+    if faults:
+        raise RigError("\n".join(faults))
+
+
 def shellcheck(files: list[Path]) -> None:
     scripts = [f for f in files if f.suffix in (".sh", ".bash")
                or re.match(rb"#!.*\b(ba|da)?sh\b", f.read_bytes())]
@@ -97,7 +121,8 @@ def compiler(files: list[Path]) -> None:
 
 
 CHECKERS: dict[str, Callable[[list[Path]], None]] = {
-    f.__name__: f for f in (licences, ruff, mypy, shellcheck, checkpatch, sparse, compiler)}
+    f.__name__: f
+    for f in (licences, includes, ruff, mypy, shellcheck, checkpatch, sparse, compiler)}
 
 
 def main() -> int:

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "verity.h"
+#include "image/image.h"
 
 static char seed[MAX_MANIFEST], text[MAX_MANIFEST], filler[48 * KiB];
 
@@ -48,11 +48,13 @@ static size_t mutate(size_t len, size_t seed_len)
 	}
 }
 
-static void check(const struct verity *v)
+static void check(const struct image *img)
 {
+	const struct volume *v = &img->volume;
+
 	assert(v->params.data_blocks && !params_check(&v->params));
 	assert(!v->fec_roots || (v->fec_roots >= MIN_ROOTS && v->fec_roots <= MAX_ROOTS));
-	assert(v->own_signature.size <= MAX_SIGNATURE);
+	assert(img->signature.size <= MAX_SIGNATURE);
 }
 
 int main(int argc, char **argv)
@@ -60,7 +62,7 @@ int main(int argc, char **argv)
 	size_t seed_len = fread(seed, 1, sizeof(seed) - 1, stdin);
 	long rounds, accepted = 0;
 	struct json_object *top;
-	static struct verity v;
+	static struct image v;
 
 	assert(argc == 3 && !manifest_parse(&v, seed, seed_len, &top));
 	rounds = atol(argv[1]);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "verity.h"
+#include "volume/volume.h"
 
 static u64 edgy_number(void)
 {

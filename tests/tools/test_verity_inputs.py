@@ -95,7 +95,7 @@ def test_no_output_replaces_an_input(victim, output):
     os.symlink(victim, output)
     before = files()
     refused(call(VERITY, "build", "folder", "image", "--root-hash-file=root", *SIGNER,
-                 "--sign-pass-file=pass"), 1, f"the input {victim}")
+                 "--sign-pass-file=pass"), 1, f"{victim}, which is also an input")
     assert files() == before
 
 
@@ -160,6 +160,14 @@ def test_format_0_needs_a_word_for_the_stock_target_where_no_seal_has_it():
     manifest["cmdline"] += ",target=verity"
     Path("image.json").write_text(json.dumps(manifest))
     refused(call(VERITY, "verify", *TRUSTED), 1, "--target=verity")
+
+
+def test_a_signature_to_attach_does_not_excuse_a_lax_boot_line():
+    build("--salt=00", "--ignore-corruption")
+    ok("openssl", "dgst", "-sha256", "-sign", "a.key", "-out", "sig", "root")
+    attach = [VERITY, "sign", TRUSTED[0], "--root-hash-signature=sig", "--sign-cert=a.pem"]
+    refused(call(*attach), 1, "--ignore-corruption")
+    ok(*attach, "--ignore-corruption")
 
 
 @pytest.mark.parametrize("copies", [[1], [-1], [1, -1]], ids=str)

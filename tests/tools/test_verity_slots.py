@@ -231,5 +231,5 @@ def test_a_blank_slot_is_read_only_where_the_image_goes(layout):
 def test_no_input_is_taken_for_the_slot():
     build("new", None)
     Path("seed").write_bytes(noise(SIZE))
-    refused(call(*trusted("install", "new", "--seed=seed", "./seed")), 1, "the input seed")
+    refused(call(*trusted("install", "new", "--seed=seed", "./seed")), 1, "also an input")
     assert Path("seed").read_bytes() == noise(SIZE)

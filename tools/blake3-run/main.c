@@ -65,7 +65,7 @@ int main(int argc, char **argv)
 	status_no_memory = EXIT_OWN_FAULT;
 	status_no_output = EXIT_OWN_FAULT;
 	argp_err_exit_status = EXIT_OWN_FAULT;
-	command = parse_options(&argp, ARGP_IN_ORDER, argc, argv);
+	command = parse_options(&argp, ARGP_IN_ORDER, argc, argv, NULL);
 	if (print_env) {
 		if (*command)
 			die_usage(EXIT_OWN_FAULT, "--env takes no command");

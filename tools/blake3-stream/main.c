@@ -228,7 +228,7 @@ int main(int argc, char **argv)
 
 	tool_init();
 	argp_err_exit_status = 1;
-	words = parse_options(&argp, 0, argc, argv);
+	words = parse_options(&argp, 0, argc, argv, NULL);
 	command = find_command(words[0]);
 	read_options(command);
 	read_operands(command, words + 1);

@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 
 	tool_init();
 	argp_err_exit_status = EXIT_USAGE;
-	words = parse_options(&argp, 0, argc, argv);
+	words = parse_options(&argp, 0, argc, argv, NULL);
 	if (words[0] && words[1])
 		die_usage(EXIT_USAGE, "give one command");
 	if (!*words || !strcmp(*words, "status"))

@@ -65,7 +65,7 @@ static void report(enum verdict verdict, const char *name, const char *detail)
 	}
 }
 
-static void append(struct entries *entries, struct entry entry)
+static void add_entry(struct entries *entries, struct entry entry)
 {
 	if (entries->count == entries->room) {
 		entries->room = 2 * entries->room + 64;
@@ -123,7 +123,7 @@ static void load_list(void)
 		if (item->name) {
 			list_has_records |= item->kind;
 			opt.longest = MAX(opt.longest, item->expected_len);
-			append(&listed, new_entry(item, item->expected_len));
+			add_entry(&listed, new_entry(item, item->expected_len));
 		} else {
 			malformed++;
 			complain(0, "%s", item->label);
@@ -197,7 +197,7 @@ static void judge_file(struct item *item)
 	else if (found)
 		unchanged++;
 	else if (!emptied)
-		append(&added, new_entry(item, opt.length));
+		add_entry(&added, new_entry(item, opt.length));
 	free(key);
 }
 
@@ -232,7 +232,7 @@ static void judge_unseen(const struct entry *entry, const char *const *folders)
 	else if (!err && entry->kind == KIND_FOLDER && S_ISDIR(st.st_mode))
 		unchanged++;	/* What it holds now has been reported as new. */
 	else
-		append(&gone, *entry);
+		add_entry(&gone, *entry);
 }
 
 /* Pair each file that is gone with at most one new file, and mark both as seen. */

@@ -244,7 +244,7 @@ int main(int argc, char **argv)
 
 	tool_init();
 	argp_err_exit_status = EXIT_USAGE;
-	words = parse_options(&argp, 0, argc, argv);
+	words = parse_options(&argp, 0, argc, argv, NULL);
 	settle_options(argv + argc - words);
 	if (fstat(STDOUT_FILENO, &opt.output) || !S_ISREG(opt.output.st_mode))
 		opt.output.st_mode = 0;

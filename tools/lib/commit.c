@@ -41,7 +41,7 @@ static bool has_name(int fd, const char *path)
 }
 
 /* A spooled pipe has a draft too, but no old contents and no place. */
-static bool awaits_its_place(const struct output *out)
+static bool needs_commit(const struct output *out)
 {
 	return out->drafted && out->path;
 }
@@ -51,8 +51,8 @@ static void undo_preparations(void)
 	for (struct output *out = first_output; out; out = out->next) {
 		if (out->temp && has_name(out->fd, out->temp))
 			unlink(out->temp);
-		if (out->grown && !ftruncate(out->target, out->old.st_size))
-			futimens(out->target,
+		if (out->grown && !ftruncate(out->dest, out->old.st_size))
+			futimens(out->dest,
 				 (struct timespec[]){ out->old.st_atim, out->old.st_mtim });
 	}
 }
@@ -82,7 +82,7 @@ void outputs_add(struct output *out)
 	*(out->next ? &out->next->prev : &last_output) = out;
 }
 
-int output_open_target(struct output *out)
+int output_open_dest(struct output *out)
 {
 	int flags = O_WRONLY;
 
@@ -95,8 +95,8 @@ int output_open_target(struct output *out)
 	/* Where the file system has no fallocate(), posix_fallocate() has to read. */
 	else if (S_ISREG(out->old.st_mode) && !access(out->name, R_OK))
 		flags = O_RDWR;
-	out->target = open(out->name, flags | O_CLOEXEC);
-	return out->target < 0 ? -errno : 0;
+	out->dest = open(out->name, flags | O_CLOEXEC);
+	return out->dest < 0 ? -errno : 0;
 }
 
 int output_make_room(struct output *out)
@@ -108,11 +108,11 @@ int output_make_room(struct output *out)
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && out->end > limit.rlim_cur)
 		return -EFBIG;
 	out->grown = out->end > (u64)out->old.st_size;
-	if (!fallocate(out->target, FALLOC_FL_KEEP_SIZE, out->start, out->end - out->start))
+	if (!fallocate(out->dest, FALLOC_FL_KEEP_SIZE, out->start, out->end - out->start))
 		return 0;
 	if (errno != EOPNOTSUPP)
 		return -errno;
-	return -posix_fallocate(out->target, out->start, out->end - out->start);
+	return -posix_fallocate(out->dest, out->start, out->end - out->start);
 }
 
 /*
@@ -147,9 +147,9 @@ void output_sync(const struct output *out)
 	output_check(out, fsync(out->fd) ? errno : 0);
 }
 
-static void sync_target(const struct output *out)
+static void sync_dest(const struct output *out)
 {
-	output_check(out, fsync(out->target) ? errno : 0);
+	output_check(out, fsync(out->dest) ? errno : 0);
 }
 
 static void sync_folder(const struct output *out)
@@ -179,12 +179,12 @@ static void inherit_permissions(const struct output *out)
 	mode = old.st_mode & ACCESSPERMS;
 	/* The draft has been given the default ACL of its folder. */
 	if (fremovexattr(out->fd, ACCESS_ACL) && errno != ENODATA && errno != EOPNOTSUPP)
-		mode &= S_IRWXU;
+		mode &= 0700;
 	/* With another group, the members of the old one count among the others. */
 	if (fchown(out->fd, old.st_uid, old.st_gid) && fchown(out->fd, -1, old.st_gid))
-		mode &= S_IRWXU | (plain ? (mode & S_IRWXG) >> 3 : 0);
+		mode &= 0700 | (plain ? (mode & 0070) >> 3 : 0);
 	else if (!plain && (size < 0 || fsetxattr(out->fd, ACCESS_ACL, acl, size, 0)))
-		mode &= S_IRWXU;
+		mode &= 0700;
 	fchmod(out->fd, mode);
 }
 
@@ -238,13 +238,13 @@ static void lock_temp_name(struct output *out)
 		free_temp_name(out);
 }
 
-static void lock_target(const struct output *out)
+static void lock_dest(const struct output *out)
 {
 	/* Two areas of one file share a lock. */
 	for (const struct output *other = out->next; other; other = other->next)
-		if (awaits_its_place(other) && is_open_on(other->target, &out->old))
+		if (needs_commit(other) && is_open_on(other->dest, &out->old))
 			return;
-	if (!lock_file(out, out->target, out->name))
+	if (!lock_file(out, out->dest, out->name))
 		die(1, 0, "%s was replaced by another program: run the command again", out->name);
 }
 
@@ -253,8 +253,8 @@ void output_lock(struct output *out)
 	out->is_input = true;
 	if (out->renames)
 		lock_temp_name(out);
-	else if (awaits_its_place(out))
-		lock_target(out);
+	else if (needs_commit(out))
+		lock_dest(out);
 }
 
 static void prepare_rename(struct output *out)
@@ -271,7 +271,7 @@ static void prepare_copy(struct output *out)
 {
 	u64 size;
 
-	lock_target(out);
+	lock_dest(out);
 	output_check(out, file_size(out->fd, &size));
 	out->end = out->start + size;
 	output_check(out, output_make_room(out));
@@ -283,7 +283,7 @@ static void copy_instead(struct output *out, int err)
 	if (!out->old.st_mode || (err != EPERM && err != EACCES && err != EBUSY))
 		output_check(out, err);
 	out->renames = false;
-	output_check(out, output_open_target(out));
+	output_check(out, output_open_dest(out));
 	prepare_copy(out);
 }
 
@@ -291,7 +291,7 @@ void output_withdraw(struct output *out)
 {
 	static const u8 zeros[512];
 
-	if (!awaits_its_place(out) || out->is_input)
+	if (!needs_commit(out) || out->is_input)
 		return;
 	if (out->renames) {
 		if (!unlink(out->path))
@@ -303,9 +303,9 @@ void output_withdraw(struct output *out)
 		return;
 
 	/* Without its first sector it is not recognized, and it keeps its disk space. */
-	output_check(out, pwrite_full(out->target, zeros, MIN(sizeof(zeros), out->end - out->start),
+	output_check(out, pwrite_full(out->dest, zeros, MIN(sizeof(zeros), out->end - out->start),
 				      out->start));
-	sync_target(out);
+	sync_dest(out);
 }
 
 static void put_in_place(struct output *out)
@@ -317,10 +317,10 @@ static void put_in_place(struct output *out)
 		}
 		copy_instead(out, errno);
 	}
-	copy_draft(out, out->fd, out->target);
-	if (out->kind != OUTPUT_AREA && ftruncate(out->target, out->end))
+	copy_draft(out, out->fd, out->dest);
+	if (out->kind != OUTPUT_AREA && ftruncate(out->dest, out->end))
 		output_check(out, errno);
-	sync_target(out);
+	sync_dest(out);
 	out->grown = false;
 }
 
@@ -328,15 +328,15 @@ static void prepare(struct output *out)
 {
 	if (out->renames)
 		prepare_rename(out);
-	else if (awaits_its_place(out))
+	else if (needs_commit(out))
 		prepare_copy(out);
 	else if (out->drafted)
-		copy_draft(out, out->fd, out->target);
+		copy_draft(out, out->fd, out->dest);
 
 	if (S_ISBLK(out->old.st_mode))
-		sync_target(out);
+		sync_dest(out);
 	/* The shell's file is not synced, but NFS reports a failed write on any close. */
-	if (out->target == STDOUT_FILENO && close(dup(out->target)))
+	if (out->dest == STDOUT_FILENO && close(dup(out->dest)))
 		output_check(out, errno);
 }
 
@@ -354,7 +354,7 @@ void outputs_commit(void)
 	for (struct output *out = last_output; out != first_output; out = out->prev)
 		output_withdraw(out);
 	for (struct output *out = first_output; out; out = out->next)
-		if (awaits_its_place(out))
+		if (needs_commit(out))
 			put_in_place(out);
 	undo_preparations();
 	first_output = NULL;

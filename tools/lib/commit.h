@@ -35,7 +35,7 @@ struct output {
 	/* private: */
 	enum output_kind kind;
 	mode_t mode;		/* with which the draft is created */
-	int target;		/* the output itself, if it is open */
+	int dest;		/* the output itself, if it is open */
 	char *path, *folder;	/* where symbolic links lead */
 	u64 start, end;		/* the area for which a draft to be copied stands */
 	char *temp;		/* the name that the draft has just before the rename */
@@ -63,9 +63,9 @@ extern struct output *first_output;
 
 /* Add @out to those that await the commit. */
 void outputs_add(struct output *out);
-/* Open the file or device that exists already, as @out->target. */
-int output_open_target(struct output *out);
-/* Make sure that a copy into @out->target cannot run out of space. */
+/* Open the file or device that exists already, as @out->dest. */
+int output_open_dest(struct output *out);
+/* Make sure that a copy into @out->dest cannot run out of space. */
 int output_make_room(struct output *out);
 
 static inline void output_check(const struct output *out, int err)

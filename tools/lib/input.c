@@ -64,7 +64,7 @@ bool file_changed(int fd, const struct stat *before)
 
 	if (!S_ISREG(before->st_mode))
 		return false;
-	/* A writer can set the mtime back, but not the ctime.  A new or lost link moves that too. */
+	/* A writer can set the mtime back, but not the ctime.  A new link moves that too. */
 	return fstat(fd, &now) || now.st_size != before->st_size ||
 	       !same_time(now.st_mtim, before->st_mtim) ||
 	       (!same_time(now.st_ctim, before->st_ctim) && now.st_nlink == before->st_nlink);

@@ -123,3 +123,17 @@ char *xasprintf(const char *fmt, ...)
 	va_end(args);
 	return text;
 }
+
+void append(char **text, const char *separator, const char *fmt, ...)
+{
+	char *old = *text, *more;
+	va_list args;
+
+	va_start(args, fmt);
+	if (vasprintf(&more, fmt, args) < 0)
+		more = allocated(NULL);
+	va_end(args);
+	*text = xasprintf("%s%s%s", old ?: "", old ? separator : "", more);
+	free(old);
+	free(more);
+}

@@ -24,14 +24,15 @@ static error_t parse_common_option(int key, char *arg, struct argp_state *state)
 	exit(finish(0));
 }
 
-char **parse_options(const struct argp *argp, unsigned int flags, int argc, char **argv)
+char **parse_options(const struct argp *argp, unsigned int flags, int argc, char **argv,
+		     void *input)
 {
 	const struct argp common = { .options = common_options, .parser = parse_common_option };
 	struct argp all = *argp;
 	int first_operand, err;
 
 	all.children = (const struct argp_child[]){ { .argp = &common }, {} };
-	err = argp_parse(&all, argc, argv, flags | ARGP_NO_HELP, &first_operand, NULL);
+	err = argp_parse(&all, argc, argv, flags | ARGP_NO_HELP, &first_operand, input);
 	if (err)
 		die(status_no_memory, err, "cannot read the command line");
 	return argv + first_operand;

@@ -12,7 +12,8 @@
 #define KEY_BIT(key)	(1ULL << ((key) - FIRST_LONG_KEY))
 
 /* Run argp_parse() with --help, --usage and --version added, and return the operands. */
-char **parse_options(const struct argp *argp, unsigned int flags, int argc, char **argv);
+char **parse_options(const struct argp *argp, unsigned int flags, int argc, char **argv,
+		     void *input);
 const char *option_name(const struct argp_option *options, int key);
 
 #endif /* OPTIONS_H */

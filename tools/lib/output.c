@@ -4,8 +4,8 @@
  *
  * - Renamed: the draft lies in the file's folder, and will take its name.  This is the route
  *   of a new file, and of an old one that may be replaced.
- * - Copied: the draft lies wherever there is room, and will be copied into the target, which
- *   is the old file.  That is the route if the file must keep its inode or its other areas.
+ * - Copied: the draft lies wherever there is room, and will be copied into
+ *   the old file.  That is the route if the file must keep its inode or its other areas.
  * - Direct: a pipe, a device or standard output is written at once, unless it is spooled.
  */
 #include <errno.h>
@@ -123,7 +123,7 @@ static int open_replacement(struct output *out)
 		if (!err || err == -EEXIST)
 			return err;
 	}
-	err = output_open_target(out);
+	err = output_open_dest(out);
 	if (!err)
 		open_scratch(out, 0);
 	return err;
@@ -138,7 +138,7 @@ int output_open(struct output *out, const char *path, enum output_kind kind, mod
 		.name = path ?: "standard output",
 		.kind = kind,
 		.mode = 0600,
-		.target = -1,
+		.dest = -1,
 	};
 	outputs_add(out);
 	if (path ? stat(path, &out->old) : fstat(STDOUT_FILENO, &out->old)) {
@@ -152,15 +152,24 @@ int output_open(struct output *out, const char *path, enum output_kind kind, mod
 	/* As /dev/stdout, it is the shell's file and may be open for appending. */
 	if (!path || (kind != OUTPUT_AREA && !S_ISCHR(old->st_mode) &&
 		      is_open_on(STDOUT_FILENO, old)))
-		out->target = STDOUT_FILENO;
+		out->dest = STDOUT_FILENO;
 	else if (!S_ISREG(old->st_mode))
-		err = output_open_target(out);
+		err = output_open_dest(out);
 	else if (kind != OUTPUT_REPLACE)
-		err = follow_links(out) ?: output_open_target(out);
+		err = follow_links(out) ?: output_open_dest(out);
 	else
 		return follow_links(out) ?: open_replacement(out);
-	out->fd = out->target;
+	out->fd = out->dest;
 	return err;
+}
+
+void output_create(struct output *out, const char *path, enum output_kind kind, mode_t mode)
+{
+	int err = output_open(out, path, kind, mode);
+
+	if (err && out->folder && !out->old.st_mode)
+		die(1, err, "cannot create a file in the folder of %s", out->name);
+	output_check(out, err);
 }
 
 int output_reserve(struct output *out, u64 start, u64 end)
@@ -223,5 +232,5 @@ void output_pread(const struct output *out, void *buf, size_t len, u64 offset)
 	size_t inside = out->end ? MIN(len, out->end - MIN(offset, out->end)) : len;
 
 	read_padded(out, out->fd, buf, inside, offset - out->start);
-	read_padded(out, out->target, (u8 *)buf + inside, len - inside, offset + inside);
+	read_padded(out, out->dest, (u8 *)buf + inside, len - inside, offset + inside);
 }

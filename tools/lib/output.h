@@ -17,6 +17,8 @@
 
 /* A NULL @path is standard output.  A new file gets @mode.  @out must last until the commit. */
 int output_open(struct output *out, const char *path, enum output_kind kind, mode_t mode);
+/* The same, but a failure ends the program. */
+void output_create(struct output *out, const char *path, enum output_kind kind, mode_t mode);
 /* Claim the disk space for the bytes from @start to @end, all of which must then be written. */
 int output_reserve(struct output *out, u64 start, u64 end);
 /* Give a pipe a draft, so that it can be written in any order. */

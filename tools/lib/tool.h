@@ -55,6 +55,8 @@ void *allocated(void *p);
 void *xalloc(size_t size);
 void *xresize(void *array, size_t count, size_t size);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);
+/* Add to *@text, which may be NULL.  @separator goes between the old and the new. */
+__printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...);
 
 /* A command, or the values of an option that may be repeated.  NULL follows the last word. */
 struct words {
@@ -74,6 +76,14 @@ static inline bool is_zero(const void *buf, size_t len)
 	return !len || (!*(const u8 *)buf && !memcmp(buf, buf + 1, len - 1));
 }
 
+/* For qsort() and tsearch(), with items that begin with a u64. */
+static inline int compare_numbers(const void *a, const void *b)
+{
+	u64 first = *(const u64 *)a, second = *(const u64 *)b;
+
+	return (first > second) - (first < second);
+}
+
 /* Make a UUID of the random kind from @seed, and another for each @purpose. */
 static inline void derive_uuid(u8 uuid[16], const char *purpose, const u8 seed[BLAKE3_HASH_SIZE])
 {
@@ -85,6 +95,15 @@ static inline void derive_uuid(u8 uuid[16], const char *purpose, const u8 seed[B
 	uuid[6] = (uuid[6] & 0x0f) | 0x40;
 	uuid[8] = (uuid[8] & 0x3f) | 0x80;
 }
+
+/* secrets.c */
+
+/* Overwrite the secrets in @word, and keep them out of all later messages. */
+char *hide_word(char *word);
+/* Do so for each argument, and return a copy of @argv as it was. */
+char **hide_secrets(int argc, char **argv);
+/* Return the true copy of @value, which is an argument, the end of one, or NULL. */
+char *with_secrets(const char *value);
 
 /* text.c */
 

@@ -5,13 +5,15 @@
  *
  *   root.c	the kernel's command line, for initramfs-tools and dracut
  *   systemd.c	the commands of systemd-veritysetup@.service
+ *
+ * The folder builds on cli/ and below.
  */
 #ifndef VERITY_BOOT_H
 #define VERITY_BOOT_H
 
 #include <fnmatch.h>
 
-#include "../verity.h"
+#include "../cli/cli.h"
 
 int boot_open_root(int argc, char **argv);
 int boot_is_ours(int argc, char **argv);

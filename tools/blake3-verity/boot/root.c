@@ -7,6 +7,7 @@
  * that has a volume "root".  So every run ends by comparing the mapping with the command line.
  */
 #include <blkid/blkid.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -104,8 +105,11 @@ int boot_open_root(int argc, char **argv)
 	char *value[NR_PARAMETERS] = { "", "", "", "", "" };
 	const char *data, *hash, *problem;
 	struct words options = {};
+	const struct options *opt;
+	struct map_params how;
 	struct mapping map;
-	struct verity *v;
+	struct image *img;
+	struct volume *v;
 	struct stat st;
 
 	read_cmdline(argv[0], value);
@@ -117,16 +121,20 @@ int boot_open_root(int argc, char **argv)
 	hash = find_device(*value[HASH] ? value[HASH] : value[DATA], &map, map.word[TABLE_HASH]);
 	for (char *word = strtok(value[OPTIONS], ","); word; word = strtok(NULL, ","))
 		words_add(&options, word);
-	v = read_open_command(&options, data, "root", hash, value[ROOT_HASH]);
+	opt = read_open_command(&options, data, "root", hash, value[ROOT_HASH]);
+	img = named_image(opt);
+	v = &img->volume;
 	if (v->fec.path)
 		v->fec.path = find_device(v->fec.path, &map, mapping_value(&map, FEC_DEVICE_KEY));
-	volume_load(v);
+	image_open(img, O_RDONLY);
+	trust_require(img, &opt->cred);
+	how = mapping_params(opt, img);
 	if (!map.info.exists) {
-		volume_activate(v);
+		volume_activate(v, &how);
 		mapping_read(&map, "root");
 	}
 
-	problem = mapping_mismatch(&map, v);
+	problem = mapping_mismatch(&map, v, &how);
 	if (problem)
 		die(EXIT_PARAMS, 0, "the mapping named root %s" ADVICE, problem);
 	if (lstat(NODE, &st) && dm_mknodes("root"))

@@ -112,8 +112,10 @@ int boot_attach(int argc, char **argv)
 {
 	struct entry entry = read_entry(argv);
 	const char *problem;
+	const struct options *opt;
+	struct map_params how;
 	struct mapping map;
-	struct verity *v;
+	struct image *img;
 
 	if (entry.for_systemd) {
 		complain(0, "%s is for systemd, which uses the slower target " STOCK_TARGET,
@@ -124,16 +126,18 @@ int boot_attach(int argc, char **argv)
 		execvp(argv[PROGRAM], argv);
 		die(EXIT_PARAMS, errno, "cannot run %s", argv[PROGRAM]);
 	}
-	v = read_open_command(&entry.options, argv[DATA], argv[NAME], argv[HASH], argv[ROOT_HASH]);
-	volume_load(v);
-	mapping_read(&map, v->name);
+	opt = read_open_command(&entry.options, argv[DATA], argv[NAME], argv[HASH],
+				argv[ROOT_HASH]);
+	img = open_image(opt, O_RDONLY);
+	how = mapping_params(opt, img);
+	mapping_read(&map, how.name);
 	if (!map.info.exists) {
-		volume_activate(v);
+		volume_activate(&img->volume, &how);
 		return 0;
 	}
-	problem = mapping_mismatch(&map, v);
+	problem = mapping_mismatch(&map, &img->volume, &how);
 	if (problem)
-		die(EXIT_BUSY, 0, "the mapping named %s %s: close it first", v->name, problem);
-	printf("Volume %s already active.\n", v->name);
+		die(EXIT_BUSY, 0, "the mapping named %s %s: close it first", how.name, problem);
+	printf("Volume %s already active.\n", how.name);
 	return 0;
 }

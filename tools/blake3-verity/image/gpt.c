@@ -1,185 +1,196 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The partition table of an image, as the Discoverable Partitions Specification lays it out. */
-#include <errno.h>
-#include <libfdisk/libfdisk.h>
-#include <stdlib.h>
-#include <sys/utsname.h>
-#include <unistd.h>
+/*
+ * The two copies of a GUID partition table.  libblkid and libfdisk both hide a damaged copy
+ * behind the other, and libfdisk cannot edit a table that ends before its disk does.
+ */
+#include <endian.h>
+#include <stddef.h>
 
 #include "image.h"
-#include "json.h"
 
-#define READ_ONLY_ATTRIBUTE	"GUID:60"
-#define SIGNATURE_ALIGNMENT	4096
+#define GPT_MAGIC	"EFI PART"
+#define MAX_ENTRIES	32768
+/* A board may keep its boot loader between the header and the entries. */
+#define MAX_SPAN	(32 * MiB)
+#define PROTECTIVE_TYPE	0xee
 
-static const struct {
-	const char *type, *label;
-} suffixes[] = {
-	[DATA_PARTITION]	= { "", "" },
-	[HASH_PARTITION]	= { " verity", "-verity" },
-	[SIGNATURE_PARTITION]	= { " verity sign.", "-verity-sig" },
+struct mbr {
+	u8 code[446];
+	struct {
+		u8 flags[4], type, end[3];
+		u32 first_lba, sectors;
+	} __attribute__((packed)) entries[4];
+	u8 magic[2];
 };
 
-/* The words of uname, Debian and systemd for a CPU, where they are not libfdisk's. */
-static const char *const arch_aliases[][2] = {
-	{ "amd64", "x86-64" }, { "x86_64", "x86-64" }, { "aarch64", "arm64" }, { "i386", "x86" },
-	{ "i686", "x86" }, { "armhf", "arm" }, { "armv7l", "arm" }, { "ppc64el", "ppc64le" },
-};
-
-/* The CPU that the image is for. */
-const char *gpt_arch(const struct recipe *recipe)
+static u32 crc32_le(const void *buf, size_t len)
 {
-	static struct utsname machine;
-	const char *arch;
+	u32 crc = ~0U;
 
-	uname(&machine);
-	arch = recipe->arch ?: machine.machine;
-	for (size_t i = 0; i < countof(arch_aliases); i++)
-		if (!strcmp(arch, arch_aliases[i][0]))
-			return arch_aliases[i][1];
-	return arch;
+	for (size_t i = 0; i < len; i++) {
+		crc ^= ((const u8 *)buf)[i];
+		for (int bit = 0; bit < NBBY; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	return htole32(~crc);
 }
 
-/* libfdisk knows the types by name, and ignores case and punctuation in those. */
-static struct fdisk_parttype *find_type(struct fdisk_context *disk, const struct verity *v,
-					enum role role)
+void guid_convert(u8 to[16], const u8 from[16])
 {
-	struct fdisk_parttype *type;
-	const char *arch = gpt_arch(&v->recipe);
-	char *name;
+	static const u8 order[16] = { 3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15 };
 
-	name = xasprintf("Linux %s%s (%s)", v->boot.usr ? "/usr" : "root", suffixes[role].type,
-			 arch);
-	type = fdisk_label_advparse_parttype(fdisk_get_label(disk, "gpt"), name,
-					     FDISK_PARTTYPE_PARSE_NAME);
-	if (!type || fdisk_parttype_is_unknown(type))
-		die(EXIT_PARAMS, 0,
-		    "there is no partition type for %s: give --arch a name such as x86-64, arm64, arm or riscv64",
-		    arch);
-	free(name);
-	return type;
+	for (size_t i = 0; i < countof(order); i++)
+		to[i] = from[order[i]];
 }
 
-struct fdisk_context *gpt_context(void)
+static u32 header_crc(struct gpt_header header)
 {
-	struct fdisk_context *disk = allocated(fdisk_new_context());
-
-	fdisk_disable_dialogs(disk, 1);
-	return disk;
+	header.crc = 0;
+	return crc32_le(&header, le32toh(header.size));
 }
 
-void gpt_check(const struct verity *v)
+static size_t entries_size(const struct gpt_header *header)
 {
-	struct fdisk_context *disk = gpt_context();
-
-	find_type(disk, v, HASH_PARTITION);
-	fdisk_unref_context(disk);
+	return le32toh(header->nr_entries) * sizeof(struct gpt_entry);
 }
 
-/* The partition holds JSON, padded with zeros. */
-static struct partition write_signature(const struct verity *v, const struct output *out,
-					u64 offset)
+static bool read_sectors(const struct gpt *gpt, const struct device *disk, void *buf, size_t len,
+			 u64 lba)
 {
-	char *base64 = signature_encode(&v->signature);
-	char *fingerprint = v->signer ? signer_fingerprint(v) : NULL;
-	struct json_object *object = json_object_new_object();
-	char hex[2 * DIGEST_SIZE + 1];
-	const char *text;
-	size_t len;
-
-	json_add_text(object, "rootHash", hex_encode(hex, v->root, DIGEST_SIZE));
-	if (fingerprint)
-		json_add_text(object, "certificateFingerprint", fingerprint);
-	json_add_text(object, "signature", base64);
-	text = json_format(object);
-	len = strlen(text);
-	output_pwrite(out, text, len, offset);
-	json_object_put(object);
-	free(fingerprint);
-	free(base64);
-	return (struct partition){ offset, roundup(len, SIGNATURE_ALIGNMENT) };
+	return lba < disk->size / gpt->sector_size && len <= disk->size - lba * gpt->sector_size &&
+	       device_salvage(disk, buf, len, lba * gpt->sector_size, len, NULL);
 }
 
-static int add_partition(struct fdisk_context *disk, const struct verity *v,
-			 struct partition part, enum role role)
+static bool read_header(struct gpt *gpt, const struct device *disk, int copy, u64 lba)
 {
-	char *label = xasprintf("%s%s", v->boot.usr ? "usr" : "root", suffixes[role].label);
-	struct fdisk_partition *entry = fdisk_new_partition();
-	u64 sector = fdisk_get_sector_size(disk);
-	char *uuid = partition_name(v, "", role);
-	int err;
+	struct gpt_header *h = &gpt->header[copy];
 
-	err = fdisk_partition_set_partno(entry, role) ?:
-	      fdisk_partition_set_start(entry, part.offset / sector) ?:
-	      fdisk_partition_set_size(entry, part.size / sector) ?:
-	      fdisk_partition_size_explicit(entry, 1) ?:
-	      fdisk_partition_set_type(entry, find_type(disk, v, role)) ?:
-	      fdisk_partition_set_uuid(entry, uuid) ?:
-	      fdisk_partition_set_name(entry, label) ?:
-	      fdisk_partition_set_attrs(entry, READ_ONLY_ATTRIBUTE) ?:
-	      fdisk_add_partition(disk, entry, NULL);
-	fdisk_unref_partition(entry);
-	free(uuid);
-	free(label);
-	return err;
+	return read_sectors(gpt, disk, h, gpt->sector_size, lba) &&
+	       !memcmp(h->magic, GPT_MAGIC, sizeof(h->magic)) &&
+	       le32toh(h->size) >= offsetof(struct gpt_header, rest) &&
+	       le32toh(h->size) <= gpt->sector_size && h->crc == header_crc(*h) &&
+	       le64toh(h->lba) == lba && le64toh(h->first_usable) <= le64toh(h->last_usable) &&
+	       le64toh(h->last_usable) < disk->size / gpt->sector_size &&
+	       le32toh(h->entry_size) == sizeof(struct gpt_entry) &&
+	       h->nr_entries && le32toh(h->nr_entries) <= MAX_ENTRIES;
 }
 
-static u64 aligned_end(struct partition part)
+static void read_entries(struct gpt *gpt, const struct device *disk, int copy)
 {
-	return roundup(part.offset + part.size, GPT_ALIGNMENT);
+	const struct gpt_header *h = &gpt->header[copy];
+	size_t size = entries_size(h);
+	struct gpt_entry *entries = xalloc(size);
+
+	gpt->sound[copy] = read_sectors(gpt, disk, entries, size, le64toh(h->entries_lba)) &&
+			   h->entries_crc == crc32_le(entries, size) &&
+			   (!gpt->entries || (size == gpt->nr_entries * sizeof(*entries) &&
+					      !memcmp(entries, gpt->entries, size)));
+	if (gpt->entries || !gpt->sound[copy]) {
+		free(entries);
+		return;
+	}
+	gpt->entries = entries;
+	gpt->nr_entries = size / sizeof(*entries);
 }
 
-/* The signature, and then the backup of the table, each take one unit of alignment. */
-u64 gpt_image_size(const struct verity *v)
+/* Make the header of @copy from the other.  If it was @readable, its entries keep their place. */
+static void mirror_header(struct gpt *gpt, int copy, bool readable)
 {
-	return aligned_end(v->hash.part) + (1 + !!v->signature.size) * GPT_ALIGNMENT;
+	struct gpt_header *h = &gpt->header[copy], made = gpt->header[!copy];
+	u64 sectors = howmany(entries_size(&made), gpt->sector_size);
+
+	made.lba = gpt->header[!copy].other_lba;
+	made.other_lba = gpt->header[!copy].lba;
+	made.entries_lba = readable ? h->entries_lba :
+			   htole64(copy == GPT_PRIMARY ? 2 : le64toh(made.lba) - sectors);
+	made.crc = header_crc(made);
+	gpt->sound[copy] &= made.crc == h->crc;
+	*h = made;
 }
 
-/* The data and the tree are in place in @out.  What lies around them is zeros. */
-void gpt_write(const struct verity *v, const struct output *out)
+/* Return the last sector of the disk for which the table was made, or 0. */
+static u64 read_mbr(struct gpt *gpt, const struct device *disk)
 {
-	struct partition parts[] = { v->data.part, v->hash.part, {} };
-	enum role last = v->signature.size ? SIGNATURE_PARTITION : HASH_PARTITION;
-	unsigned int sector = v->recipe.sector_size ?: SECTOR_SIZE;
-	struct fdisk_context *disk = gpt_context();
-	char disk_uuid[UUID_STR_LEN];
-	u64 size = 0;
-	uuid_t uuid;
-	int err;
+	struct mbr mbr;
 
-	if (v->signature.size)
-		parts[SIGNATURE_PARTITION] = write_signature(v, out, aligned_end(v->hash.part));
-	derive_uuid(uuid, "disk", v->root);
-	uuid_unparse_lower(uuid, disk_uuid);
-
-	file_size(out->fd, &size);
-	err = size < gpt_image_size(v) && ftruncate(out->fd, gpt_image_size(v)) ? errno :
-	      fdisk_save_user_sector_size(disk, sector, sector) ?:
-	      fdisk_assign_device_by_fd(disk, out->fd, out->name, 0) ?:
-	      fdisk_create_disklabel(disk, "gpt") ?:
-	      fdisk_set_disklabel_id_from_string(disk, disk_uuid);
-	for (enum role role = DATA_PARTITION; role <= last; role++)
-		err = err ?: add_partition(disk, v, parts[role], role);
-	err = err ?: fdisk_write_disklabel(disk) ?: fdisk_deassign_device(disk, 1);
-	if (err)
-		die(EXIT_PARAMS, err, "cannot write the partition table of %s", out->name);
-	fdisk_unref_context(disk);
+	if (!read_sectors(gpt, disk, &mbr, sizeof(mbr), 0) || memcmp(mbr.magic, "\x55\xaa", 2))
+		return 0;
+	for (size_t i = 0; i < countof(mbr.entries); i++) {
+		gpt->has_mbr = mbr.entries[i].type == PROTECTIVE_TYPE &&
+			       le32toh(mbr.entries[i].first_lba) == 1;
+		if (gpt->has_mbr)
+			return le32toh(mbr.entries[i].sectors);
+	}
+	return 0;
 }
 
-/* Find in an image's table what build was told, so that gpt_write() can make it again. */
-void gpt_recall(struct recipe *recipe, const char *path)
+bool gpt_read(struct gpt *gpt, const struct device *disk, unsigned int sector_size)
 {
-	struct fdisk_context *disk = gpt_context();
-	struct partition_table table = {};
-	struct fdisk_parttype *type;
-	char *arch;
+	bool readable[2];
+	u64 old_end;
+	int lesser;
 
-	table_read(&table, path);
-	type = fdisk_label_get_parttype_from_string(fdisk_get_label(disk, "gpt"), table.data_type);
-	if (!recipe->arch &&
-	    (!type || sscanf(fdisk_parttype_get_name(type), "Linux %*s (%m[^)]", &arch) != 1))
-		die(EXIT_PARAMS, 0, "the partitions of %s name no CPU: give --arch", path);
-	recipe->arch = recipe->arch ?: arch;
-	recipe->sector_size = table.sector_size;
-	fdisk_unref_context(disk);
+	*gpt = (struct gpt){ .sector_size = sector_size };
+	old_end = read_mbr(gpt, disk);
+	readable[GPT_PRIMARY] = read_header(gpt, disk, GPT_PRIMARY, 1);
+	if (readable[GPT_PRIMARY])
+		readable[GPT_BACKUP] = read_header(gpt, disk, GPT_BACKUP,
+						   le64toh(gpt->header[GPT_PRIMARY].other_lba));
+	else
+		readable[GPT_BACKUP] = read_header(gpt, disk, GPT_BACKUP, old_end) ||
+				       read_header(gpt, disk, GPT_BACKUP,
+						   disk->size / sector_size - 1);
+	for (int copy = GPT_PRIMARY; copy <= GPT_BACKUP; copy++)
+		if (readable[copy])
+			read_entries(gpt, disk, copy);
+	if (!gpt->entries)
+		return false;
+	lesser = gpt->sound[GPT_PRIMARY] ? GPT_BACKUP : GPT_PRIMARY;
+	mirror_header(gpt, lesser, readable[lesser]);
+	gpt->sound[GPT_BACKUP] &= gpt->header[GPT_BACKUP].lba != gpt->header[GPT_PRIMARY].lba;
+	return true;
+}
+
+bool gpt_fits(const struct gpt *gpt, const struct device *disk)
+{
+	const struct gpt_header *front = &gpt->header[GPT_PRIMARY];
+	const struct gpt_header *back = &gpt->header[GPT_BACKUP];
+	u64 sectors = howmany(entries_size(front), gpt->sector_size);
+	u64 first = le64toh(front->entries_lba), second = le64toh(back->entries_lba);
+	u64 end = le64toh(back->lba), most = MAX_SPAN / gpt->sector_size;
+
+	return le64toh(front->lba) == 1 && first > 1 && first <= most &&
+	       first + sectors <= le64toh(front->first_usable) &&
+	       second > le64toh(front->last_usable) && second < end && end - second >= sectors &&
+	       end < disk->size / gpt->sector_size;
+}
+
+void gpt_store(struct gpt *gpt, const struct device *disk)
+{
+	const struct gpt_header *front = &gpt->header[GPT_PRIMARY];
+	const struct gpt_header *back = &gpt->header[GPT_BACKUP];
+	size_t sector = gpt->sector_size, size = entries_size(front);
+	size_t at = (le64toh(front->entries_lba) - 1) * sector, len = roundup(at + size, sector);
+	u8 *span = xalloc(len);
+
+	for (int copy = GPT_PRIMARY; copy <= GPT_BACKUP; copy++) {
+		gpt->header[copy].entries_crc = crc32_le(gpt->entries, size);
+		gpt->header[copy].crc = header_crc(gpt->header[copy]);
+	}
+	if (!device_holds(disk, back, sector, le64toh(back->lba) * sector) ||
+	    !gpt->sound[GPT_BACKUP]) {
+		device_write(disk, gpt->entries, size, le64toh(back->entries_lba) * sector);
+		device_write(disk, back, sector, le64toh(back->lba) * sector);
+		device_sync(disk);
+	}
+
+	/* The kernel may not look at the backup, so the primary changes in one short write. */
+	device_read(disk, span, len, sector);
+	memcpy(span, front, sector);
+	memcpy(span + at, gpt->entries, size);
+	while (len && device_holds(disk, span + len - sector, sector, len))
+		len -= sector;
+	device_write(disk, span, len, sector);
+	device_sync(disk);
+	free(span);
 }

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* From the options to what the lower layers take. */
+#include <errno.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+#define DEFAULT_SALT_SIZE	32
+
+/* What the operands and the options alone say. */
+struct image *new_image(const struct options *opt)
+{
+	static struct image img;
+
+	img.volume = (struct volume){
+		.params = opt->params,
+		.data.path = opt->given[ARG_DATA],
+		.hash.path = opt->given[ARG_HASH],
+		.fec.path = opt->given[OPT_FEC_DEVICE],
+		.hash_offset = opt->hash_offset,
+		.fec_offset = opt->fec_offset,
+		.fec_roots = opt->fec_roots,
+		.no_superblock = opt->given[OPT_NO_SUPERBLOCK],
+	};
+	return &img;
+}
+
+/* That, and what a manifest or a GPT adds. */
+struct image *named_image(const struct options *opt)
+{
+	struct image *img = new_image(opt);
+
+	if (opt->given[OPT_MANIFEST])
+		load_manifest(img, opt->given[OPT_MANIFEST], &opt->cred);
+	else if (opt->only_image && !load_gpt(img, opt->given[ARG_DATA], &opt->cred))
+		die_usage(EXIT_PARAMS, "%s has no sound partition table, so give --manifest%s",
+			  opt->given[ARG_DATA],
+			  opt->action->traits & SIGNS ? "" : ", or else DATA HASH [ROOT]");
+	return img;
+}
+
+/* Open it too, and make sure of its root hash. */
+struct image *open_image(const struct options *opt, int mode)
+{
+	struct image *img = named_image(opt);
+
+	image_open(img, mode);
+	trust_require(img, &opt->cred);
+	return img;
+}
+
+void choose_random_params(struct params *p, const struct options *opt)
+{
+	if (!opt->given[OPT_SALT]) {
+		p->salt_size = DEFAULT_SALT_SIZE;
+		if (getentropy(p->salt, p->salt_size))
+			die(EXIT_PARAMS, errno, "cannot make a random salt");
+	}
+	if (!opt->given[OPT_UUID])
+		uuid_generate_random(p->uuid);
+}
+
+struct map_params mapping_params(const struct options *opt, const struct image *img)
+{
+	return (struct map_params){
+		.name = opt->given[ARG_NAME],
+		.target = opt->given[OPT_TARGET],
+		.signature = opt->given[OPT_UNSIGNED] ? NULL : image_signature(img),
+		.flags = opt->flags,
+		.shared = opt->given[OPT_SHARED],
+		.from_manifest = img->origin != FROM_OPERANDS,
+	};
+}

@@ -10,7 +10,8 @@ from rig.kernel import SUITES
 # The longest jobs start first, so that no CPU idles at the end.  The first two build kernels.
 FIRST = ("tests/packaging/test_own_kernel.py", "tests/kunit/", "tests/dm/", "tests/patches/",
          "tests/packaging/", "tests/registers/", "tests/guest/", "tests/tools/test_tools_guest.py",
-         "tests/tools/test_install_guest.py", "tests/tools/test_verity_build_guest.py")
+         "tests/tools/verity/builder/test_install_guest.py",
+         "tests/tools/verity/builder/test_verity_build_guest.py")
 BACKPORTS = {version: suite for version, suite in SUITES.items() if "backports" in suite}
 
 

@@ -40,7 +40,8 @@ CASES = {
     **{f"{rule} in modprobe.d": f"""
         mkdir -p /etc/modprobe.d; echo {rule} >/etc/modprobe.d/a.conf
         trap 'rm /etc/modprobe.d/a.conf' EXIT
-        gives 1 blake3ctl status --json""" for rule in ("blacklist blake3", "install blake3 false")},
+        gives 1 blake3ctl status --json"""
+       for rule in ("blacklist blake3", "install blake3 false")},
     "fips": """
         pretend fips_enabled 1; trap 'umount /proc/sys/crypto' EXIT
         gives 1 blake3ctl status --json""",

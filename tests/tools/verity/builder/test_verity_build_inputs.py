@@ -16,8 +16,17 @@ import pytest
 
 from rig import BUILD
 from rig.shell import which
-from tests.tools.building import EPOCH, PLAIN, build, debugfs, for_mkfs, refuses, wrapped
-from tests.tools.odd_files import (
+from tests.tools.programs import VERITY, GiB, MiB, call, next_second, noise, ok, refused
+from tests.tools.verity.builder.building import (
+    EPOCH,
+    PLAIN,
+    build,
+    debugfs,
+    for_mkfs,
+    refuses,
+    wrapped,
+)
+from tests.tools.verity.builder.odd_files import (
     ACCESS,
     FOLDER,
     KINDS,
@@ -32,7 +41,6 @@ from tests.tools.odd_files import (
     write_archive,
     write_folder,
 )
-from tests.tools.programs import VERITY, GiB, MiB, call, next_second, noise, ok, refused
 
 pytestmark = pytest.mark.usefixtures("scratch_is_removed")
 

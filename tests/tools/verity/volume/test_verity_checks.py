@@ -192,7 +192,7 @@ def test_table(root):
 def test_fuzz_the_superblock_parser():
     ok("cc", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fsanitize=address,undefined",
        "-fno-sanitize-recover=all", "-Iinclude", "-Itools/lib", "-Itools/blake3-verity",
-       "tests/tools/fuzz_superblock.c", "tools/blake3-verity/volume/superblock.c",
+       "tests/tools/verity/volume/fuzz_superblock.c", "tools/blake3-verity/volume/superblock.c",
        "-o", Path("fuzz").resolve(), cwd=ROOT)
     accepted, rejected = map(int, ok("./fuzz", "500000", "1").split())
     assert accepted > 50000 and rejected > 50000

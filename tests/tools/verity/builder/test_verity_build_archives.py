@@ -14,8 +14,9 @@ from stat import S_IFLNK
 import pytest
 
 from rig.shell import which
-from tests.tools.building import EPOCH, PLAIN, build, debugfs, refuses, wrapped
-from tests.tools.odd_files import (
+from tests.tools.programs import VERITY, MiB, call, noise, ok, poke
+from tests.tools.verity.builder.building import EPOCH, PLAIN, build, debugfs, refuses, wrapped
+from tests.tools.verity.builder.odd_files import (
     FOLDER,
     PRIVATE,
     File,
@@ -24,7 +25,6 @@ from tests.tools.odd_files import (
     write_folder,
     write_members,
 )
-from tests.tools.programs import VERITY, MiB, call, noise, ok, poke
 
 pytestmark = pytest.mark.usefixtures("scratch_is_removed")
 

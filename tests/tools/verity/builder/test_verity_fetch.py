@@ -12,7 +12,7 @@ import pytest
 
 from tests.tools.programs import VERITY, MiB, call, key_pair, noise, ok, refused
 from tests.tools.server import Handler, serving
-from tests.tools.test_verity_install import (
+from tests.tools.verity.builder.test_verity_install import (
     BLOCK,
     CERT,
     OLD,

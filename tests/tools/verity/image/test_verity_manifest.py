@@ -90,7 +90,7 @@ def test_no_member_may_be_left_out(manifest):
 def test_fuzz_the_parser():
     ok("cc", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fsanitize=address,undefined",
        "-fno-sanitize-recover=all", "-Iinclude", "-Itools/lib", "-Itools/blake3-verity",
-       "tests/tools/fuzz_manifest.c", "tools/blake3-verity/image/manifest.c",
+       "tests/tools/verity/image/fuzz_manifest.c", "tools/blake3-verity/image/manifest.c",
        "tools/blake3-verity/volume/superblock.c", "tools/lib/text.c",
        "-ljson-c", "-lcrypto", "-luuid", "-o", Path("fuzz").resolve(), cwd=ROOT)
     accepted, rejected = map(int, ok("./fuzz", "8000", "1",

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from rig.shell import which
-from tests.tools.odd_files import FOLDER, File
 from tests.tools.programs import VERITY, call, ok, refused
+from tests.tools.verity.builder.odd_files import FOLDER, File
 
 EPOCH = {"SOURCE_DATE_EPOCH": "1700000000"}
 PLAIN = {"dir": FOLDER, "dir/file": File(data=b"unmistakable" * 1000), "other": File(data=b"x")}

@@ -9,7 +9,8 @@ import pytest
 from rig import build
 from rig.shell import which
 from tests.guest.matrix import new_guest, slow
-from tests.tools.odd_files import (
+from tests.tools.programs import VERITY, GiB, call, noise, ok
+from tests.tools.verity.builder.odd_files import (
     FOLDER,
     KINDS,
     File,
@@ -20,7 +21,6 @@ from tests.tools.odd_files import (
     write_archive,
     write_folder,
 )
-from tests.tools.programs import VERITY, GiB, call, noise, ok
 
 SMALL = {".": FOLDER, "file": File(data=b"contents")}
 LABELLED = {".": FOLDER, "large": File(data=b"x", xattrs={"user.large": noise(65535)}),

@@ -113,6 +113,8 @@ REFUSED = {
     "global twice": ("global header", pax("uid=1", "uid=2", type="g"), A),
     **{record: ("malformed", pax(record), A)
        for record in ("uid=me", "uid=", "gid=-1", "uid=1x", "size=1e3", "mtime=now", "no value")},
+    "long time": ("malformed", pax("mtime=" + "1" * MiB), A),
+    "long rule": ("ACL", pax(f"SCHILY.acl.access=user:{'x' * MiB}:r--"), A),
     "octal": ("malformed", raw("a", uid=b"me")),
     "blank": ("malformed", raw("a", uid=b" " * 8)),
     "negative": ("malformed", raw("a", size=b"\xff" * 12)),

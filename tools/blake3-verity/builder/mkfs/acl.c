@@ -10,6 +10,8 @@
 #include "fs.h"
 
 #define HEADER_SIZE	sizeof(struct posix_acl_xattr_header)
+/* The most letters in a rule.  fnmatch() recurses for each. */
+#define MAX_RULE	(LOGIN_NAME_MAX + 32)
 #define REQUIRED	(ACL_USER_OBJ | ACL_GROUP_OBJ | ACL_OTHER)
 #define NAMED		(ACL_USER | ACL_GROUP)
 
@@ -97,7 +99,8 @@ static bool parse_rule(struct posix_acl_xattr_entry *rule, char *text, struct fi
 	u64 id = (u32)ACL_UNDEFINED_ID;
 	int tag;
 
-	if (!matches("@(@(user|group):*([!:])|@(mask|other):):+([-rwx])?(:+([0-9]))", text))
+	if (strlen(text) > MAX_RULE ||
+	    !matches("@(@(user|group):*([!:])|@(mask|other):):+([-rwx])?(:+([0-9]))", text))
 		return false;
 	kind = strsep(&text, ":");
 	name = strsep(&text, ":");

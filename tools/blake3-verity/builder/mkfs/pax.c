@@ -4,6 +4,9 @@
 
 #include "fs.h"
 
+/* fnmatch() recurses for each digit. */
+#define MAX_TIME	64
+
 /* The pax keywords that say where a member goes, what it holds or who may use it. */
 #define OF_ONE_MEMBER	"@(path|linkpath|size|GNU.sparse.*|RHT.*|*.xattr.*|SCHILY.acl.*)"
 /* Those whose meaning would be lost, if GNU tar or we ignored them. */
@@ -94,7 +97,7 @@ struct timespec pax_mtime(const struct member *member, time_t otherwise)
 
 	if (!text)
 		return time;
-	if (!matches("?(-)+([0-9])?(.*([0-9]))", text))
+	if (strlen(text) > MAX_TIME || !matches("?(-)+([0-9])?(.*([0-9]))", text))
 		refuse_malformed(member, "a time");
 	time.tv_sec = strtoll(text, &fraction, 10);
 	fraction += *fraction == '.';

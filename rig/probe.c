@@ -9,7 +9,7 @@
  *   zero AT N   overwrite them with zeros
  *   mend AT N   overwrite them from GOOD
  *   read AT N   print '.' for the right data, 'X' if a byte is wrong, 'E' for EIO
- *               and 'I' for EINVAL
+ *               or dm-integrity's EILSEQ, and 'I' for EINVAL
  *   sums 0 0    from now on, follow each 'X' with a checksum of what was read
  *   skew AT 0   from now on, read into memory that starts AT sectors into a page
  *   race AT N   like read, while a thread writes to the buffer; any data counts as right
@@ -95,9 +95,9 @@ static void damage(const char *how, off_t at, size_t len)
 
 static void print_failure(void)
 {
-	if (errno != EIO && errno != EINVAL)
+	if (errno != EIO && errno != EILSEQ && errno != EINVAL)
 		err(1, "reading the target");
-	putchar(errno == EIO ? 'E' : 'I');
+	putchar(errno == EINVAL ? 'I' : 'E');
 }
 
 static void print_comparison(size_t len)

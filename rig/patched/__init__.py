@@ -27,11 +27,12 @@ def sources() -> list[Path]:
 
 
 def add_counter(tree: Path) -> None:
-    """Send both verity layers' batches through batch_counter.c."""
+    """Send the batches of device-mapper and fs-verity through batch_counter.c."""
     shutil.copy(COUNTER, tree / "crypto")
     extend(tree / "crypto/Makefile", f"obj-y += {COUNTER.stem}.o")
     for folder in ("drivers/md", "fs/verity"):
-        extend(tree / folder / "Makefile", "ccflags-y += -Dblake3_finup_many=counted_finup_many")
+        extend(tree / folder / "Makefile", "ccflags-y += -Dblake3_finup_many=counted_finup_many "
+               "-Dblake3_finup_headed=counted_finup_headed")
 
 
 @cache

@@ -139,7 +139,7 @@ def test_everything_has_a_caller(arch):
         return set(re.findall(rf" [{kinds}] (blake3\w*)$", run("nm", *objects), re.M))
 
     library, assembly = "lib/crypto/blake3.o", f"lib/crypto/{ARCHES[arch]}/blake3*.o"
-    assert symbols("T", library) == symbols("U", "fs/verity/*.o", "drivers/md/dm-verity*.o")
+    assert symbols("T", library) == symbols("U", "fs/verity/*.o", "drivers/md/dm-*.o")
     assert symbols("T", assembly) == symbols("U", library) != set()
 
 

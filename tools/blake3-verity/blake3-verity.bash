@@ -19,7 +19,7 @@ _blake3_verity()
 	--format) words='0 1' ;;
 	--*-block-size) words='512 1024 2048 4096' ;;
 	-s | --salt | --uuid | --data-blocks | --*-offset | --fec-roots | --num-threads | \
-		--dm-mod-create | --mkfs-option) ;;
+		--dm-mod-create | --mkfs-option | --readahead | --veritytab) ;;
 	*)
 		if [[ $2 == -* ]]; then
 			words='--hash --salt --uuid --format --data-block-size --hash-block-size
@@ -31,7 +31,7 @@ _blake3_verity()
 				--cancel-deferred --target --num-threads --verbose --debug --help --version
 				--fs --all-root --mkfs-option --fec --sign-key --sign-cert --gpt --usr
 				--arch --manifest --cert --unsigned --unauthenticated --json
-				--sign-pass-file --image --seed --sector-size'
+				--sign-pass-file --image --seed --sector-size --readahead --veritytab'
 		elif [[ $before =~ \ (close|status)\  ]]; then
 			words=$(compgen -G '/dev/mapper/*' | sed 's,.*/,,; /^control$/d; /[^[:alnum:]_.+-]/d')
 		elif [[ $before =~ \ (${actions// /|})\  ]]; then

@@ -21,7 +21,7 @@
 			 OPT(UNAUTHENTICATED))
 #define CHECKING	(READING | OPT(SIGNATURE))
 #define MAPPING		(READING | FAILING | OPT(ERRORS) | OPT(TASKLETS))
-#define OPENING		(MAPPING | OPT(SIGNATURE) | OPT(SHARED))
+#define OPENING		(MAPPING | OPT(SIGNATURE) | OPT(SHARED) | OPT(READAHEAD))
 #define CLOSING		(LAYOUT | OPT(DEFERRED) | OPT(CANCEL))
 #define BUILDING	(BOOTING | FAILING | SIGNING | OPT(ROOT_FILE) | OPT(FS) | OPT(ALL_ROOT) | \
 			 OPT(MKFS_OPTION) | OPT(FEC) | OPT(GPT) | OPT(SECTOR_SIZE) | OPT(USR) | \
@@ -42,10 +42,12 @@ static const struct action table[] = {
 	{ "repair", "DATA HASH [ROOT]", 2, 0, { ARG_DATA, ARG_HASH, ARG_ROOT },
 	  cmd_repair, CHECKING, READS_VOLUME | TAKES_IMAGE },
 	{ "open", "DATA NAME HASH [ROOT]", 3, 1, { ARG_DATA, ARG_NAME, ARG_HASH, ARG_ROOT },
-	  cmd_open, OPENING | OPT(UNSIGNED), READS_VOLUME | MAKES_TABLE | OPENS },
+	  cmd_open, OPENING | OPT(UNSIGNED), READS_VOLUME | TAKES_IMAGE | MAKES_TABLE | OPENS },
 	{ "close", "NAME", 1, 1, { ARG_NAME }, cmd_close, CLOSING, 0 },
-	{ "status", "NAME", 1, 1, { ARG_NAME }, cmd_status, LAYOUT, 0 },
-	{ "dump", "HASH", 1, 0, { ARG_HASH }, cmd_dump, READING | OPT(JSON), 0 },
+	{ "status", "NAME", 0, 0, { ARG_NAME }, cmd_status, LAYOUT | OPT(JSON), 0 },
+	{ "dump", "HASH", 1, 0, { ARG_HASH },
+	  cmd_dump, READING | OPT(JSON) | OPT(VERITYTAB) | OPT(DATA_AS) | OPT(UNSIGNED) |
+	  OPT(READAHEAD), 0 },
 	{ "table", "DATA HASH [ROOT]", 2, 0, { ARG_DATA, ARG_HASH, ARG_ROOT },
 	  cmd_table, MAPPING | OPT(DM_MOD_CREATE) | OPT(DATA_AS) | OPT(HASH_AS) | OPT(FEC_AS),
 	  READS_VOLUME | MAKES_TABLE },

@@ -69,7 +69,7 @@ static struct entry read_entry(char **argv)
 			superblock = !matches(value, "@([0nNfF]|[oO][fF])*");
 		else if (matches(word, "hash=*"))
 			entry.blake3 = !strcmp(value, "blake3");
-		else if (matches(word, "@(@(data|hash)-block-size|@(hash|fec)-offset)=*"))
+		else if (matches(word, "@(@(data|hash)-block-size|@(hash|fec)-offset|readahead)=*"))
 			words_add(&entry.options,
 				  xasprintf("%.*s%s", (int)(value - word), word, in_bytes(value)));
 		else if (matches(word, "fec-device=*"))

@@ -25,7 +25,7 @@ enum {
 	OPT_UUID, OPT_FORMAT, OPT_DATA_BLOCK_SIZE, OPT_HASH_BLOCK_SIZE, OPT_DATA_BLOCKS,
 	OPT_HASH_OFFSET, OPT_NO_SUPERBLOCK, OPT_FEC_DEVICE, OPT_FEC_OFFSET, OPT_FEC_ROOTS,
 	OPT_ROOT_FILE, OPT_TARGET, OPT_IGNORE, OPT_RESTART, OPT_PANIC, OPT_ERRORS, OPT_ZERO_BLOCKS,
-	OPT_AT_MOST_ONCE, OPT_TASKLETS, OPT_SIGNATURE, OPT_SHARED,
+	OPT_AT_MOST_ONCE, OPT_TASKLETS, OPT_SIGNATURE, OPT_SHARED, OPT_READAHEAD, OPT_VERITYTAB,
 	OPT_DM_MOD_CREATE, OPT_DATA_AS, OPT_HASH_AS, OPT_FEC_AS, OPT_DEFERRED, OPT_CANCEL,
 	OPT_JSON, OPT_THREADS, OPT_DEBUG,
 	ARG_DATA, ARG_HASH, ARG_ROOT, ARG_NAME, ARG_SOURCE, ARG_IMAGE, NR_KEYS
@@ -50,7 +50,7 @@ struct options {
 	struct words for_mkfs, seeds;
 	struct credentials cred;
 	struct params params;
-	u64 hash_offset, fec_offset, fec_roots, sector_size;
+	u64 hash_offset, fec_offset, fec_roots, sector_size, readahead;
 	unsigned int flags;
 	bool only_image;	/* an image with partitions is all that is named */
 };
@@ -89,11 +89,18 @@ extern const struct argp verity_argp;
 const char *any_given(const struct options *opt, u64 set);
 void read_values(struct options *opt);
 
+/* What the devices are called where a table or a line of veritytab will be used. */
+struct device_names {
+	const char *data, *hash, *fec;
+};
+
 /* load.c.  A program has one image. */
 struct image *new_image(const struct options *opt);
 struct image *named_image(const struct options *opt);
 struct image *open_image(const struct options *opt, int mode);
 void choose_random_params(struct params *p, const struct options *opt);
+struct device_names name_devices(const struct options *opt, const struct image *img,
+				 const char *prefix);
 struct map_params mapping_params(const struct options *opt, const struct image *img);
 
 /* print.c */

@@ -45,15 +45,18 @@ static void read_operands(struct options *opt, char **words, int count)
 	const struct action *action = opt->action;
 	bool manifest = opt->given[OPT_MANIFEST];
 	bool takes_image = !manifest && action->traits & TAKES_IMAGE;
+	int with_image = action->traits & OPENS ? 2 : 1;
 
-	if ((manifest || (takes_image && count == 2)) && ends_in_root(action, words, count))
+	if ((manifest || (takes_image && count == with_image + 1)) &&
+	    ends_in_root(action, words, count))
 		opt->given[ARG_ROOT] = words[--count];
 	if (manifest && action->traits & OPENS && count == 1) {
 		opt->given[ARG_NAME] = words[0];
 		return;
 	}
-	opt->only_image = takes_image && (count == 1 || action->traits & SIGNS);
-	if (count < (manifest ? action->fewest_with_manifest : takes_image ? 1 : action->fewest))
+	opt->only_image = takes_image && (count == with_image || action->traits & SIGNS);
+	if (count < (manifest ? action->fewest_with_manifest :
+		     takes_image ? with_image : action->fewest))
 		die_usage(EXIT_PARAMS, "%s takes %s", action->name, action->usage);
 	for (int i = 0; i < count; i++) {
 		if (!action->operands[i] || opt->given[action->operands[i]])
@@ -74,7 +77,8 @@ static void check_combinations(const struct options *opt)
 	if (cred->waived && (cred->certs.count || cred->root_file || cred->root_hex))
 		die_usage(EXIT_PARAMS,
 			  "leave out --unauthenticated, since there is a root hash or a certificate");
-	if (any_given(opt, BOOTING) && !manifest && !(traits & (MAKES_TABLE | SIGNS)))
+	if (any_given(opt, BOOTING) && !manifest && !given[OPT_VERITYTAB] &&
+	    !(traits & (MAKES_TABLE | SIGNS)))
 		die_usage(EXIT_PARAMS, "--%s does not go with %s", any_given(opt, BOOTING),
 			  opt->action->name);
 	if (stored && (manifest || opt->only_image))

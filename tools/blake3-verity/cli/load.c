@@ -35,8 +35,8 @@ struct image *named_image(const struct options *opt)
 		load_manifest(img, opt->given[OPT_MANIFEST], &opt->cred);
 	else if (opt->only_image && !load_gpt(img, opt->given[ARG_DATA], &opt->cred))
 		die_usage(EXIT_PARAMS, "%s has no sound partition table, so give --manifest%s",
-			  opt->given[ARG_DATA],
-			  opt->action->traits & SIGNS ? "" : ", or else DATA HASH [ROOT]");
+			  opt->given[ARG_DATA], opt->action->traits & SIGNS ? "" :
+			  xasprintf(", or else %s", opt->action->usage));
 	return img;
 }
 
@@ -61,6 +61,27 @@ void choose_random_params(struct params *p, const struct options *opt)
 		uuid_generate_random(p->uuid);
 }
 
+/* Areas that share a device here share its name.  A partition is @prefix and its UUID. */
+struct device_names name_devices(const struct options *opt, const struct image *img,
+				 const char *prefix)
+{
+	const char *data = opt->given[OPT_DATA_AS], *hash = opt->given[OPT_HASH_AS];
+	const char *fec = opt->given[OPT_FEC_AS];
+	const struct volume *v = &img->volume;
+
+	/* A table cannot address a part of a file, so it names the partitions as on a disk. */
+	if (img->layout == WHOLE_DISK) {
+		data = data ?: partition_name(v->root, prefix, DATA_PARTITION);
+		hash = hash ?: partition_name(v->root, prefix, HASH_PARTITION);
+	}
+	data = table_field(data ?: v->data.path, "--data-as");
+	hash = table_field(hash ?: device_same(&v->hash, &v->data) ? data : v->hash.path,
+			   "--hash-as");
+	fec = fec ?: device_same(&v->fec, &v->hash) ? hash :
+		     device_same(&v->fec, &v->data) ? data : v->fec.path;
+	return (struct device_names){ data, hash, fec ? table_field(fec, "--fec-as") : NULL };
+}
+
 struct map_params mapping_params(const struct options *opt, const struct image *img)
 {
 	return (struct map_params){
@@ -68,6 +89,7 @@ struct map_params mapping_params(const struct options *opt, const struct image *
 		.target = opt->given[OPT_TARGET],
 		.signature = opt->given[OPT_UNSIGNED] ? NULL : image_signature(img),
 		.flags = opt->flags,
+		.readahead = opt->readahead,
 		.shared = opt->given[OPT_SHARED],
 		.from_manifest = img->origin != FROM_OPERANDS,
 	};

@@ -2,6 +2,7 @@
 /* The options, which are veritysetup's and some more, and the checks of their values. */
 #include "cli.h"
 
+#define MAX_READAHEAD	(1024 * MiB)
 /* Where a second value would silently undo a check or a signature, it is refused. */
 #define ONLY_ONCE	(SIGNING | OPT(ROOT_FILE) | OPT(MANIFEST) | OPT(IMAGE) | OPT(SIGNATURE))
 
@@ -16,7 +17,7 @@ static const char doc[] =
 "  repair DATA HASH [ROOT]     restore the damaged blocks that FEC can\n"
 "  open DATA NAME HASH [ROOT]  map the volume as /dev/mapper/NAME\n"
 "  close NAME                  remove the mapping\n"
-"  status NAME                 describe the mapping\n"
+"  status NAME                 describe the mapping; with --json alone, all\n"
 "  dump HASH                   show the superblock\n"
 "  table DATA HASH [ROOT]      print the device-mapper table\n"
 "\n"
@@ -81,6 +82,9 @@ static const struct argp_option options[] = {
 	{ .doc = "For open:" },
 	{ "root-hash-signature", OPT_SIGNATURE, "PATH", .doc = "PKCS#7, or base64:TEXT" },
 	{ "shared", OPT_SHARED, .doc = "allow DATA to be in another mapping as well" },
+	{ "readahead", OPT_READAHEAD, "BYTES", .doc = "how far the kernel reads ahead in it" },
+	{ .doc = "For dump:" },
+	{ "veritytab", OPT_VERITYTAB, "NAME", .doc = "print a line for /etc/veritytab" },
 	{ .doc = "For table:" },
 	{ "dm-mod-create", OPT_DM_MOD_CREATE, "NAME", .doc = "print a dm-mod.create= parameter" },
 	{ "data-as", OPT_DATA_AS, "DEVICE", .doc = "DATA's name where the table will be used" },
@@ -200,6 +204,10 @@ static void read_mapping(struct options *opt)
 		     !!given[OPT_TASKLETS] << USE_TASKLETS;
 	if (given[OPT_ERRORS])
 		opt->flags |= 1 << (restart ? RESTART_ON_ERROR : PANIC_ON_ERROR);
+	opt->readahead = read_u64(opt, OPT_READAHEAD, 0);
+	if (given[OPT_READAHEAD] &&
+	    (!opt->readahead || opt->readahead % (4 * KiB) || opt->readahead > MAX_READAHEAD))
+		die_usage(EXIT_PARAMS, "--readahead takes a multiple of 4096 bytes, up to 1 GiB");
 
 	if (strcmp(target, STOCK_TARGET) && strcmp(target, BATCHING_TARGET))
 		die_usage(EXIT_PARAMS, "--target is " STOCK_TARGET " or " BATCHING_TARGET);

@@ -4,16 +4,6 @@
 
 #include "cmd.h"
 
-static void cancel_removal(const char *name)
-{
-	struct dm_task *task = mapper_task(name, DM_DEVICE_TARGET_MSG);
-
-	if (!dm_task_set_sector(task, 0) ||
-	    !dm_task_set_message(task, "@cancel_deferred_remove") || !dm_task_run(task))
-		die(EXIT_PARAMS, 0, "cannot cancel the removal of %s", name);
-	dm_task_destroy(task);
-}
-
 void cmd_close(const struct options *opt)
 {
 	const char *name = opt->given[ARG_NAME];
@@ -27,7 +17,8 @@ void cmd_close(const struct options *opt)
 	if (!map.words)
 		die(EXIT_PARAMS, 0, "%s is not a verity device", name);
 	if (opt->given[OPT_CANCEL]) {
-		cancel_removal(name);
+		if (!mapping_message(name, "@cancel_deferred_remove"))
+			die(EXIT_PARAMS, 0, "cannot cancel the removal of %s", name);
 		return;
 	}
 

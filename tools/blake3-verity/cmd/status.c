@@ -59,9 +59,68 @@ static void print_target(const struct mapping *map)
 		       "the faster " BATCHING_TARGET " is available");
 }
 
-void cmd_status(const struct options *opt)
+/* How many blocks the kernel has met of each kind, or -1 if it does not say. */
+struct counters {
+	int64_t corrupt, corrected;
+};
+
+static struct counters read_counters(const struct mapping *map, const char *name)
 {
-	const char *name = opt->given[ARG_NAME];
+	struct counters found = { map->corrupt ? -1 : 0, map->corrected };
+	char *answer = map->batching ? mapping_message(name, "counters") : NULL;
+
+	if (!mapping_value(map, FEC_DEVICE_KEY))
+		found.corrected = 0;
+	if (answer)
+		sscanf(answer, "corrupt_blocks=%" SCNd64 " corrected_blocks=%" SCNd64,
+		       &found.corrupt, &found.corrected);
+	free(answer);
+	return found;
+}
+
+static void add_counter(struct json_object *object, const char *key, int64_t count)
+{
+	json_object_object_add(object, key, count < 0 ? NULL : json_object_new_int64(count));
+}
+
+static struct json_object *describe_mapping(const struct mapping *map, const char *name)
+{
+	struct json_object *object = json_object_new_object();
+	struct counters counters = read_counters(map, name);
+
+	json_add_text(object, "name", name);
+	json_add_text(object, "target", map->batching ? BATCHING_TARGET : STOCK_TARGET);
+	json_add_text(object, "hash", map->word[TABLE_ALGORITHM]);
+	json_add_text(object, "root_hash", map->word[TABLE_ROOT]);
+	json_add_text(object, "status", map->corrupt ? "corrupted" : "verified");
+	add_counter(object, "corrupt_blocks", counters.corrupt);
+	add_counter(object, "corrected_blocks", counters.corrected);
+	return object;
+}
+
+/* Without a @name, list every verity volume. */
+static void print_json(const char *name)
+{
+	struct words names = name ? (struct words){ &name, 1 } : mapping_names();
+	struct json_object *top = json_object_new_object(), *list = json_object_new_array();
+	struct mapping map;
+
+	for (size_t i = 0; i < names.count; i++) {
+		mapping_read(&map, names.words[i]);
+		if (map.words)
+			json_object_array_add(list, describe_mapping(&map, names.words[i]));
+		else if (name && map.info.exists)
+			die(EXIT_PARAMS, 0, "%s is not a verity device", name);
+		else if (name)
+			die(EXIT_DEVICE, 0, "Device %s is not active.", name);
+	}
+	json_object_object_add(top, "volumes", list);
+	json_print(top);
+}
+
+static void print_text(const char *name)
+{
+	struct counters counters;
 	struct mapping map;
 
 	mapping_read(&map, name);
@@ -79,6 +138,10 @@ void cmd_status(const struct options *opt)
 	print_target(&map);
 	printf("  status:      %s%s\n", map.corrupt ? "corrupted" : "verified",
 	       mapping_value(&map, SIGNATURE_KEY) ? " (with signature)" : "");
+	counters = read_counters(&map, name);
+	if (counters.corrected > 0)
+		printf("  corrected:   %" PRId64 " block%s\n", counters.corrected,
+		       counters.corrected == 1 ? "" : "s");
 	printf("  hash type:   %s\n", map.word[TABLE_FORMAT]);
 	printf("  data block:  %s\n", map.word[TABLE_DATA_SIZE]);
 	printf("  hash block:  %s\n", map.word[TABLE_HASH_SIZE]);
@@ -97,4 +160,14 @@ void cmd_status(const struct options *opt)
 	}
 	printf("  root hash:   %s\n", map.word[TABLE_ROOT]);
 	print_flags(&map);
+}
+
+void cmd_status(const struct options *opt)
+{
+	if (opt->given[OPT_JSON])
+		print_json(opt->given[ARG_NAME]);
+	else if (opt->given[ARG_NAME])
+		print_text(opt->given[ARG_NAME]);
+	else
+		die_usage(EXIT_PARAMS, "status takes NAME, or --json for every volume");
 }

@@ -19,7 +19,8 @@ char *flag_options(unsigned int flags, const char *separator)
 	return options;
 }
 
-static char *common_options(const struct image *img, const char *hash_device)
+/* The options with which we and systemd open the image, or NULL if it needs none. */
+char *open_options(const struct image *img, const char *hash_device, bool with_signature)
 {
 	char *options = flag_options(img->boot.flags, ","), *base64;
 	const struct volume *v = &img->volume;
@@ -29,7 +30,7 @@ static char *common_options(const struct image *img, const char *hash_device)
 	if (v->fec.path)
 		append(&options, ",", "fec-device=%s,fec-offset=%" PRIu64 ",fec-roots=%" PRIu64,
 		       hash_device, v->fec_offset, v->fec_roots);
-	if (img->signature.size) {
+	if (img->signature.size && with_signature) {
 		base64 = signature_encode(&img->signature);
 		append(&options, ",", "root-hash-signature=base64:%s", base64);
 		free(base64);
@@ -57,7 +58,7 @@ char *systemd_cmdline(const struct image *img)
 	if (img->layout == APPENDED || img->boot.none)
 		return NULL;
 	hash = partition_name(root, BY_UDEV_LINK, HASH_PARTITION);
-	options = common_options(img, hash);
+	options = open_options(img, hash, true);
 	append(&line, " ", "%shash=%s", name, hex_encode(hex, root, DIGEST_SIZE));
 	add_safeguards(&line, img);
 	if (options)
@@ -87,7 +88,7 @@ char *own_cmdline(const struct image *img)
 	append(&line, " ", "blake3-verity.roothash=%s", hex_encode(hex, root, DIGEST_SIZE));
 	add_safeguards(&line, img);
 
-	options = common_options(img, hash ?: data);
+	options = open_options(img, hash ?: data, true);
 	if (boot->target)
 		append(&options, ",", "target=%s", boot->target);
 	if (options)

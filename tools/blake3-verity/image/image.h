@@ -111,6 +111,7 @@ struct json_object *describe_image(const struct image *img);
 /* cmdline.c.  A line is NULL if the image cannot be booted in that way. */
 char *own_cmdline(const struct image *img);
 char *systemd_cmdline(const struct image *img);
+char *open_options(const struct image *img, const char *hash_device, bool with_signature);
 char *flag_options(unsigned int flags, const char *separator);
 const char *cmdline_device(const char *name);
 void cmdline_guess(struct image *img, const char *line);

@@ -112,6 +112,7 @@ static void activate(const struct volume *v, const struct map_params *how, const
 		     char *params)
 {
 	struct dm_task *task = mapper_task(how->name, DM_DEVICE_CREATE);
+	struct dm_task *resume = mapper_task(how->name, DM_DEVICE_RESUME);
 	char *uuid = mapping_uuid(v, how->name);
 	int err;
 
@@ -121,9 +122,10 @@ static void activate(const struct volume *v, const struct map_params *how, const
 	dm_task_destroy(task);
 
 	task = mapper_task(how->name, DM_DEVICE_RELOAD);
+	dm_task_set_read_ahead(resume, how->readahead / SECTOR_SIZE ?: DM_READ_AHEAD_AUTO, 0);
 	if (dm_task_add_target(task, 0, data_end(v) / SECTOR_SIZE, target, params) &&
 	    dm_task_set_ro(task) && dm_task_run(task))
-		err = mapper_change(mapper_task(how->name, DM_DEVICE_RESUME));
+		err = mapper_change(resume);
 	else
 		err = -(dm_task_get_errno(task) ?: EINVAL);
 	dm_task_destroy(task);

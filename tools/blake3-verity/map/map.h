@@ -45,6 +45,7 @@ struct map_params {
 	const char *target;			/* NULL for the best that is safe */
 	const struct signature *signature;	/* for the kernel to check, or NULL */
 	unsigned int flags;
+	u64 readahead;				/* in bytes, or 0 for the default */
 	bool shared;				/* the data may be in another mapping too */
 	bool from_manifest;			/* which has given the signature */
 };
@@ -62,6 +63,7 @@ struct mapping {
 	u64 sectors;
 	bool batching;		/* its target is BATCHING_TARGET */
 	bool corrupt;		/* the kernel has met a block that it could not verify */
+	int64_t corrected;	/* blocks, as the stock target counts them; -1 if it does not */
 	char *params, *word[64];
 	int words;
 };
@@ -95,6 +97,8 @@ struct dm_task *mapper_task(const char *name, int type);
 int batching_minor_version(void);
 int mapper_change(struct dm_task *task);
 void mapping_read(struct mapping *map, const char *name);
+struct words mapping_names(void);
+char *mapping_message(const char *name, const char *message);
 void mapping_split(struct mapping *map, const char *params);
 const char *mapping_value(const struct mapping *map, const char *key);
 dev_t device_number(const char *number);

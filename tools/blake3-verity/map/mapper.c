@@ -33,7 +33,7 @@ struct dm_task *mapper_task(const char *name, int type)
 	task = dm_task_create(type);
 	if (!task)
 		die(EXIT_PARAMS, 0, "no device-mapper: run as root, with dm_mod loaded");
-	if (!*name || !dm_task_set_name(task, name))
+	if (name && (!*name || !dm_task_set_name(task, name)))
 		die(strchr(name, '/') ? EXIT_DEVICE : EXIT_PARAMS, 0,
 		    "'%s' is not the name of a mapped device", name);
 	return task;
@@ -90,10 +90,43 @@ void mapping_read(struct mapping *map, const char *name)
 	*map = (struct mapping){};
 	status = query(map, name, DM_DEVICE_STATUS);
 	map->corrupt = status && *status != 'V';
+	if (!status || sscanf(status, "%*s %" SCNd64, &map->corrected) != 1)
+		map->corrected = -1;
 	if (status)
 		mapping_split(map, query(map, name, DM_DEVICE_TABLE) ?: "");
 	map->dev = makedev(map->info.major, map->info.minor);
 	free(status);
+}
+
+/* The names of all mapped devices. */
+struct words mapping_names(void)
+{
+	struct dm_task *task = mapper_task(NULL, DM_DEVICE_LIST);
+	struct dm_names *entry = dm_task_run(task) ? dm_task_get_names(task) : NULL;
+	struct words names = {};
+
+	if (!entry)
+		die(EXIT_PARAMS, 0, "cannot ask the device-mapper for its devices");
+	for (u32 next = entry->dev ? 1 : 0; next; entry = (void *)entry + next) {
+		words_add(&names, xasprintf("%s", entry->name));
+		next = entry->next;
+	}
+	dm_task_destroy(task);
+	return names;
+}
+
+/* Return the answer, which may be "", or NULL if the message was refused. */
+char *mapping_message(const char *name, const char *message)
+{
+	struct dm_task *task = mapper_task(name, DM_DEVICE_TARGET_MSG);
+	char *answer = NULL;
+
+	expect_errors = true;
+	if (dm_task_set_sector(task, 0) && dm_task_set_message(task, message) && dm_task_run(task))
+		answer = xasprintf("%s", dm_task_get_message_response(task) ?: "");
+	expect_errors = false;
+	dm_task_destroy(task);
+	return answer;
 }
 
 void mapping_split(struct mapping *map, const char *params)

@@ -23,7 +23,7 @@ def routines(build):
     names = re.findall(r"ROUTINE\((\w+)\)", (objects / "routines.h").read_text())
     backends = " ".join(build.backends())
     return [scalar, *(name for name in names if all(
-        isa in backends for isa in re.findall(r"sse41|avx2|avx512|zen4", name)))]
+        isa in backends for isa in re.findall(r"sse41|avx2|avx512|zen[45]", name)))]
 
 
 @pytest.mark.slow

@@ -24,6 +24,9 @@ ccflags-y := -I$(blake3-top) -I$(blake3-top)/compat/kernel
 ccflags-y += $(if $(KBUILD_EXTMOD),-I$(blake3-top)/include)
 ccflags-y += $(if $(blake3-arch),-DBLAKE3_ARCH -I$(blake3-top)/$(blake3-arch-dir))
 
+# User-Mode Linux turns the builtins off, which makes a call of each copy of 32 bytes.
+ccflags-$(CONFIG_UML) += -fbuiltin
+
 # Inside a kernel tree there is no changelog, and the kernel's own version serves.
 CFLAGS_module/main.o += $(foreach f,$(wildcard $(blake3-top)/debian/changelog), \
 			-DBLAKE3_KMOD_VERSION='"$(shell sed -E 's/^[^ ]* .([0-9.]*).*/\1/;q' $(f))"')

@@ -51,7 +51,7 @@ static void blake3_copy_prefix(struct blake3_tree *copy, const struct blake3_tre
 			memcpy(blake3_node(copy, msg, i), blake3_node(prefix, 0, nshared + i),
 			       BLAKE3_HASH_SIZE);
 		if (!prefix->len)
-			memset(blake3_block(copy, msg), 0, BLAKE3_BLOCK_SIZE);
+			blake3_zero(blake3_block(copy, msg), BLAKE3_BLOCK_SIZE);
 		else if (blake3_block_waits(prefix->len))
 			memcpy(blake3_block(copy, msg), blake3_block(prefix, 0), BLAKE3_BLOCK_SIZE);
 	}
@@ -64,7 +64,7 @@ static void blake3_wipe_copy(struct blake3_tree *copy)
 	unsigned int last = copy->nmsgs - 1;
 
 	memzero_explicit(copy->nodes, (last * copy->capacity + nodes) * BLAKE3_HASH_SIZE);
-	memzero_explicit(blake3_block(copy, last), BLAKE3_BLOCK_SIZE);
+	blake3_zero(blake3_block(copy, last), BLAKE3_BLOCK_SIZE);
 }
 
 /* Give each hash of @copy its own @len bytes of @heads. */

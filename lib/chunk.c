@@ -35,9 +35,9 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 
 	if (held && held + len > BLAKE3_BLOCK_SIZE) {
 		n = BLAKE3_BLOCK_SIZE - held;
-		memcpy(block + held, in, n);
+		blake3_copy_part(block + held, in, n);
 		blake3_chunk_blocks(&run, &job, tree->key, &done, block, 1);
-		memset(block, 0, BLAKE3_BLOCK_SIZE);
+		blake3_zero(block, BLAKE3_BLOCK_SIZE);
 		held = 0;
 		in += n;
 		len -= n;
@@ -51,7 +51,7 @@ static __always_inline void __blake3_chunk_absorb(struct blake3_tree *tree, cons
 		if (len) {
 			n = (len - 1) / BLAKE3_BLOCK_SIZE;
 			len -= n * BLAKE3_BLOCK_SIZE;
-			memcpy(block + held, in + n * BLAKE3_BLOCK_SIZE, len);
+			blake3_copy_part(block + held, in + n * BLAKE3_BLOCK_SIZE, len);
 			if (n)
 				blake3_chunk_blocks(&run, &job, tree->key, &done, in, n);
 		}
@@ -89,9 +89,7 @@ noinline_for_stack void blake3_chunk_digest(const u8 key[BLAKE3_KEY_SIZE], u32 f
 	struct blake3_tree tree = blake3_tree_of(row, sizeof(row), 0, key, flags & ~BLAKE3_ROOT);
 
 	tree.first_chunk = chunk;
-	memset(blake3_block(&tree, 0), 0, BLAKE3_BLOCK_SIZE);
+	blake3_zero(blake3_block(&tree, 0), BLAKE3_BLOCK_SIZE);
 	__blake3_chunk_absorb(&tree, in, len, flags & BLAKE3_ROOT, out);
-	/* As one piece, this becomes a "rep stos", which is slow to start. */
-	memzero_explicit(row, BLAKE3_HASH_SIZE);
-	memzero_explicit(blake3_block(&tree, 0), BLAKE3_BLOCK_SIZE);
+	blake3_zero(row, sizeof(row));
 }

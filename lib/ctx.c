@@ -28,7 +28,7 @@ void blake3_update(struct blake3_ctx *ctx, const void *in, size_t len)
 
 	/* Nothing is compressed until there is more than one block. */
 	if (ctx->len + len <= BLAKE3_BLOCK_SIZE) {
-		memcpy(blake3_block(&tree, 0) + ctx->len, in, len);
+		blake3_copy_part(blake3_block(&tree, 0) + ctx->len, in, len);
 		ctx->len += len;
 		return;
 	}

@@ -38,7 +38,7 @@ static inline void blake3_ctx_start(struct blake3_ctx *ctx, u32 flags)
 {
 	ctx->len = 0;
 	ctx->flags = flags;
-	memset(ctx->nodes + sizeof(ctx->nodes) - BLAKE3_BLOCK_SIZE, 0, BLAKE3_BLOCK_SIZE);
+	blake3_zero(ctx->nodes + sizeof(ctx->nodes) - BLAKE3_BLOCK_SIZE, BLAKE3_BLOCK_SIZE);
 }
 
 #endif /* _BLAKE3_CTX_H */

@@ -6,7 +6,7 @@
 #ifndef _BLAKE3_PIECES_H
 #define _BLAKE3_PIECES_H
 
-#include "blake3_job.h"
+#include "lib/bytes.h"
 
 /* How far ahead of itself a lane prefetches. */
 #define BLAKE3_PIECES_AHEAD	(3 * BLAKE3_BLOCK_SIZE)
@@ -68,14 +68,14 @@ static inline const u8 *blake3_seek(struct blake3_cursor *cursor, size_t pos)
 	return (u8 *)cursor->piece->iov_base + cursor->piece->iov_len - (cursor->end - pos);
 }
 
-/* Copy the @len bytes at @pos to @out. */
+/* Copy up to a block from @pos. */
 static inline void blake3_gather(struct blake3_cursor *cursor, size_t pos, u8 *out, size_t len)
 {
 	while (len) {
 		const u8 *in = blake3_seek(cursor, pos);
 		size_t n = min(len, cursor->end - pos);
 
-		memcpy(out, in, n);
+		blake3_copy_part(out, in, n);
 		out += n;
 		pos += n;
 		len -= n;

@@ -96,24 +96,6 @@ static void blake3_short_in_place(struct blake3_short *group, unsigned int pos,
 	}
 }
 
-/* Copy up to a block.  A memcpy() of variable length takes as long as hashing the block. */
-static __always_inline void blake3_short_copy(u8 *dst, const u8 *src, size_t len)
-{
-	if (len > 32) {
-		memcpy(dst, src, 32);
-		memcpy(dst + len - 32, src + len - 32, 32);
-	} else if (len > 16) {
-		memcpy(dst, src, 16);
-		memcpy(dst + len - 16, src + len - 16, 16);
-	} else if (len >= 8) {
-		memcpy(dst, src, 8);
-		memcpy(dst + len - 8, src + len - 8, 8);
-	} else {
-		while (len--)
-			*dst++ = *src++;
-	}
-}
-
 /* Compress one block of each message from byte @pos, by way of a padded copy. */
 static noinline_for_stack void blake3_short_copied(struct blake3_short *group, unsigned int pos)
 {
@@ -129,7 +111,7 @@ static noinline_for_stack void blake3_short_copied(struct blake3_short *group, u
 		if (pos < head)
 			memcpy(blocks[i], blake3_block(group->prefix, 0), BLAKE3_BLOCK_SIZE);
 		else
-			memset(blocks[i], 0, BLAKE3_BLOCK_SIZE);
+			blake3_zero(blocks[i], BLAKE3_BLOCK_SIZE);
 		group->job.in[i] = blocks[i];
 	}
 	for (first = 0; first < group->n; first += nlanes) {
@@ -137,12 +119,12 @@ static noinline_for_stack void blake3_short_copied(struct blake3_short *group, u
 
 		nlanes = min(group->n - first, most);
 		for (i = 0; head_from < from && i < nlanes; i++)
-			blake3_short_copy(blocks[i] + (head_from - pos),
-					  group->heads + (first + i) * (start - head) +
-					  (head_from - head), from - head_from);
+			blake3_copy_part(blocks[i] + (head_from - pos),
+					 group->heads + (first + i) * (start - head) +
+					 (head_from - head), from - head_from);
 		for (i = 0; from < to && i < nlanes; i++)
-			blake3_short_copy(blocks[i] + (from - pos), in[i] + (from - start),
-					  to - from);
+			blake3_copy_part(blocks[i] + (from - pos), in[i] + (from - start),
+					 to - from);
 		blake3_short_run(group, first, nlanes);
 	}
 	memzero_explicit(blocks, most * BLAKE3_BLOCK_SIZE);

@@ -62,7 +62,7 @@ static void blake3_walk_begin(struct blake3_walk *walk, struct blake3_tree *tree
 
 	blake3_run_begin(&walk->run);
 	walk->tree = tree;
-	memset(walk->at_level, 0, sizeof(walk->at_level));
+	blake3_zero(walk->at_level, sizeof(walk->at_level));
 
 	for (walk->count = 0; chunks; walk->count++) {
 		unsigned int level = fls64(chunks) - 1;
@@ -450,7 +450,7 @@ static bool blake3_blocks(struct blake3_walk *walk, const u8 *const in[], u64 st
 	return true;
 }
 
-/* Copy @len bytes at @pos in the input of hash @msg to @out. */
+/* Copy up to a block from @pos in the input of hash @msg. */
 static __always_inline void blake3_read(const struct blake3_tree *tree, const u8 *const in[],
 					unsigned int msg, size_t pos, u8 *out, size_t len)
 {
@@ -460,7 +460,7 @@ static __always_inline void blake3_read(const struct blake3_tree *tree, const u8
 		return;
 	}
 #endif
-	memcpy(out, in[msg] + pos, len);
+	blake3_copy_part(out, in[msg] + pos, len);
 }
 
 /* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
@@ -491,7 +491,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 			 tree->capacity))
 		return false;
 	for (msg = 0; msg < tree->nmsgs; msg++) {
-		memset(blake3_block(tree, msg), 0, BLAKE3_BLOCK_SIZE);
+		blake3_zero(blake3_block(tree, msg), BLAKE3_BLOCK_SIZE);
 		blake3_read(tree, in, msg, len - rest, blake3_block(tree, msg), rest);
 	}
 	return true;

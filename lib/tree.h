@@ -34,7 +34,7 @@
 #ifndef _BLAKE3_TREE_H
 #define _BLAKE3_TREE_H
 
-#include "blake3_job.h"
+#include "lib/bytes.h"
 #include "lib/pieces.h"
 
 /* The most messages that one tree can take in step.  A kernel has no stack for more. */

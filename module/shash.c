@@ -110,7 +110,7 @@ static inline void blake3_desc_absorb(const struct blake3_tfm *tfm, struct blake
 /* Wipe the stream, and return @err.  There is none until the next restart. */
 static int blake3_desc_end(struct blake3_desc *state, int err)
 {
-	memzero_explicit(state, sizeof(*state));
+	blake3_zero(state, sizeof(*state));
 	return err;
 }
 
@@ -181,7 +181,7 @@ static int blake3_shash_init(struct shash_desc *desc)
 	state->tag = tfm->tag;
 	state->home = BLAKE3_IN_DESC;
 	state->len = 0;
-	memset(blake3_block(&tree, 0), 0, BLAKE3_BLOCK_SIZE);
+	blake3_zero(blake3_block(&tree, 0), BLAKE3_BLOCK_SIZE);
 	return 0;
 }
 

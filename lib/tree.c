@@ -463,8 +463,25 @@ static __always_inline void blake3_read(const struct blake3_tree *tree, const u8
 	blake3_copy_part(out, in[msg] + pos, len);
 }
 
-/* Absorb @len bytes from each of @in.  Return false if an invariant is broken. */
-static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], size_t len)
+/*
+ * Whether the stack has nothing but chunks, so few that one job can pair them all
+ * and that the last chunk and its block fit beside them.  If the message ends
+ * here, such a stack has a shorter way to the root than merging.
+ */
+static inline bool blake3_only_chunks(const struct blake3_walk *walk)
+{
+	const struct blake3_tree *tree = walk->tree;
+
+	return !tree->nshared && walk->count == walk->at_level[0] &&
+	       walk->count + BLAKE3_CHUNK_NODES <= tree->capacity &&
+	       (walk->count + 1) / 2 * tree->nmsgs <= BLAKE3_MAX_LANES;
+}
+
+/*
+ * Absorb @len bytes from each of @in, which may be the @last.  Return false if an
+ * invariant is broken.
+ */
+static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], size_t len, bool last)
 {
 	struct blake3_tree *tree = walk->tree;
 	u64 start = blake3_blocks_done(tree->len);
@@ -481,7 +498,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 	if (!blake3_blocks(walk, in, start, end))
 		return false;
 	tree->len += len;
-	if (!blake3_settle(walk))
+	if (!(last && blake3_only_chunks(walk)) && !blake3_settle(walk))
 		return false;
 
 	/* The input may end in a new block.  Only now are its nodes sure to be free. */
@@ -497,23 +514,18 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
 	return true;
 }
 
-/* Build the job that replaces the top two nodes with their parent. */
-static __always_inline void blake3_fold(struct blake3_walk *walk)
-{
-	if (walk->count < 2)
-		blake3_unshare(walk, false);
-	walk->count--;
-	blake3_parents_job(walk);
-	blake3_add_parents(walk, walk->count - 1, 1);
-}
-
-/* Fold the stack from the right, and leave the root's job built but not run. */
+/*
+ * Join the stack into one node, and leave the root's job built but not run.  A
+ * row of chunks is paired from the left, level by level, and an odd one out goes
+ * up as it is.  Any other stack is settled, and is folded from the right.
+ */
 static void blake3_root_job(struct blake3_walk *walk)
 {
 	const struct blake3_tree *tree = walk->tree;
 	struct blake3_job *job = &walk->job;
 	u64 done = blake3_blocks_done(tree->len);
 	unsigned int held = tree->len - done * BLAKE3_BLOCK_SIZE, msg;
+	bool by_level = blake3_only_chunks(walk);
 
 	if (blake3_block_waits(tree->len)) {
 		u64 counter = done / BLAKE3_CHUNK_BLOCKS;
@@ -526,14 +538,25 @@ static void blake3_root_job(struct blake3_walk *walk)
 			job->counter[msg] = counter;
 		}
 		job->nlanes = tree->nmsgs;
-		walk->count++;
-	} else {
-		blake3_fold(walk);
+		if (tree->nshared + ++walk->count > 1)
+			blake3_run_job(&walk->run, job);
 	}
 
 	while (tree->nshared + walk->count > 1) {
-		blake3_run_job(&walk->run, job);
-		blake3_fold(walk);
+		unsigned int npairs, odd, at;
+
+		if (walk->count < 2)
+			blake3_unshare(walk, false);
+		npairs = by_level ? walk->count / 2 : 1;
+		odd = by_level ? walk->count % 2 : 0;
+		at = walk->count - 2 * npairs - odd;
+
+		blake3_parents_job(walk);
+		blake3_add_parents(walk, at, npairs);
+		walk->count = at + npairs;
+		if (tree->nshared + walk->count + odd > 1)
+			blake3_run_job(&walk->run, job);
+		blake3_push(walk, at + 2 * npairs, odd);
 	}
 	job->flags |= job->first_flags | job->last_flags | BLAKE3_ROOT;
 }
@@ -549,7 +572,7 @@ void blake3_tree_absorb(struct blake3_tree *tree, const u8 *const in[],
 	unsigned int msg;
 
 	blake3_walk_begin(&walk, tree);
-	if (len && !blake3_walk_input(&walk, in, len)) {
+	if (len && !blake3_walk_input(&walk, in, len, out)) {
 		blake3_spoil(tree);
 	} else if (out) {
 		blake3_root_job(&walk);

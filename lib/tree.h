@@ -156,9 +156,12 @@ static inline unsigned int blake3_nodes_used(u64 len)
 /* Give one hash the state of another.  If @from shares any nodes, they are those of @to. */
 static inline void blake3_tree_assign(struct blake3_tree *to, const struct blake3_tree *from)
 {
+	unsigned int n = blake3_nodes_used(from->len) - from->nshared, i;
+
 	to->len = from->len;
-	memcpy(blake3_node(to, 0, from->nshared), from->nodes,
-	       (blake3_nodes_used(from->len) - from->nshared) * BLAKE3_HASH_SIZE);
+	for (i = 0; i < n; i++)
+		memcpy(blake3_node(to, 0, from->nshared + i), blake3_node(from, 0, i),
+		       BLAKE3_HASH_SIZE);
 	if (blake3_block_waits(from->len))
 		memcpy(blake3_block(to, 0), blake3_block(from, 0), BLAKE3_BLOCK_SIZE);
 }

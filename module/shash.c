@@ -277,12 +277,19 @@ static int blake3_shash_import(struct shash_desc *desc, const void *in)
 {
 	struct blake3_tfm *tfm = crypto_shash_ctx(desc->tfm);
 	struct blake3_desc *state = shash_desc_ctx(desc);
+	struct blake3_tree from, to;
 
-	memcpy(state, in, sizeof(*state));
+	memcpy(state, in, offsetof(struct blake3_desc, nodes));
 	if (state->home != BLAKE3_IN_DESC || state->len > BLAKE3_DESC_MAX_LEN)
 		return blake3_desc_end(state, -EINVAL);
 	if (state->tag != tfm->tag)
 		return blake3_desc_end(state, -EKEYREJECTED);
+
+	/* dm-verity does this for every block, so copy only the nodes that are in use. */
+	to = blake3_desc_tree(tfm, state);
+	from = to;
+	from.nodes = (u8 *)in + offsetof(struct blake3_desc, nodes);
+	blake3_tree_assign(&to, &from);
 	return 0;
 }
 

@@ -67,18 +67,6 @@ static void blake3_wipe_copy(struct blake3_tree *copy)
 	blake3_zero(blake3_block(copy, last), BLAKE3_BLOCK_SIZE);
 }
 
-/* Give each hash of @copy its own @len bytes of @heads. */
-static noinline_for_stack void blake3_absorb_heads(struct blake3_tree *copy, const u8 *heads,
-						   size_t len)
-{
-	const u8 *in[BLAKE3_MAX_MESSAGES] __uninitialized;
-	unsigned int msg;
-
-	for (msg = 0; msg < copy->nmsgs; msg++)
-		in[msg] = heads + msg * len;
-	blake3_tree_absorb(copy, in, len, NULL);
-}
-
 /*
  * Absorb each of @n messages, after its head, into a copy of @tree.  Then write
  * the digests to @out and leave @tree alone.
@@ -89,15 +77,19 @@ blake3_absorb_in_frame(struct blake3_tree *tree, const u8 *heads, size_t head_le
 		       u8 out[][BLAKE3_HASH_SIZE])
 {
 	u8 nodes[BLAKE3_FRAME_NODES * BLAKE3_HASH_SIZE] __uninitialized;
-	struct blake3_tree copy = { .nmsgs = n, .nodes = nodes };
+	struct blake3_tree copy = blake3_tree_of(nodes, 0, 0, tree->key, tree->flags);
 
+	copy.nmsgs = n;
 	/* A row that is longer than the input can fill would only take longer to wipe. */
 	copy.capacity = min_t(size_t, blake3_share(&copy, BLAKE3_FRAME_NODES),
 			      ((u64)head_len + len) / BLAKE3_CHUNK_SIZE + 1 +
 			      BLAKE3_COPIED_NODES + BLAKE3_CHUNK_NODES);
 	blake3_copy_prefix(&copy, tree);
-	if (head_len)
-		blake3_absorb_heads(&copy, heads, head_len);
+	if (head_len) {
+		copy.stride = head_len;
+		blake3_tree_absorb(&copy, &heads, head_len, NULL);
+		copy.stride = 0;
+	}
 	blake3_absorb_here(&copy, in, len, out);
 #ifndef BLAKE3_MAINLINE
 	/* With no @out, the frame stands in for a short row, which gets the new state. */

@@ -55,8 +55,9 @@ void blake3(const void *in, size_t len, u8 out[BLAKE3_HASH_SIZE])
 }
 EXPORT_SYMBOL_GPL(blake3);
 
-void blake3_finup_headed(const struct blake3_ctx *prefix, const void *heads, size_t head_len,
-			 const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+static __always_inline void blake3_finup(const struct blake3_ctx *prefix, const u8 *heads,
+					 size_t head_len, const u8 *const in[], size_t len,
+					 size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_tree tree = blake3_prefix_tree(prefix);
 
@@ -65,14 +66,20 @@ void blake3_finup_headed(const struct blake3_ctx *prefix, const void *heads, siz
 	else
 		get_random_bytes(out, n * BLAKE3_HASH_SIZE);
 }
-EXPORT_SYMBOL_GPL(blake3_finup_headed);
 
 void blake3_finup_many(const struct blake3_ctx *prefix, const u8 *const in[],
 		       size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
 {
-	blake3_finup_headed(prefix, NULL, 0, in, len, n, out);
+	blake3_finup(prefix, NULL, 0, in, len, n, out);
 }
 EXPORT_SYMBOL_GPL(blake3_finup_many);
+
+void blake3_finup_headed(const struct blake3_ctx *prefix, const void *heads, size_t head_len,
+			 const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+{
+	blake3_finup(prefix, heads, head_len, in, len, n, out);
+}
+EXPORT_SYMBOL_GPL(blake3_finup_headed);
 
 #ifndef BLAKE3_MAINLINE
 void blake3_keyed(const u8 key[BLAKE3_KEY_SIZE], const void *in, size_t len,

@@ -277,6 +277,12 @@ static void blake3_spoil(const struct blake3_tree *tree)
 	get_random_bytes(tree->nodes, tree->nmsgs * tree->capacity * BLAKE3_HASH_SIZE);
 }
 
+static inline const u8 *blake3_input(const struct blake3_tree *tree, const u8 *const in[],
+				     unsigned int msg)
+{
+	return tree->stride ? in[0] + msg * tree->stride : in[msg];
+}
+
 #ifndef BLAKE3_MAINLINE
 /*
  * Run a job of blake3_chunks() on an input in pieces: blocks @block to @next of
@@ -391,7 +397,7 @@ static void blake3_chunks(struct blake3_walk *walk, const u8 *const in[],
 		for (msg = 0; msg < tree->nmsgs; msg++) {
 			size_t pos = origin + block * BLAKE3_BLOCK_SIZE;
 			u32 cv = blake3_node_offset(tree, msg, walk->count);
-			const u8 *data = in[msg];
+			const u8 *data = blake3_input(tree, in, msg);
 
 			for (i = first; i < last; i++, lane++) {
 				job->in[lane] = buffered && !i ? blake3_block(tree, msg) :
@@ -460,7 +466,7 @@ static __always_inline void blake3_read(const struct blake3_tree *tree, const u8
 		return;
 	}
 #endif
-	blake3_copy_part(out, in[msg] + pos, len);
+	blake3_copy_part(out, blake3_input(tree, in, msg) + pos, len);
 }
 
 /*
@@ -519,7 +525,7 @@ static bool blake3_walk_input(struct blake3_walk *walk, const u8 *const in[], si
  * row of chunks is paired from the left, level by level, and an odd one out goes
  * up as it is.  Any other stack is settled, and is folded from the right.
  */
-static void blake3_root_job(struct blake3_walk *walk)
+static __always_inline void blake3_root_job(struct blake3_walk *walk)
 {
 	const struct blake3_tree *tree = walk->tree;
 	struct blake3_job *job = &walk->job;

@@ -61,6 +61,8 @@
  * @shared: those nodes, which all hashes have in common, and which are only
  *	    read.  This lets a copy of a deep stack fit in a short row.
  * @nodes: a row for each hash, in storage that belongs to the caller
+ * @stride: if not 0, only the first hash is given the address of its input, and
+ *	    that of each other lies so many bytes further on
  */
 struct blake3_tree {
 	u64 len;
@@ -72,6 +74,7 @@ struct blake3_tree {
 	unsigned int nshared;
 	const u8 *shared;
 	u8 *nodes;
+	size_t stride;
 #ifndef BLAKE3_MAINLINE
 	/** @pieces: if not NULL, the input of one hash, in place of any that lies in a row */
 	struct blake3_pieces *pieces;
@@ -84,13 +87,21 @@ extern const u8 blake3_iv[BLAKE3_KEY_SIZE];
 static inline struct blake3_tree blake3_tree_of(u8 *row, size_t size, u64 len, const u8 *key,
 						u32 flags)
 {
+	/* Any member that is left out would make this a "rep stos", which is slow to start. */
 	return (struct blake3_tree) {
 		.len		= len,
+		.first_chunk	= 0,
 		.key		= key,
 		.flags		= flags,
 		.nmsgs		= 1,
 		.capacity	= size / BLAKE3_HASH_SIZE,
+		.nshared	= 0,
+		.shared		= NULL,
 		.nodes		= row,
+		.stride		= 0,
+#ifndef BLAKE3_MAINLINE
+		.pieces		= NULL,
+#endif
 	};
 }
 

@@ -198,7 +198,8 @@ static unsigned int blake3_batch_size(u64 prefix_len, size_t head_len, size_t le
 
 /* Write the digest of @prefix followed by each of @n heads and messages.  @prefix stays. */
 void blake3_absorb_many(struct blake3_tree *prefix, const u8 *heads, size_t head_len,
-			const u8 *const in[], size_t len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+			const u8 *const in[], size_t len, size_t n,
+			u8 out[][BLAKE3_HASH_SIZE])
 {
 	size_t i, step;
 

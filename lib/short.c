@@ -147,7 +147,8 @@ static void blake3_short_group(struct blake3_short *group)
 /* As blake3_absorb_many(), if @prefix, a head and a message are together a chunk or less. */
 noinline_for_stack void blake3_short_many(const struct blake3_tree *prefix, const u8 *heads,
 					  unsigned int head_len, const u8 *const in[],
-					  unsigned int len, size_t n, u8 out[][BLAKE3_HASH_SIZE])
+					  unsigned int len, size_t n,
+					  u8 out[][BLAKE3_HASH_SIZE])
 {
 	struct blake3_short group __uninitialized;
 	size_t i;

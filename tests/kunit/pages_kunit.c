@@ -23,7 +23,7 @@ struct scattered {
 	size_t salt, len;
 };
 
-static void free_segment(void *page)
+static void release(void *page)
 {
 	__free_pages(page, SEGMENT_ORDER);
 }
@@ -36,7 +36,7 @@ static struct scattered *new_scattered(struct kunit *test)
 	for (int i = 0; i < SEGMENTS; i++) {
 		s->pages[i] = alloc_pages(GFP_HIGHUSER, SEGMENT_ORDER);
 		KUNIT_ASSERT_NOT_NULL(test, s->pages[i]);
-		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_segment, s->pages[i]), 0);
+		KUNIT_ASSERT_FALSE(test, kunit_add_action_or_reset(test, release, s->pages[i]));
 		high |= PageHighMem(s->pages[i]);
 	}
 	KUNIT_EXPECT_EQ(test, high, totalhigh_pages() != 0);
@@ -124,7 +124,8 @@ static void scatterlists_and_bios(struct kunit *test)
 
 		for_each_backend() {
 			s->ctx = s->start;
-			KUNIT_EXPECT_EQ(test, blake3_update_sg(&s->ctx, s->sg, 0, first.bi_size), 0);
+			KUNIT_EXPECT_EQ(test, blake3_update_sg(&s->ctx, s->sg, 0,
+							       first.bi_size), 0);
 			KUNIT_EXPECT_EQ(test, blake3_update_sg(&s->ctx, s->sg, first.bi_size,
 							       second.bi_size), 0);
 			expect_message(test, s, want);

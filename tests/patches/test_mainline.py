@@ -151,7 +151,7 @@ def kunit(guest):
 
 def verify_kunit(result):
     result.check()
-    assert re.search(r"^# blake3: pass:11 fail:0 skip:1 total:12$", result.log, re.M), result.log
+    assert re.search(r"^# blake3: pass:12 fail:0 skip:1 total:13$", result.log, re.M), result.log
 
 
 @cache

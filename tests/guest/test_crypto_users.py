@@ -4,7 +4,7 @@
 import pytest
 
 from rig.archive import Archive
-from tests.guest.matrix import new_guest, slow
+from tests.guest.matrix import ALLOW_AF_ALG, new_guest, slow
 
 PRELUDE = """
 exec 2>&1
@@ -38,7 +38,7 @@ INTEGRITYSETUP = """
         integritysetup format -q $one --no-wipe --tag-size=32 --integrity=$name \
             --integrity-key-file=key --integrity-key-size=32 >/dev/null 2>&1 && echo $name
     done || :"""
-LUKS = """
+LUKS = ALLOW_AF_ALG + """
     luks() {
         cryptsetup luksFormat -q $one key --pbkdf=pbkdf2 --pbkdf-force-iterations=1000 \
             --offset=4096 --integrity-no-wipe "$@" >log 2>&1

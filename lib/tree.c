@@ -18,8 +18,8 @@
 #include "lib/dispatch.h"
 #include "lib/tree.h"
 
-/* The widest job of parents.  A kernel's rows are too short to fill a wider one. */
-#define BLAKE3_MERGE_LANES	(BLAKE3_MAX_MESSAGES > 16 ? 32 : 16)
+/* The widest job of parents, unless the rows are long enough to fill every lane. */
+#define BLAKE3_MERGE_LANES	16
 
 /* A subtree has at most 2^53 chunks. */
 #define BLAKE3_LEVELS		54
@@ -160,7 +160,9 @@ static bool blake3_shared_has_sibling(const struct blake3_walk *walk)
  */
 static bool blake3_find_pairs(struct blake3_walk *walk)
 {
-	unsigned int wanted = blake3_share(walk->tree, BLAKE3_MERGE_LANES);
+	const struct blake3_tree *tree = walk->tree;
+	bool wide = tree->nmsgs * tree->capacity >= 2 * BLAKE3_MAX_LANES;
+	unsigned int wanted = blake3_share(tree, wide ? BLAKE3_MAX_LANES : BLAKE3_MERGE_LANES);
 	unsigned int level, at = walk->count, found = 0;
 
 	for (level = 0; at && found < wanted; level++) {

@@ -43,8 +43,8 @@ static bool verity_recover(struct verity_request *req, u64 block, const u8 *want
 		return true;
 	}
 
-	/* A mended block is not marked as checked, since it is still wrong on the disk. */
-	return verity_mend_data_block(req, block, wanted, copy);
+	/* A corrected block is not marked as checked, since it is still wrong on the disk. */
+	return verity_fec_data_block(req, block, wanted, copy);
 }
 
 /* Deal with the next block, which did not pass in a batch. */
@@ -80,7 +80,7 @@ static int verity_check_alone(struct verity_request *req, const u8 *wanted)
 static struct dm_buffer *verity_rescue_hash_block(struct verity_request *req, u64 number,
 						  const u8 *wanted, int err)
 {
-	struct dm_buffer *buffer = verity_mend_hash_block(req, number, wanted);
+	struct dm_buffer *buffer = verity_fec_hash_block(req, number, wanted);
 	const u8 *data;
 
 	if (buffer)
@@ -117,7 +117,7 @@ static int verity_check_blocks(struct verity_request *req)
 				block = verity_block_at(v, &req->next);
 				memcpy(wanted, leaf.digests[block - leaf.first], sizeof(wanted));
 			}
-			/* Mending a block takes other leaves, and a task may hold only one. */
+			/* Correcting a block takes other leaves, and a task may hold only one. */
 			verity_put_leaf(&leaf);
 			if (passed)
 				continue;

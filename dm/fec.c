@@ -12,7 +12,7 @@
  * polynomial, at the roots of the code.  Horner's rule gives those a row at a
  * time, so a column is read once and is never in memory as a whole.
  *
- * One block of a volume is mended at a time.  The holder of the lock may wait
+ * One block of a volume is corrected at a time.  The holder of the lock may wait
  * for a buffer of the cache, so no task may ask for the lock while it has one.
  */
 #include <linux/bio.h>
@@ -54,8 +54,8 @@ struct verity_fec {
 
 	struct mutex lock;		/* protects all that follows */
 	struct rs_control *rs;
-	struct page *page;		/* the last block read, and then the mended one */
-	u8 *damaged;			/* the block to mend, as it was read */
+	struct page *page;		/* the last block read, and then the corrected one */
+	u8 *damaged;			/* the block to correct, as it was read */
 	u8 *syndromes;			/* for each root, a byte for each codeword */
 	int erasures[VERITY_MAX_ROOTS];	/* the rows that are known to be wrong */
 	unsigned int nr_erasures;	/* may be more than that holds */
@@ -252,7 +252,7 @@ static int verity_decode(struct verity_request *req, unsigned int target, unsign
 }
 
 /* Rebuild covered block @index, which has the digest @wanted, in fec->page. */
-static bool verity_mend(struct verity_request *req, u64 index, const u8 *wanted)
+static bool verity_fec_correct(struct verity_request *req, u64 index, const u8 *wanted)
 {
 	struct verity_volume *v = req->v;
 	struct verity_fec *fec = v->fec;
@@ -283,24 +283,24 @@ static bool verity_mend(struct verity_request *req, u64 index, const u8 *wanted)
 }
 
 /* Write the right contents of data block @block to @out, if parity allows. */
-bool verity_mend_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out)
+bool verity_fec_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out)
 {
 	struct verity_fec *fec = req->v->fec;
-	bool mended;
+	bool corrected;
 
 	if (!fec)
 		return false;
 
 	mutex_lock(&fec->lock);
-	mended = verity_mend(req, block, wanted);
-	if (mended)
+	corrected = verity_fec_correct(req, block, wanted);
+	if (corrected)
 		memcpy(out, page_address(fec->page), fec->size);
 	mutex_unlock(&fec->lock);
-	return mended;
+	return corrected;
 }
 
 /* Put the right contents of hash block @number into the cache, and get it, or return NULL. */
-struct dm_buffer *verity_mend_hash_block(struct verity_request *req, u64 number, const u8 *wanted)
+struct dm_buffer *verity_fec_hash_block(struct verity_request *req, u64 number, const u8 *wanted)
 {
 	struct verity_volume *v = req->v;
 	struct dm_buffer *buffer;
@@ -311,7 +311,7 @@ struct dm_buffer *verity_mend_hash_block(struct verity_request *req, u64 number,
 	mutex_lock(&v->fec->lock);
 	/* The last holder of the lock may have come for the same block. */
 	buffer = verity_cached_hash_block(v, number);
-	if (!buffer && verity_mend(req, v->data_blocks + (number - v->hash_start), wanted))
+	if (!buffer && verity_fec_correct(req, v->data_blocks + (number - v->hash_start), wanted))
 		buffer = verity_replace_hash_block(v, number, page_address(v->fec->page));
 	mutex_unlock(&v->fec->lock);
 	return buffer;
@@ -330,12 +330,12 @@ void verity_close_fec(struct verity_volume *v)
 {
 }
 
-bool verity_mend_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out)
+bool verity_fec_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out)
 {
 	return false;
 }
 
-struct dm_buffer *verity_mend_hash_block(struct verity_request *req, u64 number, const u8 *wanted)
+struct dm_buffer *verity_fec_hash_block(struct verity_request *req, u64 number, const u8 *wanted)
 {
 	return NULL;
 }

@@ -40,7 +40,7 @@ static void verity_distrust(struct dm_buffer *buffer)
 
 static void verity_trust(struct dm_buffer *buffer)
 {
-	/* Whoever sees the flag must also see the contents that parity has mended. */
+	/* Whoever sees the flag must also see the contents that parity has corrected. */
 	smp_store_release(verity_trusted(buffer), true);
 }
 

@@ -185,8 +185,8 @@ int verity_read_block(struct verity_request *req, struct dm_dev *dev, u64 number
 		      struct page *page);
 int verity_open_fec(struct verity_volume *v);
 void verity_close_fec(struct verity_volume *v);
-bool verity_mend_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out);
-struct dm_buffer *verity_mend_hash_block(struct verity_request *req, u64 number, const u8 *wanted);
+bool verity_fec_data_block(struct verity_request *req, u64 block, const u8 *wanted, u8 *out);
+struct dm_buffer *verity_fec_hash_block(struct verity_request *req, u64 number, const u8 *wanted);
 
 /* report.c */
 bool verity_is_shutting_down(void);

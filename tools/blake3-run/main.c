@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-run: run one program that uses libcryptsetup, with BLAKE3 added to its OpenSSL. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <libgen.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "options.h"
 

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The decode and decode-slice commands. */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "stream.h"
 
 #define OUT_SIZE	(512 * KiB)

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The encode and hash commands.  They run on all CPUs, and each job is one piece. */
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "stream.h"
 
 /* The files of /proc and /sys claim a size that is false, but never this large. */

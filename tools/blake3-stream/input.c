@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading files and pipes, without reading much that is skipped. */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "stream.h"
 
 #define LARGEST_READ	(256 * KiB)

@@ -10,11 +10,7 @@
  * attribute at the end, and stays there until the next update.  If no attribute
  * can hold it, it moves to a hidden file beside the outboard.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "stream.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3-stream: the command line. */
-#include <string.h>
-
 #include "options.h"
 #include "stream.h"
 

@@ -4,9 +4,6 @@
 #define STREAM_H
 
 #include <crypto/blake3_tree.h>
-#include <endian.h>
-#include <inttypes.h>
-#include <string.h>
 
 #include "output.h"
 

@@ -3,11 +3,7 @@
  * The update command.  If the length stays, the outboard is changed in place, under
  * a journal.  If not, most nodes move, so a new outboard takes the old one's name.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include "stream.h"
 

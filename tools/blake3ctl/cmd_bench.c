@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* bench: the kernel's BLAKE3 against the kernel's SHA-256, by the same route. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "ctl.h"
 
 #define ROUNDS		5

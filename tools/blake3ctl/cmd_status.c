@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* status: does BLAKE3 work here, and if not, what would make it. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "ctl.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3ctl: questions about the running kernel's BLAKE3. */
-#include <string.h>
-
 #include "ctl.h"
 #include "options.h"
 

@@ -5,11 +5,6 @@
  * then left over are missing, or moved if a new file has the same hash.
  * Links, special files and empty folders are treated alike, through their records.
  */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "json.h"
 #include "sum.h"
 

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Checking lists of sums. */
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "sum.h"
 
 static u64 malformed, unreadable, mismatched, verified;

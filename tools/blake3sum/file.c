@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Opening files and reading them to their ends.  Short ones share the vector lanes. */
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "afalg.h"
 #include "sum.h"
 

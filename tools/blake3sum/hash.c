@@ -5,14 +5,9 @@
  * A file's size only guides the split: its last job reads on from whatever was
  * hashed until the file really ends.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <semaphore.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include "sum.h"
 

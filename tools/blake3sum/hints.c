@@ -5,9 +5,6 @@
  */
 #include <ctype.h>
 #include <glob.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "sum.h"
 

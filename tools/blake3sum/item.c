@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The result of hashing one file. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "sum.h"
 
 /* An item has a context if anything beyond its digest can be asked for. */

@@ -3,11 +3,6 @@
  * Reading a list, or the names of --files-from, line by line.  One such file is open at a time.
  * Names are bytes, so nothing is decoded.  A line ends in LF, CRLF or CR, or with --zero in NUL.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "sum.h"
 
 #define MAX_LINE	(128 * KiB)

@@ -3,9 +3,6 @@
  * Reading a list of checksums.  A line is "HEX  NAME", "HEX *NAME", "BLAKE3 (NAME) = HEX",
  * or OpenSSL's "BLAKE3(NAME)= HEX".  record.c reads the lines for all that is no regular file.
  */
-#include <stdlib.h>
-#include <string.h>
-
 #include "sum.h"
 
 #define TAG		"BLAKE3"

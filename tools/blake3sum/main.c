@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* blake3sum: the command line.  It is b3sum's, with sha256sum's options and those for folders. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "afalg.h"
 #include "options.h"
 #include "sum.h"

@@ -6,8 +6,6 @@
  * The bits are bytes with the highest bit first.  They are a letter for the kind, the name and,
  * for a link or a device, a NUL and the hash of its target.  A long name ends in its own hash.
  */
-#include <string.h>
-
 #include "sum.h"
 
 #define PREFIX		"/dev/"

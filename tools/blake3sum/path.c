@@ -2,8 +2,6 @@
 /* Escaping paths, and comparing them with each other and with the patterns of --exclude. */
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "sum.h"
 

@@ -8,11 +8,7 @@
  * In a keyed list, each ends in a MAC of the text before it.  A line that begins in any
  * other way is a comment, and one that begins like this must be well-formed.
  */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #include "sum.h"
 

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Hashing through AF_ALG, and the reasons why it may not work. */
-#include <errno.h>
 #include <linux/if_alg.h>
 #include <linux/netlink.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "afalg.h"
 

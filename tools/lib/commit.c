@@ -15,14 +15,9 @@
  * name.  That name is the same in every run.  If nobody holds its lock, then a run was
  * killed, and the name can be removed.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "commit.h"
 

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads and writes that do not come up short. */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/fs.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "tool.h"
 

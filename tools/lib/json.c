@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the programs share for --json. */
 #include <iconv.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "json.h"
 #include "tool.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The options that every program has.  argp's own lack -h, and ignore a failed write. */
-#include <stdlib.h>
-
 #include "options.h"
 
 static const struct argp_option common_options[] = {

@@ -8,12 +8,6 @@
  *   the old file.  That is the route if the file must keep its inode or its other areas.
  * - Direct: a pipe, a device or standard output is written at once, unless it is spooled.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "commit.h"
 
 static int open_draft(struct output *out, const char *folder)

@@ -6,8 +6,6 @@
  */
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "tool.h"
 

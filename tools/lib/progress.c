@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "tool.h"
 

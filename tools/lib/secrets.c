@@ -7,8 +7,6 @@
  * No URL is parsed here.  A malformed one is the likeliest to be printed, and its secrets
  * must be hidden as well.
  */
-#include <stdlib.h>
-
 #include "tool.h"
 
 #define PIN	"pin-value="

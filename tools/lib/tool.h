@@ -2,16 +2,23 @@
 /*
  * What the programs share: messages, text, I/O, a progress bar and threads.
  * A call that can fail returns a negative errno value, unless it says otherwise.
+ * A file that includes this header need not repeat the includes below.
  */
 #ifndef TOOL_H
 #define TOOL_H
 
 #include <crypto/blake3.h>
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef uint8_t u8;
 typedef uint32_t u32;

@@ -7,12 +7,10 @@
  * that has a volume "root".  So every run ends by comparing the mapping with the command line.
  */
 #include <blkid/blkid.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <sysexits.h>
-#include <unistd.h>
 
 #include "boot.h"
 

@@ -7,10 +7,6 @@
  *   PROGRAM detach NAME
  */
 #include <blkid/blkid.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "boot.h"
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The partition table of an image, as the Discoverable Partitions Specification lays it out. */
-#include <errno.h>
 #include <libfdisk/libfdisk.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "builder.h"
 

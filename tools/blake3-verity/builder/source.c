@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The input of build, and its way into the image. */
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <unistd.h>
 
 #include "builder.h"
 

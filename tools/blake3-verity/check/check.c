@@ -8,9 +8,7 @@
  * last, since only a column that is known in full tells what its parity should be.
  * If the damage is left on the disk, we then ask whether the kernel will correct it.
  */
-#include <fcntl.h>
 #include <search.h>
-#include <unistd.h>
 
 #include "check.h"
 

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The action, its operands, and which options go with them. */
-#include <errno.h>
-#include <unistd.h>
-
 #include "cli.h"
 
 const struct action *actions;

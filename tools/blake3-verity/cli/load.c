@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* From the options to what the lower layers take. */
-#include <errno.h>
-#include <sys/random.h>
-#include <unistd.h>
-
 #include "cli.h"
 
 #define DEFAULT_SALT_SIZE	32

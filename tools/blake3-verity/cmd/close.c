@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* close: remove a mapping.  Its loop devices detach themselves. */
-#include <errno.h>
-
 #include "cmd.h"
 
 void cmd_close(const struct options *opt)

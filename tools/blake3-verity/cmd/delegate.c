@@ -4,9 +4,7 @@
  * only those actions need.  A second program, which has builder/ in place of this file,
  * runs them.
  */
-#include <errno.h>
 #include <libgen.h>
-#include <unistd.h>
 
 #include "cmd.h"
 

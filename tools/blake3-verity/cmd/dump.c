@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* dump: show a superblock, or the line with which systemd opens an image. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cmd.h"
 
 /* systemd takes a path, or a tag such as PARTUUID=, and does not run in this folder. */

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* format: write the hash tree, the FEC data and the superblock. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cmd.h"
 
 #define ROOT_FILE_SIZE		(2 * DIGEST_SIZE)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* open: map a volume. */
-#include <fcntl.h>
-
 #include "cmd.h"
 
 void cmd_open(const struct options *opt)

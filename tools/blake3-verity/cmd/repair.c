@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* repair: check every block, and write back those that can be restored. */
-#include <fcntl.h>
-
 #include "cmd.h"
 
 void cmd_repair(const struct options *opt)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* table: print a volume for dmsetup, or for the kernel's command line. */
-#include <fcntl.h>
-
 #include "cmd.h"
 
 void cmd_table(const struct options *opt)

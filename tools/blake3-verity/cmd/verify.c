@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* verify: check every block, and write nothing. */
-#include <fcntl.h>
-
 #include "cmd.h"
 
 void cmd_verify(const struct options *opt)

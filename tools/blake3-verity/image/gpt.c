@@ -3,7 +3,6 @@
  * The two copies of a GUID partition table.  libblkid and libfdisk both hide a damaged copy
  * behind the other, and libfdisk cannot edit a table that ends before its disk does.
  */
-#include <endian.h>
 #include <stddef.h>
 
 #include "image.h"

@@ -5,10 +5,6 @@
  * Only the root hash can be signed.  So every other member of a manifest must either be
  * needed to reach that hash, or be exactly what build would write for it.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "image.h"
 
 /* With these, a read can return data that does not match the root hash. */

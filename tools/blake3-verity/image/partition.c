@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An image's partitions: their UUIDs, which follow from its root hash, and reading their table. */
-#include <endian.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "image.h"
 
 /* The two halves of the root hash name the data and the tree, which is how systemd finds them. */

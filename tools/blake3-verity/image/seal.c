@@ -7,8 +7,6 @@
  *
  * A salt that the user chose has no seal, and nor has one of an earlier release.
  */
-#include <endian.h>
-
 #include "image.h"
 
 #define SEAL_OFFSET	16

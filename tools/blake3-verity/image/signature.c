@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading keys and certificates, and checking PKCS#7 signatures of the root hash. */
-#include <errno.h>
 #include <openssl/cms.h>
 #include <openssl/err.h>
 #include <openssl/ui.h>

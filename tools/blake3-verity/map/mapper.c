@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Requests to the device-mapper. */
 #include <blkid/blkid.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <sys/sysmacros.h>
 #include <syslog.h>

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Whether a mapping is the one that open would make of a volume. */
-#include <fcntl.h>
 #include <linux/loop.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "map.h"
 

@@ -4,7 +4,6 @@
  * loaded, so a table that one target has refused is never offered to the other.
  */
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
 #include "map.h"
 

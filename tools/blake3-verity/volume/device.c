@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Block devices and image files. */
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "volume.h"
 
 #define DIRECT_ALIGN	4096

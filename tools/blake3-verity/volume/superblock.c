@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The superblock, and the shape of the tree that it describes. */
-#include <endian.h>
-
 #include "volume.h"
 
 #define ALGORITHM	"blake3"

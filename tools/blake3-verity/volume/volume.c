@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fit the parameters to the devices, and refuse whatever does not fit. */
-#include <fcntl.h>
-
 #include "volume.h"
 
 /*

@@ -16,8 +16,6 @@
 #ifndef VOLUME_H
 #define VOLUME_H
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <uuid/uuid.h>
 
 #include "output.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* build: from a folder, an archive or a file system to a protected image and its manifest. */
-#include <fcntl.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "actions.h"
 

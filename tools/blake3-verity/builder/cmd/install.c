@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* install: make a slot hold an image, fetching only what this machine does not have. */
-#include <fcntl.h>
-
 #include "actions.h"
 
 static void report(const struct slot *slot, const struct block_counts *counts, bool json)

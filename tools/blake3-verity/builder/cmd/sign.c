@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* sign: give an image the signature that build would have given it with that key. */
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
 
 #include "actions.h"
 

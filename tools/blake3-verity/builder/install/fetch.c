@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading the manifest and parts of its image, each from a file or from a server. */
-#include <errno.h>
-#include <fcntl.h>
-
 #include "install.h"
 
 /* Two ranges become one if little lies between, but the waste may be only a part of the need. */

@@ -8,7 +8,6 @@
  * made there since, or mounted for writing, has changed that block.
  */
 #include <blkid/blkid.h>
-#include <errno.h>
 #include <openssl/evp.h>
 #include <sys/uio.h>
 

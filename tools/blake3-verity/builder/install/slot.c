@@ -7,8 +7,6 @@
  * The old data's signatures go first too, and the start of the new data is written last.
  * So nothing takes a half-written slot for a file system, and the next run may write to it.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/fs.h>
 #include <signal.h>
 #include <sys/ioctl.h>

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* POSIX access control lists, in the form that the kernel gives them as attributes. */
-#include <endian.h>
 #include <grp.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <pwd.h>
-#include <stdlib.h>
 
 #include "fs.h"
 

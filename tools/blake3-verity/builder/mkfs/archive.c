@@ -3,11 +3,6 @@
  * Unpacking a tar archive into a tree of files.  Its names exist only in memory here.  The
  * contents go into numbered files in the scratch folder.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "fs.h"
 
 /* This leaves room for the scratch folder's own path. */

@@ -4,13 +4,9 @@
  * that closes when this program ends.  It then ends mkfs, which runs in its process group, and
  * removes the scratch folder.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "fs.h"
 

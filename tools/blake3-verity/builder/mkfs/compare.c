@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Comparing the input with what was read back from the image. */
-#include <stdlib.h>
-
 #include "fs.h"
 
 /* erofs-utils 1.9 puts this on a folder that holds a whiteout, so that overlayfs hides those. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading a file or a pipe that may be compressed, and saying why that failed. */
 #include <archive.h>
-#include <errno.h>
 
 #include "fs.h"
 

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* erofs: making it, and reading it back.  No library that reads it is packaged. */
-#include <endian.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "fs.h"
 
 #define SUPER_OFFSET	1024

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* ext4: making it, setting the times and owners that mke2fs does not, and reading it back. */
 #include <ext2fs/ext2fs.h>
-#include <getopt.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "fs.h"
 

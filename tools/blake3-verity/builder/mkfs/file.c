@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A tree of files in memory, and digests of their contents. */
-#include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "fs.h"
 
 struct file *file_new(u32 mode)

@@ -26,7 +26,6 @@
 #define FS_H
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 /* The C library's header must come first. */

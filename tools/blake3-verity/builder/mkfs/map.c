@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Maps from names to files or to values.  An operation on one name takes logarithmic time. */
 #include <search.h>
-#include <stdlib.h>
 
 #include "fs.h"
 

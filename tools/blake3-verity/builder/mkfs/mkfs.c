@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* From a folder or an archive to a file system that is known to hold it. */
-#include <endian.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "fs.h"
 
 /* What a name takes in a directory besides its letters, at most. */

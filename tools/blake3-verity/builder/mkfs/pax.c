@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The records of pax headers, which replace the fields of a tar header and add to them. */
-#include <stdlib.h>
-
 #include "fs.h"
 
 /* fnmatch() recurses for each digit. */

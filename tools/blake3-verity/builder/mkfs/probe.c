@@ -2,7 +2,6 @@
 /* Whether some data is a file system, and what that needs in order to mount. */
 #include <blkid/blkid.h>
 #include <byteswap.h>
-#include <endian.h>
 
 #include "fs.h"
 

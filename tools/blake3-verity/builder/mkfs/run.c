@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Running mkfs and its kin, and saying why they failed. */
-#include <errno.h>
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "fs.h"
 

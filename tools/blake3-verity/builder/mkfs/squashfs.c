@@ -3,11 +3,6 @@
  * squashfs: making it, and reading it back through unsquashfs -pf.  That prints a line for each
  * name, and then the contents of the regular files in the same order.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "fs.h"
 
 /* The list ends with "#\n# START OF DATA - DO NOT MODIFY\n#\n". */

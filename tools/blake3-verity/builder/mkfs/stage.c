@@ -9,10 +9,7 @@
  * mkfs gets past it, the comparison afterwards fails.
  */
 #include <argz.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "fs.h"
 #include "preload/metadata.h"

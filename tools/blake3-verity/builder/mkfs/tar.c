@@ -10,8 +10,6 @@
  * records, which replace fields of the header.  A global pax header holds for every member up to
  * the next one.  A block of zeros is the end mark.
  */
-#include <stdlib.h>
-
 #include "fs.h"
 
 #define TAR_BLOCK	512

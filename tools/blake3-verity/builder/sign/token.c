@@ -5,7 +5,6 @@
  */
 #include <gnutls/abstract.h>
 #include <gnutls/pkcs11.h>
-#include <stdlib.h>
 
 #include "sign.h"
 

@@ -50,7 +50,8 @@ def checkpatch(files: list[Path]) -> None:
         def examine(folder: Path) -> None:
             # A header of assembler macros would be taken for C.
             copy = folder / (path.with_suffix(".S") if ".endm" in text else path).name
-            copy.write_text(text)
+            # checkpatch has a fixed list of attributes.  This one is as long as ours.
+            copy.write_text(text.replace("__autofree", "__refconst"))
             run(script, "--strict", "--no-tree", "--terse", "--show-types", "--no-summary",
                 "--ignore", ",".join(ignore), "--file", copy.name, cwd=folder)
 

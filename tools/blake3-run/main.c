@@ -20,22 +20,10 @@ static const char doc[] =
 "Exit status: that of COMMAND; 125 if blake3-run failed, 126 if COMMAND cannot\n"
 "be run, 127 if there is no such command.";
 
-enum { OPT_ENV = FIRST_LONG_KEY };
-
 static const struct argp_option options[] = {
-	{ "env", OPT_ENV, .doc = "print the variable that does this, for a unit" },
+	{ "env", FIRST_LONG_KEY, .doc = "print the variable that does this, for a unit" },
 	{}
 };
-
-static bool print_env;
-
-static error_t parse_option(int key, char *arg, struct argp_state *state)
-{
-	if (key != OPT_ENV)
-		return ARGP_ERR_UNKNOWN;
-	print_env = true;
-	return 0;
-}
 
 /* The folder with our legacy.so.  It is beside libkblake3, wherever that was built or installed. */
 static char *provider_folder(void)
@@ -55,14 +43,15 @@ static char *provider_folder(void)
 
 int main(int argc, char **argv)
 {
-	const struct argp argp = { options, parse_option, "COMMAND [ARGUMENT]...", .doc = doc };
+	const struct argp argp = { options, parse_switch, "COMMAND [ARGUMENT]...", .doc = doc };
+	bool print_env = false;
 	char **command;
 
 	/* No tool_init(): the command must inherit signals and streams as they came. */
 	status_no_memory = EXIT_OWN_FAULT;
 	status_no_output = EXIT_OWN_FAULT;
 	argp_err_exit_status = EXIT_OWN_FAULT;
-	command = parse_options(&argp, ARGP_IN_ORDER, argc, argv, NULL);
+	command = parse_options(&argp, ARGP_IN_ORDER, argc, argv, &print_env);
 	if (print_env) {
 		if (*command)
 			die_usage(EXIT_OWN_FAULT, "--env takes no command");

@@ -98,14 +98,13 @@ static void encode_file(struct input *in, const struct blake3_stored_tree *tree,
 static void encode_stream(const struct input *in, struct blake3_stored_tree *tree)
 {
 	struct encoding e = { in, tree, .end = BLAKE3_UNKNOWN_LENGTH };
-	void *work = xalloc(blake3_work_size(tree));
+	__autofree void *work = xalloc(blake3_work_size(tree));
 	u8 hash[BLAKE3_HASH_SIZE];
 
 	tree->len = BLAKE3_UNKNOWN_LENGTH;
 	run(&e);
 	tree->len = e.end;
 	check(blake3_encode_arrange(tree, &e.last, work, hash));
-	free(work);
 }
 
 int cmd_encode(const struct args *args)
@@ -161,7 +160,6 @@ static int hash_input(struct input *in, struct blake3_piece *all)
 
 static bool hash_one(const char *path, bool with_name)
 {
-	char hex[2 * BLAKE3_HASH_SIZE + 1];
 	struct blake3_piece all;
 	bool changed = false;
 	struct input in;
@@ -179,7 +177,7 @@ static bool hash_one(const char *path, bool with_name)
 		return false;
 	}
 
-	fputs(hex_encode(hex, all.hash, BLAKE3_HASH_SIZE), stdout);
+	fputs(digest_hex(all.hash), stdout);
 	if (with_name) {
 		fputs("  ", stdout);
 		put_printable(path, stdout);

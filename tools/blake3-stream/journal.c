@@ -153,12 +153,11 @@ static char *hidden_file(const struct output *outboard)
 struct journal *journal_finished(const struct args *args, const struct output *outboard, u64 len)
 {
 	struct journal *found = xalloc(room(args));
-	char *path = hidden_file(outboard);
+	__autofree char *path = hidden_file(outboard);
 	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	bool ours = pread_full(fd, found, room(args), 0) > 0 && is_ours(args, found, len);
 
 	close(fd);
-	free(path);
 	if (ours || (fgetxattr(outboard->fd, ATTRIBUTE, found, room(args)) > 0 &&
 		     is_ours(args, found, len)))
 		return found;

@@ -4,13 +4,7 @@
 
 void open_result(struct output *out, const char *path)
 {
-	bool named = path && strcmp(path, "-");
-	int err = output_open(out, named ? path : NULL, OUTPUT_REPLACE, DEFFILEMODE);
-
-	if (err && out->folder && !out->old.st_mode)
-		die(1, err, "cannot create a file in the folder of %s", out->name);
-	if (err)
-		die(1, err, "cannot write to %s", out->name);
+	output_create(out, path && strcmp(path, "-") ? path : NULL, OUTPUT_REPLACE, DEFFILEMODE);
 }
 
 static int read_output(void *out, void *buf, size_t len, u64 offset)

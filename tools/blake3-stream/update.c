@@ -209,9 +209,7 @@ static void write_tree(const struct blake3_storage *to, u8 hash[BLAKE3_HASH_SIZE
 
 static void print_hash(const u8 *hash)
 {
-	char hex[2 * BLAKE3_HASH_SIZE + 1];
-
-	puts(hex_encode(hex, hash, BLAKE3_HASH_SIZE));
+	puts(digest_hex(hash));
 	fflush(stdout);
 	check_stdout();
 }
@@ -252,14 +250,13 @@ static void replace_outboard(u64 end)
 
 static int compare_tree(void *arg, const void *buf, size_t len, u64 offset)
 {
-	void *found = xalloc(len);
+	__autofree void *found = xalloc(len);
 
 	output_pread(&outboard, found, len, offset);
 	if (memcmp(found, buf, len))
 		die(1, 0,
 		    "this update has run before, but %s does not match %s since then: give the hash that it printed, or encode the file again",
 		    outboard.name, file.name);
-	free(found);
 	return 0;
 }
 

@@ -107,8 +107,8 @@ int cmd_bench(bool json)
 {
 	struct json_object *all = json_object_new_object(), *rows = json_object_new_array();
 	struct kcapi_handle *hashes[NR_HASHES], *batching[NR_HASHES] = {};
-	u8 *in = xalloc(LARGEST);
-	char *rival;
+	__autofree u8 *in = xalloc(LARGEST);
+	__autofree char *rival = NULL;
 
 	for (int i = 0; i < NR_HASHES; i++)
 		hashes[i] = afalg_require(names[i], NULL, 0);
@@ -140,7 +140,5 @@ int cmd_bench(bool json)
 		       "the kernel's SHA-256 of one message of the same size.\n", blake3_backend());
 	for (int i = 0; i < NR_HASHES; i++)
 		kcapi_md_destroy(hashes[i]);
-	free(rival);
-	free(in);
 	return 0;
 }

@@ -13,7 +13,7 @@ static const char *const keys[NR_CHECKS] = { "module", "target", "af_alg", "cryp
 
 static struct finding try_hash(void)
 {
-	u8 *message = xalloc(TRIAL_SIZE), ours[BLAKE3_HASH_SIZE], theirs[BLAKE3_HASH_SIZE];
+	static u8 message[TRIAL_SIZE], ours[BLAKE3_HASH_SIZE], theirs[BLAKE3_HASH_SIZE];
 	struct kcapi_handle *hash;
 	int err;
 
@@ -24,7 +24,6 @@ static struct finding try_hash(void)
 	      afalg_final(hash, theirs);
 	if (hash)
 		kcapi_md_destroy(hash);
-	free(message);
 
 	if (err)
 		return (struct finding){

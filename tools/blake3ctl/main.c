@@ -16,31 +16,20 @@ static const char doc[] =
 "Exit status: 1 if the kernel has no working BLAKE3 or bench cannot run, 2 for\n"
 "wrong usage, 3 if status finds BLAKE3 there but out of programs' reach.";
 
-enum { OPT_JSON = FIRST_LONG_KEY };
-
 static const struct argp_option options[] = {
-	{ "json", OPT_JSON, .doc = "print JSON" },
+	{ "json", FIRST_LONG_KEY, .doc = "print JSON" },
 	{}
 };
 
-static bool json;
-
-static error_t parse_option(int key, char *arg, struct argp_state *state)
-{
-	if (key != OPT_JSON)
-		return ARGP_ERR_UNKNOWN;
-	json = true;
-	return 0;
-}
-
 int main(int argc, char **argv)
 {
-	const struct argp argp = { options, parse_option, "[status | bench]", .doc = doc };
+	const struct argp argp = { options, parse_switch, "[status | bench]", .doc = doc };
+	bool json = false;
 	char **words;
 
 	tool_init();
 	argp_err_exit_status = EXIT_USAGE;
-	words = parse_options(&argp, 0, argc, argv, NULL);
+	words = parse_options(&argp, 0, argc, argv, &json);
 	if (words[0] && words[1])
 		die_usage(EXIT_USAGE, "give one command");
 	if (!*words || !strcmp(*words, "status"))

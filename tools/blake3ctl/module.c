@@ -123,16 +123,14 @@ struct finding module_probe(void)
 		"not-installed", "the module is not loaded, nor installed for the running kernel",
 		"dkms autoinstall && modprobe blake3 (from the sources: make install-dkms)", NULL,
 	};
-	char *driver = kernel_driver("blake3");
+	__autofree char *driver = kernel_driver("blake3");
 	struct kmod_module *module;
 
-	if (driver) {
-		free(driver);
+	if (driver)
 		return (struct finding){
 			"ok", xasprintf("loaded, backend %s", kernel_backend() ?: "unknown"),
 			NULL, NULL,
 		};
-	}
 
 	if (file_has("/proc/sys/crypto/fips_enabled", "1"))
 		return (struct finding){

@@ -162,25 +162,21 @@ static size_t look_up(const struct item *item, const char *key, size_t *matching
 /* A folder that has become empty is not new: what it held is missing, or is excluded now. */
 static bool held_something(const char *key)
 {
-	char *prefix = xasprintf("%s%s", key, *key && strcmp(key, "/") ? "/" : "");
+	__autofree char *prefix = xasprintf("%s%s", key, *key && strcmp(key, "/") ? "/" : "");
 	const struct entry *entry = first_from(prefix);
-	bool held = entry < listed.at + listed.count &&
-		    !strncmp(entry->key, prefix, strlen(prefix));
 
-	free(prefix);
-	return held;
+	return entry < listed.at + listed.count && begins_with(entry->key, prefix);
 }
 
 static void judge_file(struct item *item)
 {
+	__autofree char *key = tidy_path(item->name);
 	size_t found, matching;
 	bool emptied;
-	char *key;
 
 	if (item->left_out && !item->kind)
 		return;
 
-	key = tidy_path(item->name);
 	emptied = item->kind == KIND_FOLDER && held_something(key);
 	found = look_up(item, key, &matching);
 	if (!found && item->kind && old_record_shorten(key))
@@ -193,7 +189,6 @@ static void judge_file(struct item *item)
 		unchanged++;
 	else if (!emptied)
 		add_entry(&added, new_entry(item, opt.length));
-	free(key);
 }
 
 static bool is_below(const char *key, const char *const *folders)
@@ -201,7 +196,7 @@ static bool is_below(const char *key, const char *const *folders)
 	bool below = false;
 
 	for (; *folders && !below; folders++) {
-		char *top = tidy_path(*folders);
+		__autofree char *top = tidy_path(*folders);
 		size_t len = strlen(top);
 
 		if (len)
@@ -209,7 +204,6 @@ static bool is_below(const char *key, const char *const *folders)
 				(top[len - 1] == '/' || key[len] == '/' || !key[len]);
 		else
 			below = *key != '/' && strncmp(key, "../", 3);
-		free(top);
 	}
 	return below;
 }

@@ -14,7 +14,7 @@
 static bool exists_in_any_case(const char *name)
 {
 	char *pattern = xalloc(4 * strlen(name) + 1), *end = pattern;
-	glob_t matches = {};
+	glob_t names = {};
 	bool found;
 
 	for (const u8 *c = (const u8 *)name; *c; c++) {
@@ -23,19 +23,17 @@ static bool exists_in_any_case(const char *name)
 		else
 			end += sprintf(end, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
 	}
-	found = !glob(pattern, GLOB_NOSORT, NULL, &matches);
-	globfree(&matches);
+	found = !glob(pattern, GLOB_NOSORT, NULL, &names);
+	globfree(&names);
 	free(pattern);
 	return found;
 }
 
 static bool exists_beside(const char *name, const char *list)
 {
-	char *guess = xasprintf("%.*s%s", (int)(basename(list) - list), list, name);
-	bool found = !faccessat(opt.home, guess, F_OK, 0);
+	__autofree char *guess = xasprintf("%.*s%s", (int)(basename(list) - list), list, name);
 
-	free(guess);
-	return found;
+	return !faccessat(opt.home, guess, F_OK, 0);
 }
 
 static const char *find_cause(const char *name, const char *list)

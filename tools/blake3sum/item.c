@@ -22,16 +22,12 @@ bool same_bytes(const u8 *a, const u8 *b, size_t len)
 
 bool item_matches(const struct item *item, enum kind kind, const u8 *expected, size_t len)
 {
-	u8 *actual;
-	bool same;
+	__autofree u8 *actual = xalloc(len);
 
 	if (item->err || item->failure || item->kind != kind)
 		return false;
-	actual = xalloc(len);
 	item_output(item, 0, actual, len);
-	same = same_bytes(actual, expected, len);
-	free(actual);
-	return same;
+	return same_bytes(actual, expected, len);
 }
 
 void item_free(struct item *item)

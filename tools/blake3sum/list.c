@@ -46,7 +46,7 @@ static const char *parse_line(char *line, struct item *item)
 	size_t digits;
 
 	line += escaped;
-	if (strncmp(line, TAG, strlen(TAG)))
+	if (!begins_with(line, TAG))
 		name = split_plain(line, &hex, &digits);
 	else
 		name = split_tagged(line + strlen(TAG), &hex, &digits);

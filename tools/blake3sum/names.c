@@ -74,10 +74,9 @@ static u8 separator(const struct dirent *entry)
 	struct stat st;
 
 	if (entry->d_type == DT_UNKNOWN) {
-		char *path = path_of(entry);
+		__autofree char *path = path_of(entry);
 
 		is_folder = !lstat(path, &st) && S_ISDIR(st.st_mode);
-		free(path);
 	}
 	return is_folder ? '/' : 0;
 }

@@ -31,7 +31,7 @@ bool old_record_decode(struct item *item)
 	size_t bits = 0, name_end;
 	enum kind kind;
 
-	if (strncmp(item->name, PREFIX, strlen(PREFIX)))
+	if (!begins_with(item->name, PREFIX))
 		return false;
 	for (; bits < 8 * MAX_RECORD && at[*at == '.'] == '/'; at += 1 + (*at == '.'), bits++)
 		bytes[bits / 8] |= (*at == '.') << (7 - bits % 8);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Escaping paths, and comparing them with each other and with the patterns of --exclude. */
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "sum.h"
 
@@ -59,12 +58,11 @@ char *tidy_path(const char *path)
 
 bool is_excluded(const char *path)
 {
-	char *tidy = opt.excludes.count ? tidy_path(path) : NULL;
+	__autofree char *tidy = opt.excludes.count ? tidy_path(path) : NULL;
 	bool excluded = false;
 
 	for (const char **glob = opt.excludes.words; glob && *glob; glob++)
 		for (const char *tail = tidy; *tail; tail += strcspn(tail, "/"), tail += !!*tail)
 			excluded |= !fnmatch(*glob, tail, FNM_PATHNAME | FNM_LEADING_DIR);
-	free(tidy);
 	return excluded;
 }

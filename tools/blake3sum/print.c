@@ -25,7 +25,7 @@ static void print_line(const struct item *item)
 {
 	bool named = !opt.raw && !opt.no_names;
 	bool as_it_is = opt.zero || !strpbrk(item->name, "\\\n\r");
-	char *escaped = as_it_is ? NULL : escape_path(item->name, false);
+	__autofree char *escaped = as_it_is ? NULL : escape_path(item->name, false);
 
 	if (named && escaped)
 		putchar('\\');
@@ -36,7 +36,6 @@ static void print_line(const struct item *item)
 		printf(" %c%s", opt.binary ? '*' : ' ', escaped ?: item->name);
 	if (!opt.raw)
 		putchar(opt.zero ? '\0' : '\n');
-	free(escaped);
 }
 
 static void print_sum(struct item *item)

@@ -70,35 +70,29 @@ static void compute_mac(const char *text, size_t len, u8 mac[BLAKE3_HASH_SIZE])
 	blake3_init_derive_key(&ctx, MAC_CONTEXT, strlen(MAC_CONTEXT));
 	blake3_update(&ctx, opt.key, opt.key_len);
 	blake3_final(&ctx, key);
-	blake3_init_key(&ctx, key);
-	blake3_update(&ctx, text, len);
-	blake3_final(&ctx, mac);
+	blake3_keyed(key, text, len, mac);
 }
 
 void record_print(const struct item *item)
 {
-	char *name = escape_path(item->name, true);
-	char *target = escape_path(item->target ?: "", true);
-	char *text = xasprintf("%s%s%s%s\"", beginnings[item->kind], name,
-			       item->target ? "\" -> \"" : "", target);
-	char hex[2 * BLAKE3_HASH_SIZE + 1];
+	__autofree char *name = escape_path(item->name, true);
+	__autofree char *target = escape_path(item->target ?: "", true);
+	__autofree char *text = xasprintf("%s%s%s%s\"", beginnings[item->kind], name,
+					  item->target ? "\" -> \"" : "", target);
 	u8 mac[BLAKE3_HASH_SIZE];
 
 	fputs(text, stdout);
 	if (opt.key) {
 		compute_mac(text, strlen(text), mac);
-		printf(" %s", hex_encode(hex, mac, sizeof(mac)));
+		printf(" %s", digest_hex(mac));
 	}
 	putchar('\n');
-	free(text);
-	free(target);
-	free(name);
 }
 
 enum kind record_kind(const char *line)
 {
 	for (enum kind kind = KIND_LINK; *line == '#' && kind < countof(beginnings); kind++)
-		if (!strncmp(line, beginnings[kind], strlen(beginnings[kind])))
+		if (begins_with(line, beginnings[kind]))
 			return kind;
 	return KIND_FILE;
 }

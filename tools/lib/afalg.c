@@ -97,12 +97,11 @@ static struct finding judge_restriction(char level, bool tried)
 struct finding afalg_probe(const char *name)
 {
 	static const struct finding reachable = { "ok", "open to programs", NULL, NULL };
-	char *driver = kernel_driver(name), level[16];
-	bool present = driver;
+	__autofree char *driver = kernel_driver(name);
+	char level[16];
 	int err;
 
-	free(driver);
-	if (present && !try_bind(name))
+	if (driver && !try_bind(name))
 		return reachable;
 
 	/* Any kernel with a crypto API has this one. */
@@ -110,7 +109,7 @@ struct finding afalg_probe(const char *name)
 	/* The sysctl exists only once a socket has brought af_alg in. */
 	if (read_small_file("/proc/sys/crypto/af_alg_restrict", level, sizeof(level)) > 0 &&
 	    *level != '0')
-		return judge_restriction(*level, present);
+		return judge_restriction(*level, driver);
 	if (err == EPERM || err == EACCES)
 		return (struct finding){
 			"denied", "a sandbox or a security policy forbids AF_ALG",

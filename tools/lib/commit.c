@@ -127,14 +127,13 @@ static bool lock_file(const struct output *out, int fd, const char *path)
 /* Only a file is written by position.  The other kind of @to is standard output. */
 static void copy_draft(const struct output *out, int from, int to)
 {
-	u8 *buf = xalloc(COPY_SIZE);
+	__autofree u8 *buf = xalloc(COPY_SIZE);
 	ssize_t len;
 
 	for (u64 at = 0; (len = pread_full(from, buf, COPY_SIZE, at)) > 0; at += len)
 		output_check(out, out->path ? pwrite_full(to, buf, len, out->start + at) :
 					      write_full(to, buf, len));
 	output_check(out, len);
-	free(buf);
 }
 
 void output_sync(const struct output *out)

@@ -11,7 +11,7 @@ static bool is_utf8(const char *text)
 {
 	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
 	size_t left = strlen(text), room = left * sizeof(wchar_t);
-	wchar_t *wide = xalloc(room + sizeof(wchar_t));
+	__autofree wchar_t *wide = xalloc(room + sizeof(wchar_t));
 	char *in = (char *)text, *out = (char *)wide;
 	bool valid = !iconv(decoder, &in, &left, &out, &room);
 
@@ -19,24 +19,20 @@ static bool is_utf8(const char *text)
 	for (const wchar_t *c = wide; *c; c++)
 		valid &= *c <= LAST_CODE_POINT;
 	iconv_close(decoder);
-	free(wide);
 	return valid;
 }
 
 struct json_object *json_text(const char *text)
 {
-	struct json_object *string;
-	char *escaped, *end;
+	__autofree char *escaped = NULL;
 
 	if (!text || is_utf8(text))
 		return text ? json_object_new_string(text) : NULL;
 
 	escaped = xalloc(4 * strlen(text) + 1);
-	for (end = escaped; *text; text++)
+	for (char *end = escaped; *text; text++)
 		end += sprintf(end, *text & 0x80 ? "\\x%02x" : "%c", (u8)*text);
-	string = json_object_new_string(escaped);
-	free(escaped);
-	return string;
+	return json_object_new_string(escaped);
 }
 
 void json_add_text(struct json_object *object, const char *key, const char *text)

@@ -121,7 +121,7 @@ char *xasprintf(const char *fmt, ...)
 
 void append(char **text, const char *separator, const char *fmt, ...)
 {
-	char *old = *text, *more;
+	__autofree char *old = *text, *more = NULL;
 	va_list args;
 
 	va_start(args, fmt);
@@ -129,6 +129,4 @@ void append(char **text, const char *separator, const char *fmt, ...)
 		more = allocated(NULL);
 	va_end(args);
 	*text = xasprintf("%s%s%s", old ?: "", old ? separator : "", more);
-	free(old);
-	free(more);
 }

@@ -36,6 +36,14 @@ char **parse_options(const struct argp *argp, unsigned int flags, int argc, char
 	return argv + first_operand;
 }
 
+error_t parse_switch(int key, char *arg, struct argp_state *state)
+{
+	if (key != FIRST_LONG_KEY)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
+	return 0;
+}
+
 const char *option_name(const struct argp_option *options, int key)
 {
 	while (options->key != key)

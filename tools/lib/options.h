@@ -14,6 +14,8 @@
 /* Run argp_parse() with --help, --usage and --version added, and return the operands. */
 char **parse_options(const struct argp *argp, unsigned int flags, int argc, char **argv,
 		     void *input);
+/* The parser of a program whose one option is FIRST_LONG_KEY.  It sets its input, a bool. */
+error_t parse_switch(int key, char *arg, struct argp_state *state);
 const char *option_name(const struct argp_option *options, int key);
 
 #endif /* OPTIONS_H */

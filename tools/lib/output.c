@@ -12,18 +12,15 @@
 
 static int open_draft(struct output *out, const char *folder)
 {
-	char *name;
+	__autofree char *name = xasprintf("%s/.blake3-XXXXXX", folder);
 
 	out->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, out->mode);
-	if (out->fd >= 0 || errno != EOPNOTSUPP)
-		return out->fd < 0 ? -errno : 0;
-
 	/* On NFS and FAT, a file has to begin with a name. */
-	name = xasprintf("%s/.blake3-XXXXXX", folder);
-	out->fd = mkostemp(name, O_CLOEXEC);
-	if (out->fd >= 0)
-		unlink(name);
-	free(name);
+	if (out->fd < 0 && errno == EOPNOTSUPP) {
+		out->fd = mkostemp(name, O_CLOEXEC);
+		if (out->fd >= 0)
+			unlink(name);
+	}
 	return out->fd < 0 ? -errno : 0;
 }
 

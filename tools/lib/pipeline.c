@@ -13,7 +13,6 @@
 #define MAX_BUFFERS	(32 * MiB)
 #define JOBS_PER_THREAD	16
 #define THREAD_STACK	(256 * KiB)
-#define BUF_ALIGN	4096
 
 struct run {
 	const struct pipeline *ops;
@@ -105,16 +104,13 @@ static void end_job(struct run *run, u64 n, void *buf)
 static void *worker(void *arg)
 {
 	struct run *run = arg;
-	void *buf;
+	__autofree void *buf = allocated(valloc(run->ops->buf_size));
 	u64 n;
 
-	if (posix_memalign(&buf, BUF_ALIGN, run->ops->buf_size))
-		die(status_no_memory, 0, "out of memory");
 	while (take_job(run, &n, buf)) {
 		run->ops->work(run->arg, job_at(run, n), buf);
 		end_job(run, n, buf);
 	}
-	free(buf);
 	return NULL;
 }
 

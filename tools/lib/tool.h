@@ -11,6 +11,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -65,6 +66,14 @@ __printf(1, 2) char *xasprintf(const char *fmt, ...);
 /* Add to *@text, which may be NULL.  @separator goes between the old and the new. */
 __printf(3, 4) void append(char **text, const char *separator, const char *fmt, ...);
 
+static inline void free_variable(void *variable)
+{
+	free(*(void **)variable);
+}
+
+/* Free the pointers of a declaration when their scope ends.  Each needs an initializer. */
+#define __autofree	__attribute__((__cleanup__(free_variable)))
+
 /* A command, or the values of an option that may be repeated.  NULL follows the last word. */
 struct words {
 	const char **words;
@@ -116,6 +125,8 @@ char *with_secrets(const char *value);
 
 /* @out takes 2 * @len digits and a NUL, and is returned. */
 char *hex_encode(char *out, const void *in, size_t len);
+/* The same for a hash.  The text lasts until the caller's block ends. */
+#define digest_hex(hash) hex_encode((char[2 * BLAKE3_HASH_SIZE + 1]) {}, hash, BLAKE3_HASH_SIZE)
 /* Decode 2 * @len digits of either case.  What follows them is not looked at. */
 bool hex_decode(void *out, const char *in, size_t len);
 /* Decimal digits and nothing else. */
@@ -124,6 +135,17 @@ bool parse_u64(const char *text, u64 *value);
 char *skip_bom(char *text);
 /* Write a name with its control characters as \xNN. */
 void put_printable(const char *text, FILE *out);
+
+static inline bool begins_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+/* @pattern is as in bash with extglob. */
+static inline bool matches(const char *text, const char *pattern)
+{
+	return !fnmatch(pattern, text, FNM_EXTMATCH);
+}
 
 /* io.c */
 

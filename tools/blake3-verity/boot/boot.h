@@ -11,17 +11,10 @@
 #ifndef VERITY_BOOT_H
 #define VERITY_BOOT_H
 
-#include <fnmatch.h>
-
 #include "../cli/cli.h"
 
 int boot_open_root(int argc, char **argv);
 int boot_is_ours(int argc, char **argv);
 int boot_attach(int argc, char **argv);
-
-static inline bool matches(const char *word, const char *pattern)
-{
-	return !fnmatch(pattern, word, FNM_EXTMATCH);
-}
 
 #endif /* VERITY_BOOT_H */

@@ -40,18 +40,16 @@ const char *disk_arch(const struct disk_params *disk)
 static struct fdisk_parttype *find_type(struct fdisk_context *ctx, const struct image *img,
 					const char *arch, enum role role)
 {
+	__autofree char *name = xasprintf("Linux %s%s (%s)", img->boot.usr ? "/usr" : "root",
+					  suffixes[role].type, arch);
 	struct fdisk_parttype *type;
-	char *name;
 
-	name = xasprintf("Linux %s%s (%s)", img->boot.usr ? "/usr" : "root", suffixes[role].type,
-			 arch);
 	type = fdisk_label_advparse_parttype(fdisk_get_label(ctx, "gpt"), name,
 					     FDISK_PARTTYPE_PARSE_NAME);
 	if (!type || fdisk_parttype_is_unknown(type))
 		die(EXIT_PARAMS, 0,
 		    "there is no partition type for %s: give --arch a name such as x86-64, arm64, arm or riscv64",
 		    arch);
-	free(name);
 	return type;
 }
 
@@ -80,33 +78,31 @@ void disk_check(const struct image *img, const struct disk_params *disk)
 static struct partition write_signature(const struct image *img, const struct output *out,
 					u64 offset)
 {
-	char *base64 = signature_encode(&img->signature);
+	__autofree char *base64 = signature_encode(&img->signature);
 	struct json_object *object = json_object_new_object();
-	char hex[2 * DIGEST_SIZE + 1];
 	u8 digest[EVP_MAX_MD_SIZE];
 	const char *text;
 	size_t len;
 
-	json_add_text(object, "rootHash", hex_encode(hex, img->volume.root, DIGEST_SIZE));
+	json_add_text(object, "rootHash", digest_hex(img->volume.root));
 	if (img->signer && X509_digest(img->signer, EVP_sha256(), digest, NULL))
-		json_add_text(object, "certificateFingerprint",
-			      hex_encode(hex, digest, DIGEST_SIZE));
+		json_add_text(object, "certificateFingerprint", digest_hex(digest));
 	json_add_text(object, "signature", base64);
 	text = json_format(object);
 	len = strlen(text);
 	output_pwrite(out, text, len, offset);
 	json_object_put(object);
-	free(base64);
 	return (struct partition){ offset, roundup(len, SIGNATURE_ALIGNMENT) };
 }
 
 static int add_partition(struct fdisk_context *ctx, const struct image *img, const char *arch,
 			 struct partition part, enum role role)
 {
-	char *label = xasprintf("%s%s", img->boot.usr ? "usr" : "root", suffixes[role].label);
+	__autofree char *label = xasprintf("%s%s", img->boot.usr ? "usr" : "root",
+					   suffixes[role].label);
 	struct fdisk_partition *entry = fdisk_new_partition();
 	u64 sector = fdisk_get_sector_size(ctx);
-	char *uuid = partition_name(img->volume.root, "", role);
+	__autofree char *uuid = partition_name(img->volume.root, "", role);
 	int err;
 
 	err = fdisk_partition_set_partno(entry, role) ?:
@@ -119,8 +115,6 @@ static int add_partition(struct fdisk_context *ctx, const struct image *img, con
 	      fdisk_partition_set_attrs(entry, READ_ONLY_ATTRIBUTE) ?:
 	      fdisk_add_partition(ctx, entry, NULL);
 	fdisk_unref_partition(entry);
-	free(uuid);
-	free(label);
 	return err;
 }
 

@@ -40,20 +40,18 @@ bool source_is_tree(const struct source *source)
 /* Whether @path is the source or leads to a place below it, or would if the file existed. */
 bool source_contains(const struct source *source, const char *path)
 {
-	char *copy = realpath(path, NULL) ?: xasprintf("%s", path);
+	__autofree char *copy = realpath(path, NULL) ?: xasprintf("%s", path);
+	__autofree char *folder = realpath(dirname(copy), NULL);
 	const struct stat *top = &source->dev.st;
-	char *folder = realpath(dirname(copy), NULL), *slash;
 	struct stat st;
 	bool inside = !stat(path, &st) && same_inode(&st, top);
 
-	for (slash = folder; slash && !inside;) {
+	for (char *slash = folder; slash && !inside;) {
 		inside = !stat(*folder ? folder : "/", &st) && same_inode(&st, top);
 		slash = strrchr(folder, '/');
 		if (slash)
 			*slash = '\0';
 	}
-	free(folder);
-	free(copy);
 	return inside;
 }
 
@@ -75,7 +73,7 @@ struct device source_pack(const struct source *source, const struct fs_params *f
 /* From the end, so that the data can move up within one file. */
 static void copy_data(const struct device *from, const struct device *to)
 {
-	u8 *buf = xalloc(COPY_SIZE);
+	__autofree u8 *buf = xalloc(COPY_SIZE);
 
 	progress_start("copy", from->size);
 	for (u64 end = from->size, start; end; end = start) {
@@ -86,13 +84,12 @@ static void copy_data(const struct device *from, const struct device *to)
 	}
 	progress_stop();
 	output_pwrite(to->out, memset(buf, 0, COPY_SIZE), to->part.offset, 0);
-	free(buf);
 }
 
 /* A block device has no times that would show a write, so it is read again. */
 static void require_same(const struct device *source, const struct device *copy)
 {
-	u8 *buf = xalloc(2 * COPY_SIZE);
+	__autofree u8 *buf = xalloc(2 * COPY_SIZE);
 
 	posix_fadvise(source->fd, 0, 0, POSIX_FADV_DONTNEED);
 	progress_start("compare", source->size);
@@ -106,7 +103,6 @@ static void require_same(const struct device *source, const struct device *copy)
 		progress_add(len);
 	}
 	progress_stop();
-	free(buf);
 }
 
 /* Make what source_pack() returned the data of @img, whose block size has been chosen. */

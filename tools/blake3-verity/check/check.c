@@ -99,9 +99,8 @@ static bool has_bad_padding(const struct volume *v, int level, const u8 *last_bl
 static const u8 *trusted_digest(struct check *c, int level, u64 index)
 {
 	const struct volume *v = c->v;
-	size_t fanout = v->params.hash_block_size / DIGEST_SIZE;
 	struct level *above = &c->level[level + 1];
-	u64 parent = index / fanout;
+	u64 parent = index / fanout(v);
 	int up = level + 1;
 
 	if (up == v->tree.levels)
@@ -115,7 +114,7 @@ static const u8 *trusted_digest(struct check *c, int level, u64 index)
 		if (above->trusted && parent == v->tree.level[up].blocks - 1)
 			c->damage->bad_padding |= has_bad_padding(v, up, above->block);
 	}
-	return above->trusted ? above->block + index % fanout * DIGEST_SIZE : NULL;
+	return above->trusted ? above->block + index % fanout(v) * DIGEST_SIZE : NULL;
 }
 
 static void check_digests(void *arg, u64 first, const u8 *digests, size_t n)
@@ -141,7 +140,7 @@ static void check_below(struct check *c, int level, u64 index)
 	for (int i = 0; i < c->v->tree.levels; i++)
 		c->level[i].index = UINT64_MAX;
 	for (int i = 0; i <= level; i++)
-		span = MIN(span * (p->hash_block_size / DIGEST_SIZE), p->data_blocks);
+		span = MIN(span * fanout(c->v), p->data_blocks);
 	hash_readable(c->v, index * span, MIN(span, p->data_blocks - index * span), check_digests,
 		      c);
 }
@@ -171,7 +170,8 @@ static void check_top(struct check *c)
 	int level = v->tree.levels - 1;
 	size_t size = level_extent(v, level).block_size;
 	u64 number = block_number(v, level, 0);
-	u8 *block = xalloc(size), state = load(c, level, 0, v->root, block);
+	__autofree u8 *block = xalloc(size);
+	u8 state = load(c, level, 0, v->root, block);
 
 	damage_set(c->damage, number, state);
 	if (state != SOUND && v->fec.path && repair_block(v, level, 0, v->root, block)) {
@@ -184,7 +184,6 @@ static void check_top(struct check *c)
 		add_substitute(c, number, block, size);
 		c->damage->wrong_root = true;
 	}
-	free(block);
 }
 
 static void describe_row(struct check *c, u64 number, bool hash_again, struct row_info *info)
@@ -263,7 +262,8 @@ static void repair_parity(struct check *c, u64 number)
 {
 	struct volume *v = c->v;
 	size_t size = v->params.data_block_size;
-	struct column column = { .number = number, .parity = xalloc(v->fec_roots * size) };
+	__autofree u8 *parity = xalloc(v->fec_roots * size);
+	struct column column = { .number = number, .parity = parity };
 	bool known = repair_and_store(c, &column);
 
 	for (size_t r = 0; r < v->fec_roots; r++) {
@@ -283,9 +283,8 @@ static void repair_parity(struct check *c, u64 number)
 			device_open(&v->fec, O_RDWR);
 			c->parity_written = true;
 		}
-		device_write(&v->fec, column.parity + r * size, size, v->fec_offset + block * size);
+		device_write(&v->fec, parity + r * size, size, v->fec_offset + block * size);
 	}
-	free(column.parity);
 }
 
 /* Only beside blocks that are right on the disk does a difference speak against the parity. */
@@ -320,16 +319,15 @@ static void check_parity(struct check *c)
 static void forecast_column(struct check *c, u64 number)
 {
 	const struct volume *v = c->v;
-	struct column column = { .number = number };
+	__autofree u8 *other_errors = xalloc(v->params.data_block_size);
+	struct column column = { .number = number, .other_errors = other_errors };
 	struct row_info *info = column.info;
 
-	column.other_errors = xalloc(v->params.data_block_size);
 	for (; number < v->fec_covered; number += fec_columns(v))
 		describe_row(c, number, false, info++);
 	kernel_fec_forecast(c->damage, &column, repair_column(v, &column));
 	while (info > column.info)
 		free((--info)->repaired);
-	free(column.other_errors);
 }
 
 /* The manifest has every field of the superblock, and build puts zeros after it. */
@@ -337,13 +335,12 @@ static void repair_superblock(struct check *c)
 {
 	const struct volume *v = c->v;
 	size_t size = head_size(v);
-	u8 *head = xalloc(size);
+	__autofree u8 *head = xalloc(size);
 
 	superblock_build(head, &v->params);
 	if (c->writable)
 		device_write(&v->hash, head, size, v->hash_offset);
 	c->damage->superblock = REPAIRED;
-	free(head);
 }
 
 static void run_check(struct check *c)

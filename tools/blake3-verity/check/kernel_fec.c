@@ -31,11 +31,6 @@ struct forecast {
 	unsigned int *needed;	/* roots, for each codeword */
 };
 
-static u64 fanout(const struct volume *v)
-{
-	return v->params.hash_block_size / DIGEST_SIZE;
-}
-
 /* Whether the block at @level and @index lies on the way from the root to @bad. */
 static bool is_above(const struct volume *v, int level, u64 index, const struct bad_block *bad)
 {

@@ -49,7 +49,7 @@ static struct rows select_rows(const struct repair *m, enum row_state from, enum
 	return rows;
 }
 
-static bool matches(const struct repair *m, const struct row *row, const u8 *block)
+static bool has_digest(const struct repair *m, const struct row *row, const u8 *block)
 {
 	return block_matches(&m->v->params, block, m->size, row->info->digest);
 }
@@ -65,7 +65,7 @@ static enum row_state classify_row(const struct repair *m, struct row *row, cons
 	case IS_DAMAGED:
 		return WANTED;
 	case HAS_DIGEST:
-		return !row->unreadable && matches(m, row, block) ? PROVEN : WANTED;
+		return !row->unreadable && has_digest(m, row, block) ? PROVEN : WANTED;
 	case IS_SOUND:
 		return row->unreadable ? LOST : PROVEN;
 	case IS_UNKNOWN:
@@ -78,7 +78,7 @@ static enum row_state classify_row(const struct repair *m, struct row *row, cons
 	if (pread_full(v->hash.fd, row->info->digest, DIGEST_SIZE, v->hash.part.offset +
 		       level_extent(v, row->level + 1).offset + row->index * DIGEST_SIZE) < 0)
 		return DOUBTFUL;
-	return matches(m, row, block) ? LIKELY : DOUBTFUL;
+	return has_digest(m, row, block) ? LIKELY : DOUBTFUL;
 }
 
 static void read_column(struct repair *m, u8 *parity)
@@ -121,7 +121,7 @@ static bool try_errors(struct repair *m, size_t i, const u8 *errors)
 
 	for (size_t at = 0; at < m->size; at++)
 		m->scratch[at] = row->block[at] ^ errors[at];
-	if (!matches(m, row, m->scratch))
+	if (!has_digest(m, row, m->scratch))
 		return false;
 	rs_add_row(m->code, m->remainders, i, errors, m->size);
 	row->state = PROVEN;
@@ -239,7 +239,8 @@ static bool is_hopeless(const struct repair *m, const struct rows *erased)
 static bool try_each_codeword(struct repair *m, const struct rows *erased)
 {
 	struct rows wanted = select_rows(m, WANTED, WANTED);
-	u8 found[RS_LENGTH], *errors, *failed;
+	__autofree u8 *errors = NULL, *failed = NULL;
+	u8 found[RS_LENGTH];
 	bool repaired = false;
 
 	if (erased->count > m->code->roots || is_hopeless(m, erased))
@@ -261,8 +262,6 @@ static bool try_each_codeword(struct repair *m, const struct rows *erased)
 				memset(in_row + at, 0, STRETCH);
 		repaired |= right || try_errors(m, wanted.row[w], in_row);
 	}
-	free(failed);
-	free(errors);
 	return repaired;
 }
 
@@ -318,13 +317,12 @@ static bool repair_some(struct repair *m)
 static void correct_parity(const struct repair *m, u8 *parity)
 {
 	size_t roots = m->code->roots, size = m->size;
-	u8 *errors = xalloc(roots * size);
+	__autofree u8 *errors = xalloc(roots * size);
 
 	rs_add_parity(m->code, m->remainders, errors, size);
 	rs_add_parity(m->code, m->remainders, parity, size);
 	for (size_t r = 0; r < roots; r++)
 		m->column->bad_parity |= !is_zero(errors + r * size, size) << r;
-	free(errors);
 }
 
 /* With every block of the data and the tree right, the remainders hold all other errors. */
@@ -345,35 +343,27 @@ static void count_other_errors(const struct repair *m, u8 *other_errors)
 
 bool repair_column(const struct volume *v, struct column *column)
 {
-	struct repair *m = xalloc(sizeof(*m));
+	const struct code *code = rs_code(v->fec_roots);
 	size_t size = v->params.data_block_size;
+	__autofree u64 *remainders = xalloc(size * code->words * sizeof(u64));
+	__autofree u8 *errors = xalloc(size), *scratch = xalloc(size);
+	struct repair m = { v, code, column, size, remainders, errors, .scratch = scratch };
 	u8 *parity = column->parity ?: xalloc(v->fec_roots * size);
 	bool all_known = true;
 
-	m->v = v;
-	m->code = rs_code(v->fec_roots);
-	m->column = column;
-	m->size = size;
-	m->remainders = xalloc(size * m->code->words * sizeof(u64));
-	m->errors = xalloc(2 * size);
-	m->scratch = m->errors + size;
-
-	read_column(m, parity);
-	while (repair_some(m))
+	read_column(&m, parity);
+	while (repair_some(&m))
 		;
-	for (struct row *row = m->row; row < m->row + RS_LENGTH; row++) {
+	for (struct row *row = m.row; row < m.row + RS_LENGTH; row++) {
 		all_known &= row->in_tree ? row->state == PROVEN : !row->unreadable;
 		free(row->block);
 	}
 	if (column->other_errors && all_known)
-		count_other_errors(m, column->other_errors);
+		count_other_errors(&m, column->other_errors);
 	if (column->parity)
-		correct_parity(m, parity);
+		correct_parity(&m, parity);
 	else
 		free(parity);
-	free(m->errors);
-	free(m->remainders);
-	free(m);
 	return all_known;
 }
 
@@ -382,14 +372,13 @@ bool repair_block(const struct volume *v, int level, u64 index, const u8 *want, 
 	u64 number = block_number(v, level, index);
 	struct column column = { .number = number % fec_columns(v) };
 	struct row_info *info = &column.info[number / fec_columns(v)];
-	bool repaired;
+	__autofree u8 *repaired = NULL;
 
 	info->status = IS_DAMAGED;
 	memcpy(info->digest, want, DIGEST_SIZE);
 	repair_column(v, &column);
 	repaired = info->repaired;
 	if (repaired)
-		memcpy(block, info->repaired, v->params.data_block_size);
-	free(info->repaired);
+		memcpy(block, repaired, v->params.data_block_size);
 	return repaired;
 }

@@ -11,7 +11,7 @@ void print_header(const struct image *img, bool with_root, bool json)
 
 	if (json) {
 		json_print(with_root && img->origin != FROM_OPERANDS ? describe_image(img) :
-			   describe_volume(v, with_root));
+			   describe_volume(json_object_new_object(), v, with_root));
 		return;
 	}
 	fputs("VERITY header information for ", stdout);

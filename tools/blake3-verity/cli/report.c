@@ -168,13 +168,11 @@ void require_sound(struct image *img, bool repair)
 void print_json_report(const char *error)
 {
 	struct json_object *report = json_object_new_object();
-	char hex[2 * DIGEST_SIZE + 1];
 
 	on_failure = NULL;
 	json_object_object_add(report, "ok", json_object_new_boolean(!error));
 	json_add_text(report, "error", error);
-	json_add_text(report, "root_hash",
-		      checked ? hex_encode(hex, checked->volume.root, DIGEST_SIZE) : NULL);
+	json_add_text(report, "root_hash", checked ? digest_hex(checked->volume.root) : NULL);
 	json_object_object_add(report, "authenticated",
 			       json_object_new_boolean(checked && checked->trust != TRUST_WAIVED));
 	json_object_object_add(report, "damage", ranges);

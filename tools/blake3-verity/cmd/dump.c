@@ -16,16 +16,14 @@ static void print_veritytab(const struct options *opt, const struct image *img)
 	const char *name = table_field(opt->given[OPT_VERITYTAB], "--veritytab");
 	struct device_names as = name_devices(opt, img, BY_UDEV_LINK);
 	const char *hash = absolute(as.hash, "--hash-as");
-	char *options = open_options(img, hash, !opt->given[OPT_UNSIGNED]);
-	char hex[2 * DIGEST_SIZE + 1];
+	__autofree char *options = open_options(img, hash, !opt->given[OPT_UNSIGNED]);
 
 	if (strchr(name, '/') || *name == '#')
 		die_usage(EXIT_PARAMS, "the name '%s' must have no slash, and no # in front", name);
 	if (opt->readahead)
 		append(&options, ",", "readahead=%" PRIu64, opt->readahead);
 	printf("%s %s %s %s%s%s\n", name, absolute(as.data, "--data-as"), hash,
-	       hex_encode(hex, img->volume.root, DIGEST_SIZE), options ? " " : "", options ?: "");
-	free(options);
+	       digest_hex(img->volume.root), options ? " " : "", options ?: "");
 }
 
 void cmd_dump(const struct options *opt)

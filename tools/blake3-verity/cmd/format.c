@@ -44,7 +44,6 @@ void cmd_format(const struct options *opt)
 	struct volume *v = &img->volume;
 	static struct output root_file;
 	u64 page_size = getpagesize();
-	char hex[ROOT_FILE_SIZE + 1];
 	bool on_device;
 
 	choose_random_params(&v->params, opt);
@@ -82,7 +81,7 @@ void cmd_format(const struct options *opt)
 	if (on_device)
 		print_header(img, true, opt->given[OPT_JSON]);
 	if (root_path)
-		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), ROOT_FILE_SIZE);
+		output_write(&root_file, digest_hex(v->root), ROOT_FILE_SIZE);
 	if (!on_device)
 		print_header(img, true, opt->given[OPT_JSON]);
 	fflush(stdout);

@@ -11,7 +11,8 @@ static unsigned long long to_sectors(const struct mapping *map, const char *bloc
 
 static void print_device(const char *device_label, const char *loop_label, const char *number)
 {
-	char name[PATH_MAX], *path = xasprintf("/sys/dev/block/%s/loop/backing_file", number);
+	__autofree char *path = xasprintf("/sys/dev/block/%s/loop/backing_file", number);
+	char name[PATH_MAX];
 	dev_t dev = device_number(number);
 	ssize_t len;
 
@@ -28,21 +29,17 @@ static void print_device(const char *device_label, const char *loop_label, const
 		put_printable(name, stdout);
 		putchar('\n');
 	}
-	free(path);
 }
 
 static void print_flags(const struct mapping *map)
 {
-	bool any = false;
+	__autofree char *flags = NULL;
 
-	for (int i = 0; i < NR_FLAGS; i++) {
-		if (!mapping_value(map, flag_names[i]))
-			continue;
-		printf("%s%s ", any ? "" : "  flags:       ", flag_names[i]);
-		any = true;
-	}
-	if (any)
-		putchar('\n');
+	for (int i = 0; i < NR_FLAGS; i++)
+		if (mapping_value(map, flag_names[i]))
+			append(&flags, "", "%s ", flag_names[i]);
+	if (flags)
+		printf("  flags:       %s\n", flags);
 }
 
 /* A mapping does not record why it has the stock target, so we ask what open would do now. */
@@ -67,14 +64,13 @@ struct counters {
 static struct counters read_counters(const struct mapping *map, const char *name)
 {
 	struct counters found = { map->corrupt ? -1 : 0, map->corrected };
-	char *answer = map->batching ? mapping_message(name, "counters") : NULL;
+	__autofree char *answer = map->batching ? mapping_message(name, "counters") : NULL;
 
 	if (!mapping_value(map, FEC_DEVICE_KEY))
 		found.corrected = 0;
 	if (answer)
 		sscanf(answer, "corrupt_blocks=%" SCNd64 " corrected_blocks=%" SCNd64,
 		       &found.corrupt, &found.corrected);
-	free(answer);
 	return found;
 }
 

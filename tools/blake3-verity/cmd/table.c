@@ -8,7 +8,7 @@ void cmd_table(const struct options *opt)
 	struct image *img = open_image(opt, O_RDONLY);
 	const struct volume *v = &img->volume;
 	struct device_names as;
-	char *params;
+	__autofree char *params = NULL;
 
 	if (opt->given[OPT_FEC_AS] && !v->fec.path)
 		die_usage(EXIT_PARAMS, "--fec-as needs --fec-device");
@@ -24,5 +24,4 @@ void cmd_table(const struct options *opt)
 		       mapping_uuid(v, table_field(name, "--dm-mod-create")));
 	printf("0 %" PRIu64 " %s %s%s\n", data_end(v) / SECTOR_SIZE, target, params,
 	       name ? "\"" : "");
-	free(params);
 }

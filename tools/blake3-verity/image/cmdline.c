@@ -22,7 +22,8 @@ char *flag_options(unsigned int flags, const char *separator)
 /* The options with which we and systemd open the image, or NULL if it needs none. */
 char *open_options(const struct image *img, const char *hash_device, bool with_signature)
 {
-	char *options = flag_options(img->boot.flags, ","), *base64;
+	char *options = flag_options(img->boot.flags, ",");
+	__autofree char *base64 = signature_encode(&img->signature);
 	const struct volume *v = &img->volume;
 
 	if (v->hash_offset)
@@ -30,11 +31,8 @@ char *open_options(const struct image *img, const char *hash_device, bool with_s
 	if (v->fec.path)
 		append(&options, ",", "fec-device=%s,fec-offset=%" PRIu64 ",fec-roots=%" PRIu64,
 		       hash_device, v->fec_offset, v->fec_roots);
-	if (img->signature.size && with_signature) {
-		base64 = signature_encode(&img->signature);
+	if (img->signature.size && with_signature)
 		append(&options, ",", "root-hash-signature=base64:%s", base64);
-		free(base64);
-	}
 	return options;
 }
 
@@ -52,26 +50,25 @@ static void add_safeguards(char **line, const struct image *img)
 char *systemd_cmdline(const struct image *img)
 {
 	const char *name = img->boot.usr ? "usr" : "root";
-	char hex[2 * DIGEST_SIZE + 1], *line = NULL, *hash, *options;
 	const u8 *root = img->volume.root;
+	__autofree char *hash = partition_name(root, BY_UDEV_LINK, HASH_PARTITION);
+	__autofree char *options = open_options(img, hash, true);
+	char *line = NULL;
 
 	if (img->layout == APPENDED || img->boot.none)
 		return NULL;
-	hash = partition_name(root, BY_UDEV_LINK, HASH_PARTITION);
-	options = open_options(img, hash, true);
-	append(&line, " ", "%shash=%s", name, hex_encode(hex, root, DIGEST_SIZE));
+	append(&line, " ", "%shash=%s", name, digest_hex(root));
 	add_safeguards(&line, img);
 	if (options)
 		append(&line, " ", "systemd.verity_%s_options=%s", name, options);
-	free(options);
-	free(hash);
 	return line;
 }
 
 /* For our initramfs hooks.  They open only a root, and leave /usr to systemd. */
 char *own_cmdline(const struct image *img)
 {
-	char hex[2 * DIGEST_SIZE + 1], *line = NULL, *data, *hash = NULL, *options;
+	__autofree char *data = NULL, *hash = NULL, *options = NULL;
+	char *line = NULL;
 	const struct boot *boot = &img->boot;
 	const u8 *root = img->volume.root;
 	bool gpt = img->layout != APPENDED;
@@ -85,7 +82,7 @@ char *own_cmdline(const struct image *img)
 		hash = partition_name(root, BY_PARTUUID, HASH_PARTITION);
 		append(&line, " ", "blake3-verity.hash=%s", hash);
 	}
-	append(&line, " ", "blake3-verity.roothash=%s", hex_encode(hex, root, DIGEST_SIZE));
+	append(&line, " ", "blake3-verity.roothash=%s", digest_hex(root));
 	add_safeguards(&line, img);
 
 	options = open_options(img, hash ?: data, true);
@@ -93,9 +90,6 @@ char *own_cmdline(const struct image *img)
 		append(&options, ",", "target=%s", boot->target);
 	if (options)
 		append(&line, " ", "blake3-verity.options=%s", options);
-	free(options);
-	free(hash);
-	free(data);
 	return line;
 }
 
@@ -133,9 +127,8 @@ void cmdline_guess(struct image *img, const char *line)
 	boot->target = strstr(options, "target=" BATCHING_TARGET) ? BATCHING_TARGET :
 		       strstr(options, "target=" STOCK_TARGET) ? STOCK_TARGET : NULL;
 	for (int i = 0; i < NR_BOOT_FLAGS; i++) {
-		char *name = flag_options(1 << i, "");
+		__autofree char *name = flag_options(1 << i, "");
 
 		boot->flags |= !!strstr(options, name) << i;
-		free(name);
 	}
 }

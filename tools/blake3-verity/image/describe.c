@@ -2,7 +2,8 @@
 /* A volume as JSON, for --json and for the manifest. */
 #include "image.h"
 
-static void add_volume(struct json_object *top, const struct volume *v, bool with_root)
+/* Add the members to @top, and return that. */
+struct json_object *describe_volume(struct json_object *top, const struct volume *v, bool with_root)
 {
 	const struct params *p = &v->params;
 	char text[2 * MAX_SALT_SIZE + 1];
@@ -24,13 +25,6 @@ static void add_volume(struct json_object *top, const struct volume *v, bool wit
 		json_add_number(top, "fec_blocks", v->fec_blocks);
 		json_add_number(top, "fec_offset", v->fec_offset);
 	}
-}
-
-struct json_object *describe_volume(const struct volume *v, bool with_root)
-{
-	struct json_object *top = json_object_new_object();
-
-	add_volume(top, v, with_root);
 	return top;
 }
 
@@ -58,7 +52,7 @@ struct json_object *describe_image(const struct image *img)
 	struct json_object *top = json_object_new_object();
 
 	json_add_number(top, "version", MANIFEST_VERSION);
-	add_volume(top, &img->volume, true);
+	describe_volume(top, &img->volume, true);
 	if (img->layout != APPENDED) {
 		struct json_object *partitions = json_object_new_object();
 

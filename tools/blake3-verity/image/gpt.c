@@ -170,7 +170,7 @@ void gpt_store(struct gpt *gpt, const struct device *disk)
 	const struct gpt_header *back = &gpt->header[GPT_BACKUP];
 	size_t sector = gpt->sector_size, size = entries_size(front);
 	size_t at = (le64toh(front->entries_lba) - 1) * sector, len = roundup(at + size, sector);
-	u8 *span = xalloc(len);
+	__autofree u8 *span = xalloc(len);
 
 	for (int copy = GPT_PRIMARY; copy <= GPT_BACKUP; copy++) {
 		gpt->header[copy].entries_crc = crc32_le(gpt->entries, size);
@@ -191,5 +191,4 @@ void gpt_store(struct gpt *gpt, const struct device *disk)
 		len -= sector;
 	device_write(disk, span, len, sector);
 	device_sync(disk);
-	free(span);
 }

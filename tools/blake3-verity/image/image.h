@@ -105,7 +105,8 @@ const char *signature_partition_parse(struct signature *signature, const char *t
 bool signature_decode(struct signature *signature, const char *base64, size_t len);
 
 /* describe.c */
-struct json_object *describe_volume(const struct volume *v, bool with_root);
+struct json_object *describe_volume(struct json_object *top, const struct volume *v,
+				    bool with_root);
 struct json_object *describe_image(const struct image *img);
 
 /* cmdline.c.  A line is NULL if the image cannot be booted in that way. */

@@ -64,7 +64,7 @@ static void read_signature(struct partition_table *table, const struct device *d
 	struct partition part = table->part[SIGNATURE_PARTITION];
 	size_t size = MIN(part.size, MAX_MANIFEST);
 	const u8 *root = (const u8 *)table->uuid;
-	char *text = xalloc(size + 1);
+	__autofree char *text = xalloc(size + 1);
 	uuid_t uuid;
 
 	partition_id(uuid, root, SIGNATURE_PARTITION);
@@ -73,7 +73,6 @@ static void read_signature(struct partition_table *table, const struct device *d
 		device_read(disk, text, size, part.offset);
 		table->problem = signature_partition_parse(&table->signature, text, root);
 	}
-	free(text);
 }
 
 /* Return false unless the kernel would find a GPT on @path.  Any sound copy fills @table. */

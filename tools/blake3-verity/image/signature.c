@@ -64,7 +64,7 @@ void signature_read(struct signature *signature, const char *source)
 {
 	ssize_t len;
 
-	if (!strncmp(source, INLINE_PREFIX, strlen(INLINE_PREFIX))) {
+	if (begins_with(source, INLINE_PREFIX)) {
 		source += strlen(INLINE_PREFIX);
 		if (!signature_decode(signature, source, strlen(source)))
 			die(EXIT_PARAMS, 0,
@@ -86,8 +86,7 @@ X509 *signature_signer(const struct signature *signature, const u8 root[DIGEST_S
 {
 	CMS_ContentInfo *cms = d2i_CMS_ContentInfo(NULL, &(const u8 *){ signature->der },
 						   signature->size);
-	char hex[2 * DIGEST_SIZE + 1];
-	BIO *text = BIO_new_mem_buf(hex_encode(hex, root, DIGEST_SIZE), -1);
+	BIO *text = BIO_new_mem_buf(digest_hex(root), -1);
 	X509 *found = NULL;
 
 	if (cms && text && CMS_is_detached(cms) == 1 &&

@@ -110,7 +110,7 @@ static void activate(const struct volume *v, const struct map_params *how, const
 {
 	struct dm_task *task = mapper_task(how->name, DM_DEVICE_CREATE);
 	struct dm_task *resume = mapper_task(how->name, DM_DEVICE_RESUME);
-	char *uuid = mapping_uuid(v, how->name);
+	__autofree char *uuid = mapping_uuid(v, how->name);
 	int err;
 
 	if (!dm_task_set_uuid(task, uuid) || !dm_task_run(task))
@@ -132,7 +132,6 @@ static void activate(const struct volume *v, const struct map_params *how, const
 		mapper_change(task);
 		explain_refusal(how, target, err);
 	}
-	free(uuid);
 	free(params);
 }
 

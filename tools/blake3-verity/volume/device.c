@@ -2,8 +2,6 @@
 /* Block devices and image files. */
 #include "volume.h"
 
-#define DIRECT_ALIGN	4096
-
 /* @err is the result of opening @dev->fd. */
 static void examine(struct device *dev, int err)
 {
@@ -61,9 +59,9 @@ bool device_same(const struct device *a, const struct device *b)
 
 bool same_file(const char *a, const char *b)
 {
-	struct device first = {}, second = {};
+	struct stat first, second;
 
-	return !stat(a, &first.st) && !stat(b, &second.st) && device_same(&first, &second);
+	return !stat(a, &first) && !stat(b, &second) && same_inode(&first, &second);
 }
 
 void device_require(const struct device *dev, u64 size, const char *what)
@@ -106,12 +104,10 @@ void device_read(const struct device *dev, void *buf, size_t len, u64 offset)
 static bool transfer_directly(const struct device *dev, void *buf, size_t len, u64 offset,
 			      bool write)
 {
+	__autofree void *aligned = allocated(valloc(len));
 	int fd = open(dev->path, (write ? O_WRONLY : O_RDONLY) | O_DIRECT | O_CLOEXEC);
 	ssize_t done = -EINVAL;
-	void *aligned;
 
-	if (posix_memalign(&aligned, DIRECT_ALIGN, len))
-		die(EXIT_MEMORY, 0, "out of memory");
 	offset += dev->part.offset;
 	if (fd >= 0 && is_open_on(fd, &dev->st))
 		done = write ? pwrite_full(fd, memcpy(aligned, buf, len), len, offset) :
@@ -122,7 +118,6 @@ static bool transfer_directly(const struct device *dev, void *buf, size_t len, u
 		memcpy(buf, aligned, done);
 	if (fd >= 0)
 		close(fd);
-	free(aligned);
 	return done == (write ? 0 : (ssize_t)len);
 }
 
@@ -151,12 +146,9 @@ bool device_salvage(const struct device *dev, void *buf, size_t len, u64 offset,
 
 bool device_holds(const struct device *dev, const void *bytes, size_t len, u64 offset)
 {
-	u8 *found = xalloc(len);
-	bool same = device_salvage(dev, found, len, offset, len, NULL) &&
-		    !memcmp(found, bytes, len);
+	__autofree u8 *found = xalloc(len);
 
-	free(found);
-	return same;
+	return device_salvage(dev, found, len, offset, len, NULL) && !memcmp(found, bytes, len);
 }
 
 void device_write(const struct device *dev, const void *buf, size_t len, u64 offset)

@@ -16,7 +16,7 @@ static void store_root(void *root, u64 first, const u8 *digest, size_t n)
 
 static void write_tree(struct volume *v)
 {
-	u8 *zeros = xalloc(v->params.hash_block_size);
+	__autofree u8 *zeros = xalloc(v->params.hash_block_size);
 
 	progress_start("format", data_end(v));
 	for (int level = 0; level < v->tree.levels; level++) {
@@ -28,14 +28,13 @@ static void write_tree(struct volume *v)
 	}
 	hash_level(v, v->tree.levels - 1, store_root, v->root);
 	progress_stop();
-	free(zeros);
 }
 
 void volume_write(struct volume *v)
 {
 	/* What follows the superblock in its hash block keeps what it held. */
 	size_t size = head_size(v);
-	u8 *head = xalloc(MAX(size, SUPERBLOCK_SIZE));
+	__autofree u8 *head = xalloc(MAX(size, SUPERBLOCK_SIZE));
 	ssize_t got = pread_full(v->hash.fd, head, size, v->hash.part.offset + v->hash_offset);
 
 	if (got < 0)
@@ -48,5 +47,4 @@ void volume_write(struct volume *v)
 		fec_encode(v);
 	superblock_build(head, &v->params);
 	device_write(&v->hash, head, size, v->hash_offset);
-	free(head);
 }

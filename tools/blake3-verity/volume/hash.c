@@ -77,12 +77,11 @@ static void digest_batch(const struct params *p, const u8 *blocks, size_t size, 
 void digest_blocks(const struct params *p, const u8 *blocks, size_t size, size_t count,
 		   void *digests)
 {
-	u8 *room = suffix_size(p) ? xresize(NULL, count, size + suffix_size(p)) : NULL;
+	__autofree u8 *room = suffix_size(p) ? xresize(NULL, count, size + suffix_size(p)) : NULL;
 
 	for (size_t at = 0; at < count; at += JOB_BLOCKS)
 		digest_batch(p, blocks + at * size, size, MIN(count - at, JOB_BLOCKS), room,
 			     digests + at * DIGEST_SIZE);
-	free(room);
 }
 
 bool block_matches(const struct params *p, const u8 *block, size_t size, const u8 *digest)

@@ -96,6 +96,12 @@ static inline u64 data_end(const struct volume *v)
 	return v->params.data_blocks * v->params.data_block_size;
 }
 
+/* How many digests a hash block holds. */
+static inline size_t fanout(const struct volume *v)
+{
+	return v->params.hash_block_size / DIGEST_SIZE;
+}
+
 /* The superblock, and the rest of its hash block. */
 static inline size_t head_size(const struct volume *v)
 {

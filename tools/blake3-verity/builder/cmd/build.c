@@ -134,7 +134,6 @@ void cmd_build(const struct options *opt)
 	struct fs_params fs = read_fs_params(opt);
 	struct image *img = plan_image(opt);
 	struct volume *v = &img->volume;
-	char hex[2 * DIGEST_SIZE + 1];
 	struct source source;
 	struct device data;
 
@@ -171,6 +170,6 @@ void cmd_build(const struct options *opt)
 	if (img->layout == WHOLE_DISK)
 		disk_write(img, &disk, &out);
 	if (root_path)
-		output_write(&root_file, hex_encode(hex, v->root, DIGEST_SIZE), 2 * DIGEST_SIZE);
+		output_write(&root_file, digest_hex(v->root), 2 * DIGEST_SIZE);
 	publish(img, &disk, &manifest, opt->given[OPT_JSON]);
 }

@@ -18,12 +18,10 @@ static void report(const struct slot *slot, const struct block_counts *counts, b
 		{ "fetched_bytes", "Bytes fetched:", fetched_bytes() },
 	};
 	bool named = slot->img->layout == WHOLE_DISK || (slot->disk[0] && slot->disk[1]);
-	char hex[2 * DIGEST_SIZE + 1];
 	struct json_object *top;
 
-	hex_encode(hex, v->root, DIGEST_SIZE);
 	if (!json) {
-		printf("%-17s\t%s\n", "Root hash:", hex);
+		printf("%-17s\t%s\n", "Root hash:", digest_hex(v->root));
 		for (size_t i = 0; i < countof(rows); i++)
 			printf("%-17s\t%" PRIu64 "\n", rows[i].label, rows[i].value);
 		if (slot->img->layout != APPENDED)
@@ -32,7 +30,7 @@ static void report(const struct slot *slot, const struct block_counts *counts, b
 		return;
 	}
 	top = json_object_new_object();
-	json_add_text(top, "root_hash", hex);
+	json_add_text(top, "root_hash", digest_hex(v->root));
 	for (size_t i = 0; i < countof(rows); i++)
 		json_add_number(top, rows[i].key, rows[i].value);
 	json_object_object_add(top, "partition_uuids_set", json_object_new_boolean(named));
@@ -42,7 +40,7 @@ static void report(const struct slot *slot, const struct block_counts *counts, b
 void cmd_install(const struct options *opt)
 {
 	const struct disk_params disk = { opt->given[OPT_ARCH], opt->sector_size };
-	struct device *seeds = xalloc((opt->seeds.count + 1) * sizeof(*seeds));
+	__autofree struct device *seeds = xalloc((opt->seeds.count + 1) * sizeof(*seeds));
 	const char *manifest = opt->given[OPT_MANIFEST];
 	struct image *img = new_image(opt);
 	static char text[MAX_MANIFEST];
@@ -65,5 +63,4 @@ void cmd_install(const struct options *opt)
 	require_sound(img, false);
 	slot_commit(&slot);
 	report(&slot, &counts, opt->given[OPT_JSON]);
-	free(seeds);
 }

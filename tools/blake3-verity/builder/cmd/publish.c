@@ -37,12 +37,12 @@ void publish(const struct image *img, const struct disk_params *disk, struct out
 	     bool json)
 {
 	const char *arch = img->layout == APPENDED && !disk->arch ? NULL : disk_arch(disk);
-	char *own = own_cmdline(img), *systemd = systemd_cmdline(img), *text;
+	__autofree char *own = own_cmdline(img), *systemd = systemd_cmdline(img);
 	struct json_object *description = describe_image(img);
+	__autofree char *text = xasprintf("%s\n", json_format(description));
 
 	check_length(arch, own);
 	check_length(arch, systemd);
-	text = xasprintf("%s\n", json_format(description));
 	json_object_put(description);
 	output_write(manifest, text, strlen(text));
 	if (json) {
@@ -54,9 +54,6 @@ void publish(const struct image *img, const struct disk_params *disk, struct out
 		if (systemd)
 			printf("With systemd:   \t%s\n", systemd);
 	}
-	free(text);
-	free(systemd);
-	free(own);
 	fflush(stdout);
 	check_stdout();
 	outputs_commit();

@@ -44,9 +44,7 @@ struct tree_job {
 
 static u64 parent_number(const struct volume *v, int level, u64 index)
 {
-	u64 fanout = v->params.hash_block_size / DIGEST_SIZE;
-
-	return block_number(v, level + 1, index / fanout) - v->params.data_blocks;
+	return block_number(v, level + 1, index / fanout(v)) - v->params.data_blocks;
 }
 
 static void take_hash_block(void *arg, u64 number, const u8 *block)
@@ -101,19 +99,16 @@ void install_tree(struct slot *slot)
 	const struct volume *v = slot->v;
 	u64 blocks = v->tree.end - v->tree.start;
 	size_t size = v->params.hash_block_size;
-	struct tree_job job = { .slot = slot, .sound = new_bitmap(blocks) };
-	u8 *block = xalloc(size);
+	__autofree u8 *sound = new_bitmap(blocks), *wanted = new_bitmap(blocks);
+	struct tree_job job = { .slot = slot, .sound = sound, .wanted = wanted };
+	__autofree u8 *block = xalloc(size);
 
-	job.wanted = new_bitmap(blocks);
 	job.list = (struct fetch_list){
 		slot->img->part[HASH_PARTITION].offset + v->tree.start * size, blocks, size,
 		job.wanted, take_hash_block, &job,
 	};
 	while (survey_tree(&job, block))
 		fetch_blocks(&job.list);
-	free(block);
-	free(job.wanted);
-	free(job.sound);
 }
 
 /**
@@ -280,9 +275,9 @@ enum scan { SLOT_UPWARD, SLOT_DOWNWARD, SEED };
 struct piece {
 	u64 first;
 	size_t count;
-	u8 *blocks;
 	u8 digests[SCAN_BLOCKS][DIGEST_SIZE];
 	bool lost[SCAN_BLOCKS];
+	u8 blocks[];
 };
 
 /* Keep the blocks that are in place, and move those that belong lower down. */
@@ -312,10 +307,9 @@ static void take_upward(struct delta *d, const struct piece *piece)
 static void scan(struct delta *d, const struct device *dev, u64 blocks, enum scan how)
 {
 	size_t size = d->list.block_size, step = howmany(SCAN_SIZE, size);
-	struct piece *piece = xalloc(sizeof(*piece));
+	__autofree struct piece *piece = xalloc(sizeof(*piece) + step * size);
 	u64 pieces = howmany(blocks, step);
 
-	piece->blocks = xalloc(step * size);
 	progress_start(how == SEED ? "seed" : "slot", blocks * size);
 	for (u64 n = 0; n < pieces && d->nr_missing; n++) {
 		piece->first = (how == SLOT_DOWNWARD ? pieces - 1 - n : n) * step;
@@ -336,19 +330,16 @@ static void scan(struct delta *d, const struct device *dev, u64 blocks, enum sca
 	}
 	flush(d);
 	progress_stop();
-	free(piece->blocks);
-	free(piece);
 }
 
 static void write_zeros(struct delta *d)
 {
-	u8 *block = xalloc(d->list.block_size);
+	__autofree u8 *block = xalloc(d->list.block_size);
 
 	for (u64 index = 0; index < d->list.blocks; index++)
 		if (isset(d->zeros, index) && isset(d->missing, index))
 			put(d, index, block, &d->counts->zeros);
 	flush(d);
-	free(block);
 }
 
 static void take_data_block(void *arg, u64 index, const u8 *block)
@@ -366,7 +357,7 @@ static void take_data_block(void *arg, u64 index, const u8 *block)
 /* Fetch one block of each run.  Two digests can start alike, which takes another round. */
 static void fetch_missing(struct delta *d)
 {
-	u8 *wanted = new_bitmap(d->list.blocks);
+	__autofree u8 *wanted = new_bitmap(d->list.blocks);
 	bool any = false;
 	u64 last = 0;
 
@@ -381,7 +372,6 @@ static void fetch_missing(struct delta *d)
 	}
 	d->list.wanted = wanted;
 	fetch_blocks(&d->list);
-	free(wanted);
 }
 
 /*

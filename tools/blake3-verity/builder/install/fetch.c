@@ -234,7 +234,7 @@ void fetch_blocks(const struct fetch_list *list)
 {
 	u64 needed = blocks_in_ranges(list, 0), gap = MAX_GAP / list->block_size;
 	size_t size = list->block_size;
-	u8 *buf = xalloc(size);
+	__autofree u8 *buf = xalloc(size);
 
 	while (blocks_in_ranges(list, gap) > needed + needed / WASTE_DIVISOR)
 		gap /= 2;
@@ -250,7 +250,6 @@ void fetch_blocks(const struct fetch_list *list)
 		deliver(list, index++, buf);
 	}
 	progress_stop();
-	free(buf);
 }
 
 void fetch_reject(const struct fetch_list *list, u64 index)
@@ -263,7 +262,7 @@ void fetch_reject(const struct fetch_list *list, u64 index)
 
 bool fetch_reads_from(const struct stat *st)
 {
-	return device_same(&source.file, &(struct device){ .st = *st });
+	return same_inode(&source.file.st, st);
 }
 
 u64 fetched_bytes(void)

@@ -37,7 +37,7 @@ bool is_url(const char *name)
 
 	while (isalnum((u8)*end))
 		end++;
-	return end > name && !strncmp(end, "://", 3);
+	return end > name && begins_with(end, "://");
 }
 
 /* The caller frees the result, which is NULL if the URL has no such part. */
@@ -130,7 +130,7 @@ static size_t take_header(char *bytes, size_t one, size_t len, void *arg)
 {
 	struct request *req = arg;
 	struct remote *file = req->file;
-	char *line = xasprintf("%.*s", (int)len, bytes);
+	__autofree char *line = xasprintf("%.*s", (int)len, bytes);
 	const char *range = header_value(line, "Content-Range:");
 	const char *encoding = header_value(line, "Content-Encoding:") ?:
 			       header_value(line, "Transfer-Encoding:");
@@ -148,7 +148,6 @@ static size_t take_header(char *bytes, size_t one, size_t len, void *arg)
 		req->first = UNKNOWN_SIZE;
 	if (encoding && strcasecmp(encoding, "identity") && strcasecmp(encoding, "chunked"))
 		snprintf(file->encoding, sizeof(file->encoding), "%s", encoding);
-	free(line);
 	return len;
 }
 
@@ -266,7 +265,7 @@ static const char *judge_error(const struct remote *file, CURLcode err)
 
 const char *http_get(struct request *req)
 {
-	char *range = xasprintf("%" PRIu64 "-%" PRIu64, req->start, req->end - 1);
+	__autofree char *range = xasprintf("%" PRIu64 "-%" PRIu64, req->start, req->end - 1);
 	char *url = allocated(url_part(req->file, CURLUPART_URL));
 	CURLcode err;
 	long status;
@@ -278,7 +277,6 @@ const char *http_get(struct request *req)
 	curl_easy_setopt(curl, CURLOPT_HEADERDATA, req);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, req);
 	curl_free(url);
-	free(range);
 
 	err = curl_easy_perform(curl);
 	status = bad_status(req);

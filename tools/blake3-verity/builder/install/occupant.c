@@ -102,7 +102,7 @@ static void load_old_volume(struct old_volume *old, const struct device *data,
 static u64 find_appended(struct old_volume *old, const struct device *dev)
 {
 	const struct params *p = &old->v.params;
-	u8 *buf = xalloc(MiB);
+	__autofree u8 *buf = xalloc(MiB);
 	u64 end = 0;
 
 	old->found = false;
@@ -123,7 +123,6 @@ static u64 find_appended(struct old_volume *old, const struct device *dev)
 			load_old_volume(old, dev, dev, at);
 	}
 	progress_stop();
-	free(buf);
 	return end;
 }
 
@@ -153,7 +152,8 @@ static bool tree_vouches(const struct old_volume *old, const struct device *dev,
 			 const struct magic *magic)
 {
 	const struct volume *v = &old->v;
-	u8 digest[DIGEST_SIZE] = {}, *block;
+	__autofree u8 *block = NULL;
+	u8 digest[DIGEST_SIZE] = {};
 	size_t size = v->params.data_block_size;
 	u64 index;
 
@@ -170,7 +170,6 @@ static bool tree_vouches(const struct old_volume *old, const struct device *dev,
 		sha256_block(&v->params, block, digest);
 	else
 		digest_blocks(&v->params, block, size, 1, digest);
-	free(block);
 	return device_holds(&v->hash, digest, sizeof(digest),
 			    level_extent(v, 0).offset + index * DIGEST_SIZE);
 }
@@ -192,18 +191,16 @@ static bool image_vouches(const struct image *img, const struct magic *magic)
 	size_t size = v->params.data_block_size, at = magic->offset % size;
 	size_t reach = magic->uuid_size ? 0 : FIELDS_REACH, from = at - MIN(at, reach);
 	size_t to = MIN(at + magic->size + reach, size);
-	u8 *block = xalloc(size), wanted = 1;
+	__autofree u8 *block = xalloc(size);
+	const u8 wanted = 1;
 	struct fetch_list list = {
 		img->part[DATA_PARTITION].offset + magic->offset - at, 1, size, &wanted,
 		copy_block, &(struct iovec){ block, size },
 	};
-	bool same;
 
 	fetch_blocks(&list);
-	same = device_holds(&v->data, block + from, to - from, magic->offset - at + from) &&
+	return device_holds(&v->data, block + from, to - from, magic->offset - at + from) &&
 	       memmem(block, size, magic->uuid, magic->uuid_size);
-	free(block);
-	return same;
 }
 
 /* Whether the slot has the image's superblock, the top of its tree, or its partitions' UUIDs. */
@@ -211,15 +208,12 @@ static bool held_image(const struct slot *slot)
 {
 	const struct volume *v = slot->v;
 	struct extent top = level_extent(v, v->tree.levels - 1);
-	u8 *block = xalloc(top.block_size);
-	bool held;
+	__autofree u8 *block = xalloc(top.block_size);
 
 	device_salvage(top.dev, block, top.block_size, top.offset, top.block_size, NULL);
-	held = slot->repairing ||
+	return slot->repairing ||
 	       (slot->labelled && (slot->disk[0] || slot->img->layout == WHOLE_DISK)) ||
 	       block_matches(&v->params, block, top.block_size, v->root);
-	free(block);
-	return held;
 }
 
 /* Whether @dev has the partitions of an image and no others, each with nothing else in it. */
@@ -257,7 +251,7 @@ void occupant_check(struct occupant *found, const struct slot *slot, const struc
 		    const struct device *partner)
 {
 	enum { THIS, AS_DATA, APPENDED, NR_CANDIDATES };
-	struct old_volume *old = xalloc(NR_CANDIDATES * sizeof(*old));
+	__autofree struct old_volume *old = xalloc(NR_CANDIDATES * sizeof(*old));
 	const struct volume *v = slot->v;
 	bool held = held_image(slot), searched = false;
 
@@ -294,5 +288,4 @@ void occupant_check(struct occupant *found, const struct slot *slot, const struc
 		found->end = MAX(found->end, data_end(&old[AS_DATA].v));
 	if (old[APPENDED].found)
 		found->superblock = old[APPENDED].v.hash_offset;
-	free(old);
 }

@@ -12,11 +12,10 @@
 char *partition_find(const struct device *dev, size_t *number)
 {
 	dev_t own = dev->st.st_rdev, whole;
-	char *path = xasprintf("/sys/dev/block/%u:%u/partition", major(own), minor(own)), text[32];
+	__autofree char *path = xasprintf("/sys/dev/block/%u:%u/partition", major(own), minor(own));
+	char text[32], *disk = NULL;
 	ssize_t len = read_small_file(path, text, sizeof(text));
-	char *disk = NULL;
 
-	free(path);
 	if (!S_ISBLK(dev->st.st_mode))
 		return NULL;
 	if (access("/sys/dev/block", F_OK))

@@ -139,11 +139,10 @@ static void sync_slot(const struct volume *v)
 
 static void clear(const struct device *dev, u64 start, u64 end)
 {
-	u8 *zeros = xalloc(end - start);
+	__autofree u8 *zeros = xalloc(end - start);
 
 	if (end > start && !device_holds(dev, zeros, end - start, start))
 		device_write(dev, zeros, end - start, start);
-	free(zeros);
 }
 
 /* From the last, because a partition table is known for an image's only by its first copy. */
@@ -276,13 +275,12 @@ void slot_flush(struct slot *slot)
 void slot_commit(struct slot *slot)
 {
 	const struct volume *v = slot->v;
-	u8 *head = xalloc(head_size(v));
+	__autofree u8 *head = xalloc(head_size(v));
 
 	superblock_build(head, &v->params);
 	if (!device_holds(&v->hash, head, head_size(v), v->hash_offset))
 		slot_write(slot, &v->hash, head, head_size(v), v->hash_offset);
 	sync_slot(v);
-	free(head);
 	if (!is_whole_disk(slot))
 		relabel(slot, true);
 	else if (!slot->labelled)

@@ -98,7 +98,7 @@ static bool parse_rule(struct posix_acl_xattr_entry *rule, char *text, struct fi
 	int tag;
 
 	if (strlen(text) > MAX_RULE ||
-	    !matches("@(@(user|group):*([!:])|@(mask|other):):+([-rwx])?(:+([0-9]))", text))
+	    !matches(text, "@(@(user|group):*([!:])|@(mask|other):):+([-rwx])?(:+([0-9]))"))
 		return false;
 	kind = strsep(&text, ":");
 	name = strsep(&text, ":");

@@ -54,12 +54,12 @@ static struct file *implied_folder(void)
 /* Return the entry for @member's path, below @root, which is the entry of the top folder. */
 static struct map_entry *make_path(struct map_entry *root, const struct member *member)
 {
-	char *path = xasprintf("%s", member->path), *rest = path, *name;
+	__autofree char *path = xasprintf("%s", member->path);
 	struct map_entry *entry = root;
 
 	if (strlen(path) > MAX_MEMBER_PATH)
 		refuse_member(member, "whose path is too long");
-	while ((name = strsep(&rest, "/"))) {
+	for (char *rest = path, *name; (name = strsep(&rest, "/"));) {
 		if (!*name || !strcmp(name, "."))
 			continue;
 		if (!strcmp(name, ".."))
@@ -71,7 +71,6 @@ static struct map_entry *make_path(struct map_entry *root, const struct member *
 			refuse_member(member, "which lies below a symbolic link or a file");
 		entry = map_add(&entry->file->entries, name);
 	}
-	free(path);
 	return entry;
 }
 

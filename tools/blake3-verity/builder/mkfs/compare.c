@@ -76,13 +76,12 @@ void compare(const struct mkfs *m, const char *path, struct file *want, const st
 
 	for_each_entry(entry, &want->entries) {
 		const struct file *in_image = file_child(got, entry->name);
-		char *below = xasprintf("%s/%s", path, entry->name);
+		__autofree char *below = xasprintf("%s/%s", path, entry->name);
 
 		if (in_image)
 			compare(m, below, entry->file, in_image);
 		else if (!(m->may & MAY_OMIT))
 			refuse(m, below, "leave it out", "rename it");
-		free(below);
 	}
 	for_each_entry(entry, &got->entries)
 		if (!file_child(want, entry->name) && !(m->may & MAY_ADD))

@@ -73,23 +73,22 @@ static bool has_lost_and_found(const struct file *dir)
 /* erofs-utils 1.5 fails on these files without naming them.  Return NULL if there is none. */
 static char *find_unsupported(const struct file *file, const char *path)
 {
-	char *found = NULL, *below;
-
 	for_each_entry(xattr, &file->xattrs)
 		if ((!in_common_namespace(xattr) && !is_acl(xattr)) || xattr->size > UINT16_MAX)
 			return xasprintf("erofs cannot hold the attribute %s of %s: remove that",
 					 xattr->name, path);
 	for_each_entry(entry, &file->entries) {
-		below = xasprintf("%s/%s", path, entry->name);
+		__autofree char *below = xasprintf("%s/%s", path, entry->name);
+		char *found;
+
 		if (strlen(entry->name) == NAME_MAX)
-			found = xasprintf("erofs-utils 1.5 cannot pack so long a name: rename %s",
-					  below);
-		found = found ?: find_unsupported(entry->file, below);
-		free(below);
+			return xasprintf("erofs-utils 1.5 cannot pack so long a name: rename %s",
+					 below);
+		found = find_unsupported(entry->file, below);
 		if (found)
-			break;
+			return found;
 	}
-	return found;
+	return NULL;
 }
 
 static void read_at(const struct mkfs *m, void *buf, size_t len, u64 offset)
@@ -178,8 +177,8 @@ static size_t read_xattr(const struct reader *r, struct file *file, u64 offset)
 		u8 name_len, prefix;
 		uint16_t size;
 	} entry;
+	__autofree char *name = NULL;
 	size_t size;
-	char *name;
 
 	read_at(r->m, &entry, sizeof(entry), offset);
 	size = le16toh(entry.size);
@@ -188,7 +187,6 @@ static size_t read_xattr(const struct reader *r, struct file *file, u64 offset)
 	if (entry.prefix < countof(prefixes) && *prefixes[entry.prefix]) {
 		name = xasprintf("%s%.*s", prefixes[entry.prefix], entry.name_len, text);
 		map_set(&file->xattrs, name, text + entry.name_len, size);
-		free(name);
 	}
 	return roundup(sizeof(entry) + entry.name_len + size, XATTR_UNIT);
 }
@@ -214,7 +212,7 @@ static struct file *read_inode(struct reader *r, u64 number);
 /* Each block of a directory is a table of entries, and then their names. */
 static void read_names(struct reader *r, struct file *dir, u64 offset, size_t len)
 {
-	struct name_entry *entries = xalloc(len + sizeof(*entries));
+	__autofree struct name_entry *entries = xalloc(len + sizeof(*entries));
 	size_t count;
 
 	read_at(r->m, entries, len, offset);
@@ -222,16 +220,14 @@ static void read_names(struct reader *r, struct file *dir, u64 offset, size_t le
 	for (size_t i = 0; i < MIN(count, len / sizeof(*entries)); i++) {
 		size_t start = le16toh(entries[i].name_offset);
 		size_t end = i + 1 < count ? le16toh(entries[i + 1].name_offset) : len;
-		char *name;
+		__autofree char *name = NULL;
 
 		if (start >= end || end > len)
 			refuse_unreadable(r->m, "a directory is damaged");
 		name = xasprintf("%.*s", (int)(end - start), (char *)entries + start);
 		if (!is_dots(name))
 			file_link(dir, name, read_inode(r, le64toh(entries[i].inode)));
-		free(name);
 	}
-	free(entries);
 }
 
 static void read_body(struct reader *r, struct file *file, struct contents *c)

@@ -165,14 +165,13 @@ static struct file *read_inode(struct reader *r, ext2_ino_t number, const struct
 static int take_entry(ext2_ino_t dir, int kind, struct ext2_dir_entry *entry, int offset,
 		      int block_size, char *block, void *arg)
 {
-	char *name = xasprintf("%.*s", ext2fs_dirent_name_len(entry), entry->name);
+	__autofree char *name = xasprintf("%.*s", ext2fs_dirent_name_len(entry), entry->name);
 	struct listing *list = arg;
 	const struct file *want = file_child(list->want, name);
 
 	/* Every ext4 has a lost+found. */
 	if (!is_dots(name) && (want || dir != EXT2_ROOT_INO || strcmp(name, "lost+found")))
 		file_link(list->dir, name, read_inode(list->r, entry->inode, want));
-	free(name);
 	return 0;
 }
 

@@ -21,12 +21,11 @@ struct file *file_child(const struct file *dir, const char *name)
 /* Symbolic links are not followed. */
 struct file *file_find(struct file *top, const char *path)
 {
-	char *copy = xasprintf("%s", path), *rest = copy, *name;
+	__autofree char *copy = xasprintf("%s", path);
 
-	while ((name = strsep(&rest, "/")))
+	for (char *rest = copy, *name; (name = strsep(&rest, "/"));)
 		if (*name && strcmp(name, "."))
 			top = file_child(top, name);
-	free(copy);
 	return top;
 }
 
@@ -48,13 +47,13 @@ struct map_entry *inode_entry(struct map *inodes, u64 device, u64 inode)
 /* Whether an attribute is in no namespace of Linux, as are those of macOS. */
 bool is_foreign(const char *name)
 {
-	return !matches("@(user|trusted|security|system).*", name);
+	return !matches(name, "@(user|trusted|security|system).*");
 }
 
 /* Whether it is in a namespace that all three file systems have. */
 bool in_common_namespace(const struct map_entry *xattr)
 {
-	return matches("@(user|trusted|security).*", xattr->name);
+	return matches(xattr->name, "@(user|trusted|security).*");
 }
 
 /* Hash the blocks of @piece that hold more than zeros, and their places.  Return how many. */

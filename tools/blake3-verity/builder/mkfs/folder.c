@@ -62,7 +62,7 @@ static bool is_mount_point(const char *path, const struct stat *st, const struct
 /* This does without fts and nftw(), whose calls of stat() fakeroot does not see. */
 static struct file *read_tree(const char *path, const struct stat *parent, struct map *inodes)
 {
-	struct dirent **names;
+	__autofree struct dirent **names = NULL;
 	struct map_entry *known;
 	struct file *file;
 	struct stat st;
@@ -87,14 +87,12 @@ static struct file *read_tree(const char *path, const struct stat *parent, struc
 		die(1, errno, "cannot read %s", path);
 	for (int i = 0; i < count; i++) {
 		const char *name = names[i]->d_name;
-		char *below = xasprintf("%s/%s", path, name);
+		__autofree char *below = xasprintf("%s/%s", path, name);
 
 		if (!is_dots(name))
 			file_link(file, name, read_tree(below, &st, inodes));
-		free(below);
 		free(names[i]);
 	}
-	free(names);
 	return file;
 }
 

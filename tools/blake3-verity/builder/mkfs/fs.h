@@ -25,7 +25,6 @@
 #ifndef FS_H
 #define FS_H
 
-#include <fnmatch.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 /* The C library's header must come first. */
@@ -169,17 +168,6 @@ struct fs_type {
 };
 
 extern const struct fs_type erofs_type, squashfs_type, ext4_type;
-
-static inline bool begins_with(const char *name, const char *start)
-{
-	return !strncmp(name, start, strlen(start));
-}
-
-/* @pattern is as in bash with extglob. */
-static inline bool matches(const char *pattern, const char *text)
-{
-	return !fnmatch(pattern, text, FNM_EXTMATCH);
-}
 
 static inline bool is_dots(const char *name)
 {

@@ -59,14 +59,14 @@ void pax_parse(struct member *member, bool global, char *text, size_t size)
 		*value++ = '\0';
 		record[len - 1] = '\0';
 
-		if (matches(UNSUPPORTED, key))
+		if (matches(key, UNSUPPORTED))
 			die(1, 0, "%s uses %s, which no image can take: make it again with GNU tar",
 			    member->in->name, key);
-		if (global && (matches(OF_ONE_MEMBER, key) || map_find(records, key)))
+		if (global && (matches(key, OF_ONE_MEMBER) || map_find(records, key)))
 			die(1, 0,
 			    "%s sets %s in a global header, on which programs disagree: make it again without that",
 			    member->in->name, key);
-		if (matches("GNU.sparse.@(offset|numbytes|map)", key))
+		if (matches(key, "GNU.sparse.@(offset|numbytes|map)"))
 			for (char *number; (number = strsep(&value, ","));)
 				add_to_sparse_map(member, pax_decimal(member, number));
 		else
@@ -95,7 +95,7 @@ struct timespec pax_mtime(const struct member *member, time_t otherwise)
 
 	if (!text)
 		return time;
-	if (strlen(text) > MAX_TIME || !matches("?(-)+([0-9])?(.*([0-9]))", text))
+	if (strlen(text) > MAX_TIME || !matches(text, "?(-)+([0-9])?(.*([0-9]))"))
 		refuse_malformed(member, "a time");
 	time.tv_sec = strtoll(text, &fraction, 10);
 	fraction += *fraction == '.';
@@ -125,7 +125,7 @@ static char *unescape(const char *keyword)
 /* bsdtar writes each attribute under a keyword of its own too, which GNU tar ignores. */
 static void read_xattr(struct member *member, struct file *file, const char *escaped)
 {
-	char *key = xasprintf("SCHILY.xattr.%s", escaped), *name = unescape(escaped);
+	__autofree char *key = xasprintf("SCHILY.xattr.%s", escaped), *name = unescape(escaped);
 	const struct map_entry *record = map_find(&member->records, key);
 
 	if (is_foreign(name))
@@ -136,8 +136,6 @@ static void read_xattr(struct member *member, struct file *file, const char *esc
 		refuse_member(member, "which has an attribute that is too large for Linux");
 	else
 		map_set(&file->xattrs, name, record->value, record->size);
-	free(key);
-	free(name);
 }
 
 void pax_xattrs(struct member *member, struct file *file)
@@ -145,7 +143,7 @@ void pax_xattrs(struct member *member, struct file *file)
 	const char *label = pax_text(member, "RHT.security.selinux");
 
 	for_each_entry(record, &member->records)
-		if (matches("@(SCHILY|LIBARCHIVE).xattr.*", record->name))
+		if (matches(record->name, "@(SCHILY|LIBARCHIVE).xattr.*"))
 			read_xattr(member, file, strstr(record->name, "xattr.") + strlen("xattr."));
 	if (label && *label)
 		map_set(&file->xattrs, XATTR_NAME_SELINUX, label, strlen(label) + 1);

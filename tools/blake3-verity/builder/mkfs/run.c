@@ -29,7 +29,7 @@ void add_users_options(struct mkfs *m)
 bool has_option(const struct mkfs *m, const char *pattern)
 {
 	for (size_t i = 0; i < m->params->options.count; i++)
-		if (matches(pattern, m->params->options.words[i]))
+		if (matches(m->params->options.words[i], pattern))
 			return true;
 	return false;
 }

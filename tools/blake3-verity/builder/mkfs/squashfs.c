@@ -25,7 +25,7 @@ static void check_reproducible(const struct fs_params *params)
 		if (!strcmp(words[i], "-not-reproducible"))
 			refuse_irreproducible(words[i]);
 		/* A date may be "now", and depends on the time zone. */
-		if (i && matches("-*time", words[i - 1]) && !parse_u64(words[i], &seconds))
+		if (i && matches(words[i - 1], "-*time") && !parse_u64(words[i], &seconds))
 			refuse_irreproducible("a time that is not in seconds");
 	}
 }
@@ -143,25 +143,23 @@ static struct file *read_file(struct reader *r, char type, const struct file *wa
 /* The link's target is a path that has been listed, and may have newlines in it. */
 static struct file *read_link(struct reader *r)
 {
-	char *path = read_path(r, '\n'), *more, *longer;
+	__autofree char *path = read_path(r, '\n');
 	struct file *file;
 
 	while (!(file = file_find(r->top, path)) || S_ISDIR(file->mode)) {
-		more = read_path(r, '\n');
-		longer = xasprintf("%s\n%s", path, more);
-		free(path);
-		free(more);
-		path = longer;
+		__autofree char *more = read_path(r, '\n');
+
+		append(&path, "\n", "%s", more);
 		expect(r, strlen(path) < PATH_MAX);
 	}
-	free(path);
 	return file;
 }
 
 /* Return false at the end of the list. */
 static bool read_line(struct reader *r)
 {
-	char *path = read_path(r, ' '), *name = strrchr(path, '/');
+	__autofree char *path = read_path(r, ' ');
+	char *name = strrchr(path, '/');
 	const struct file *want = file_find(r->m->top, path);
 	int type = getc(r->in), next = getc(r->in);
 	struct file *file, *dir = r->top;
@@ -181,7 +179,6 @@ static bool read_line(struct reader *r)
 		expect(r, dir);
 		file_link(dir, name ?: path, file);
 	}
-	free(path);
 	return next == ' ';
 }
 

@@ -43,7 +43,7 @@ static void put_record(FILE *metadata, const struct stat *st, const char *name, 
 
 static void put_metadata(FILE *metadata, const struct file *file, struct stat st)
 {
-	char *names = NULL;
+	__autofree char *names = NULL;
 	size_t size = 0;
 
 	st.st_mode = file->mode;
@@ -64,7 +64,6 @@ static void put_metadata(FILE *metadata, const struct file *file, struct stat st
 			die(status_no_memory, 0, "out of memory");
 	}
 	put_record(metadata, &st, LIST_NAME, names, size);
-	free(names);
 }
 
 static int make_placeholder(const struct mkfs *m, const struct file *file, const char *path)

@@ -102,7 +102,7 @@ static bool is_octal_field(const char *field, size_t len)
 	char text[16];
 
 	snprintf(text, sizeof(text), "%.*s", (int)len, field);
-	return strlen(text) < len && strlen(text) >= len - 2 && matches("*( )+([0-7])?( )", text);
+	return strlen(text) < len && strlen(text) >= len - 2 && matches(text, "*( )+([0-7])?( )");
 }
 
 /* Whether data that does not begin with a sound header was an archive all the same. */
@@ -135,7 +135,7 @@ struct tar *tar_open(int fd, const char *name)
 	/* Damage can make a compressed archive look like other data. */
 	if (tar->in.compressed)
 		stream_drain(&tar->in);
-	if (!fs.found && matches(ARCHIVE_NAMES, name))
+	if (!fs.found && matches(name, ARCHIVE_NAMES))
 		die(1, 0,
 		    "%s holds no tar member: it is empty, damaged or compressed in an unknown way; to protect it as it is, rename it",
 		    name);
@@ -263,7 +263,7 @@ static u32 read_type(const struct tar *tar)
 	case '0':
 	case '7':
 		/* That is how the oldest archives mark a folder. */
-		return matches("*/", tar->member.path) ? S_IFDIR : S_IFREG;
+		return matches(tar->member.path, "*/") ? S_IFDIR : S_IFREG;
 	case 'S':
 		return S_IFREG;
 	case '2':
@@ -345,8 +345,8 @@ static void read_names(struct member *member, const struct header *h)
 /* Return false if the last header is not an extended one. */
 static bool read_extension(struct tar *tar)
 {
+	__autofree char *text = NULL;
 	size_t size;
-	char *text;
 
 	switch (tar->header.type) {
 	case 'L':
@@ -360,7 +360,6 @@ static bool read_extension(struct tar *tar)
 	case 'g':
 		text = read_extended(tar, &size);
 		pax_parse(&tar->member, tar->header.type == 'g', text, size);
-		free(text);
 		return true;
 	}
 	return false;

@@ -15,6 +15,7 @@
 #include "../../image/image.h"
 #include "sign.h"
 
+#define TOKEN_SCHEME	"pkcs11:"
 #define KERNEL_KEYS	"use RSA of 2048, 3072 or 4096 bits, or ECDSA on P-256 or P-384"
 
 static struct signing options;
@@ -165,11 +166,6 @@ static void load_key(const UI_METHOD *ui)
 		    options.key);
 }
 
-static bool is_token_uri(const char *name)
-{
-	return !strncmp(name, "pkcs11:", strlen("pkcs11:"));
-}
-
 void signer_load(struct signing signing)
 {
 	UI_METHOD *ui = UI_UTIL_wrap_read_pem_callback(get_passphrase, 0);
@@ -181,12 +177,12 @@ void signer_load(struct signing signing)
 	ERR_clear_error();
 	options = signing;
 	certs = sk_X509_new_null();
-	if (is_token_uri(options.cert))
+	if (begins_with(options.cert, TOKEN_SCHEME))
 		sk_X509_push(certs, token_cert(options.cert, get_passphrase));
 	else if (!certs_load(certs, options.cert, ui))
 		refuse_file("a certificate", options.cert, false);
 
-	if (options.key && is_token_uri(options.key))
+	if (options.key && begins_with(options.key, TOKEN_SCHEME))
 		token_open(options.key, get_passphrase);
 	else if (options.key)
 		load_key(ui);
@@ -273,9 +269,8 @@ void signer_sign(struct image *img)
 {
 	struct signature *signature = &img->signature;
 	const EVP_MD *hash = EVP_sha256();
-	char text[2 * DIGEST_SIZE + 1];
+	const char *text = digest_hex(img->volume.root);
 
-	hex_encode(text, img->volume.root, DIGEST_SIZE);
 	if (options.attach) {
 		signature_read(signature, options.attach);
 		hash = unwrap(signature, options.attach);

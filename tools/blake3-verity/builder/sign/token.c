@@ -47,13 +47,11 @@ static void prepare(const char *uri, pem_password_cb *ask)
 	ask_for_pin = ask;
 	gnutls_pkcs11_set_pin_function(get_pin, NULL);
 	if (module) {
-		char *path;
+		const char *value = module + strlen(MODULE_PATH);
+		__autofree char *path = allocated(strndup(value, strcspn(value, "&;")));
 
-		module += strlen(MODULE_PATH);
-		path = xasprintf("%.*s", (int)strcspn(module, "&;"), module);
 		gnutls_pkcs11_init(GNUTLS_PKCS11_FLAG_MANUAL, NULL);
 		check(gnutls_pkcs11_add_provider(path, NULL), "the module", path);
-		free(path);
 	}
 }
 

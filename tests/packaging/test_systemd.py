@@ -21,8 +21,9 @@ pytestmark = pytest.mark.slow
 # It pulls in only what is tested, since a whole boot is slow under emulation.
 REPORT = """[Unit]
 DefaultDependencies=no
-Wants=veritysetup.target systemd-journald.service systemd-udevd.service
+Wants=veritysetup.target systemd-journald.service systemd-udevd.service kmod-static-nodes.service
 After=systemd-veritysetup@tab_blake3.service systemd-veritysetup@tab_sha256.service
+After=systemd-veritysetup@tab_file.service
 [Service]
 Type=oneshot
 ExecStart=/usr/bin/sh /usr/report
@@ -30,6 +31,7 @@ StandardOutput=tty
 """
 SCRIPT = """# A comment, which only verity minds.
 echo '@@ booted'; dmsetup table; cat /proc/mounts /dev/mapper/tab_*
+echo "Readahead: $(blockdev --getra /dev/mapper/tab_file)"
 systemctl stop 'systemd-veritysetup@tab_*'; echo "Left:" $(ls /dev/mapper)
 stty onlcr </dev/console
 echo b >/proc/sysrq-trigger
@@ -75,7 +77,15 @@ class System:
             run(program, "format", data, tree, f"--root-hash-file={root}")
             self.volumes += [data, tree]
             lines.append(f"tab_{name} {disks} {root.read_text()}\n")
-        self.root.write("etc/veritytab", "".join(lines))
+        self.root.write("etc/veritytab", "".join(lines) + self.add_image_file())
+
+    def add_image_file(self):
+        """Store an image in the root, and return the line that dump prints for it."""
+        image, root = self.root.path / "srv/file.img", f"--root-hash-file={self.folder}/file.root"
+        (self.folder / "file.data").write_text("read through a file".ljust(8191) + "\n")
+        run(VERITY, "build", self.folder / "file.data", image, "--fec", root)
+        return run(VERITY, "dump", f"--manifest={image}.json", root, "--veritytab=tab_file",
+                   "--data-as=/srv/file.img", "--readahead=4194304")
 
     def build(self, *options, key=None, source=None):
         signing = [f"--sign-key={key}.key", f"--sign-cert={key}.pem"] * bool(key)
@@ -112,7 +122,9 @@ def test_roothash_alone_boots_and_veritytab_opens_both_hashes(system):
     console = system.boot("roothash", f"roothash={root_hash} veritytab=yes "
                           "systemd.wants=systemd-udev-trigger.service", *system.volumes)
     assert f" blake3 {root_hash} " in console and "/dev/mapper/root / erofs" in console
-    assert targets(console) == {"root": OURS, "tab_blake3": OURS, "tab_sha256": "verity"}
+    assert targets(console) == {"root": OURS, "tab_blake3": OURS, "tab_sha256": "verity",
+                                "tab_file": OURS}
+    assert "read through a file" in console and "Readahead: 8192\n" in console
     assert "Left: control root\n" in console
     assert "read through blake3" in console and "read through sha256" in console
 

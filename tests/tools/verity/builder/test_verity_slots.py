@@ -38,8 +38,9 @@ def read_only(*argv):
     def make(path):
         folder = Path(f"{path}.files")
         folder.mkdir(exist_ok=True)
-        (folder / "file").write_bytes(random.Random(str(path)).randbytes(300_000))
-        tool(*(word.format(folder) for word in argv))
+        rng = random.Random(str(path))
+        (folder / "file").write_bytes(rng.randbytes(300_000))
+        tool(*(word.format(folder, time=rng.randrange(1 << 30)) for word in argv))
         poke(path, 0, Path("packed").read_bytes())
         os.remove("packed")
     return make
@@ -62,7 +63,8 @@ KINDS = {
     "luks2": ("crypto_LUKS", luks("luks2")),
     "second luks2 header": ("crypto_LUKS", without(luks("luks2"), 4096)),
     "erofs": ("erofs", read_only("mkfs.erofs", "packed", "{}")),
-    "squashfs": ("squashfs", read_only("mksquashfs", "{}", "packed")),
+    # It has no UUID, so only its time tells it from a damaged copy of one that has the same size.
+    "squashfs": ("squashfs", read_only("mksquashfs", "{}", "packed", "-mkfs-time", "{time}")),
     "mbr": ("dos", partitions("label: dos\n,1M\n,1M\n")),
     "gpt": ("gpt", GPT),
     "backup gpt": ("gpt", without(GPT, 4096)),
@@ -180,6 +182,17 @@ def test_the_data_of_an_image_is_known_without_its_tree():
     shutil.copy("one.data", "slot")
     blank("tree")
     assert put("one", "slot", "tree")["fetched_blocks"] == 0
+
+
+@pytest.mark.parametrize("kind,argv", [
+    ("squashfs", ["mksquashfs", "{}", "packed", "-mkfs-time", "1", "-all-time", "1"]),
+    ("erofs", ["mkfs.erofs", "-T1", "-U", "12345678-1234-1234-1234-123456789abc", "packed", "{}"])])
+def test_other_files_under_the_same_time_and_uuid_are_refused(kind, argv):
+    for path in ("data", "slot"):
+        blank(path, 1 * MiB if path == "data" else SIZE)
+        read_only(*argv)(path)
+    ok(VERITY, "build", "data", "new", "--root-hash-file=new.root")
+    assert_refused("new", ["slot"], kind)
 
 
 def test_a_disk_image_that_has_been_put_to_other_uses_is_refused():

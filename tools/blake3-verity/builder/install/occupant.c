@@ -183,14 +183,16 @@ static void copy_block(void *arg, u64 index, const u8 *block)
 
 /*
  * For a damaged block or tree: whether the image has that signature too, with the same UUID.
- * Where there is no UUID, the fields around the magic number must be the same.
+ * Where there is no UUID, the fields around the magic number must be the same.  Reproducible
+ * builds give unrelated file systems the same fields, so unless the slot is known to have @held
+ * the image, the whole block must be the same.
  */
-static bool image_vouches(const struct image *img, const struct magic *magic)
+static bool image_vouches(const struct image *img, const struct magic *magic, bool held)
 {
 	const struct volume *v = &img->volume;
 	size_t size = v->params.data_block_size, at = magic->offset % size;
-	size_t reach = magic->uuid_size ? 0 : FIELDS_REACH, from = at - MIN(at, reach);
-	size_t to = MIN(at + magic->size + reach, size);
+	size_t reach = !held ? size : magic->uuid_size ? 0 : FIELDS_REACH;
+	size_t from = at - MIN(at, reach), to = MIN(at + magic->size + reach, size);
 	__autofree u8 *block = xalloc(size);
 	const u8 wanted = 1;
 	struct fetch_list list = {
@@ -269,7 +271,8 @@ void occupant_check(struct occupant *found, const struct slot *slot, const struc
 		    tree_vouches(&old[AS_DATA], dev, m) ||
 		    (is_table && is_disk_image(slot, found, dev)))
 			continue;
-		if ((held || is_read_only(m)) && in_data(v, dev, m) && image_vouches(slot->img, m))
+		if ((held || is_read_only(m)) && in_data(v, dev, m) &&
+		    image_vouches(slot->img, m, held))
 			continue;
 		/* Both copies of the image's own table are damaged. */
 		if (held && slot->img->layout == WHOLE_DISK && !strcmp(m->type, "PMBR"))

@@ -87,19 +87,22 @@ def debian_root() -> Path:
     return cached(CACHE / "bench-root", make)
 
 
-def baseline(commit: str, scratch: Path) -> list[Path]:
+def baseline(commit: str) -> list[Path]:
     """The modules of another commit."""
-    source, copy = race.checkout(commit), scratch / "baseline"
-    shutil.copytree(source / "debian", copy / "debian")
-    for path in source.rglob("*"):
-        name = str(path.relative_to(source))
-        if build.SOURCE.fullmatch(path.name) and not name.startswith("build/"):
-            twin = copy / name.replace("blake3", OLD)
-            twin.parent.mkdir(parents=True, exist_ok=True)
-            # The self-test hashes the project's name.
-            twin.write_text(re.sub("blake3(?!-kmod)", OLD, path.read_text()))
-    build.kbuild(kernels.get("uml"), copy)
-    return sorted(copy.glob("*.ko"))
+    source, kernel = race.checkout(commit), kernels.get("uml")
+
+    def make(copy: Path) -> None:
+        shutil.copytree(source / "debian", copy / "debian")
+        for path in source.rglob("*"):
+            name = str(path.relative_to(source))
+            if build.SOURCE.fullmatch(path.name) and not name.startswith("build/"):
+                twin = copy / name.replace("blake3", OLD)
+                twin.parent.mkdir(parents=True, exist_ok=True)
+                # The self-test hashes the project's name.
+                twin.write_text(re.sub("blake3(?!-kmod)", OLD, path.read_text()))
+        build.kbuild(kernel, copy)
+
+    return sorted(cached(HOME / f"{source.name}-modules", make, [kernel.image]).glob("*.ko"))
 
 
 def volumes(guest: Guest, data: Path, mappings: dict[str, tuple[str, str, str]],
@@ -178,7 +181,7 @@ def benchmark(args: argparse.Namespace) -> None:
     print(f"{race.cpu_name()}; the median of {args.rounds} turns; SHA-256 {code} SHA-NI")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        old = baseline(args.baseline, scratch) if args.baseline else []
+        old = baseline(args.baseline) if args.baseline else []
         for disk, cpus in product(args.disks, args.cpus) if reads else ():
             backend, speeds = measure(new_guest(cpus, old, scratch), DISKS[disk], reads, args,
                                       scratch)

@@ -38,9 +38,8 @@ def read_only(*argv):
     def make(path):
         folder = Path(f"{path}.files")
         folder.mkdir(exist_ok=True)
-        rng = random.Random(str(path))
-        (folder / "file").write_bytes(rng.randbytes(300_000))
-        tool(*(word.format(folder, time=rng.randrange(1 << 30)) for word in argv))
+        (folder / "file").write_bytes(random.Random(str(path)).randbytes(300_000))
+        tool(*(word.format(folder) for word in argv))
         poke(path, 0, Path("packed").read_bytes())
         os.remove("packed")
     return make
@@ -63,8 +62,8 @@ KINDS = {
     "luks2": ("crypto_LUKS", luks("luks2")),
     "second luks2 header": ("crypto_LUKS", without(luks("luks2"), 4096)),
     "erofs": ("erofs", read_only("mkfs.erofs", "packed", "{}")),
-    # It has no UUID, so only its time tells it from a damaged copy of one that has the same size.
-    "squashfs": ("squashfs", read_only("mksquashfs", "{}", "packed", "-mkfs-time", "{time}")),
+    # It has no UUID, so with one time and size, only their contents tell two apart.
+    "squashfs": ("squashfs", read_only("mksquashfs", "{}", "packed", "-mkfs-time", "1")),
     "mbr": ("dos", partitions("label: dos\n,1M\n,1M\n")),
     "gpt": ("gpt", GPT),
     "backup gpt": ("gpt", without(GPT, 4096)),

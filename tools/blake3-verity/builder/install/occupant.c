@@ -184,16 +184,17 @@ static void copy_block(void *arg, u64 index, const u8 *block)
 /*
  * For a damaged block or tree: whether the image has that signature too, with the same UUID.
  * Where there is no UUID, the fields around the magic number must be the same.  Reproducible
- * builds give unrelated file systems the same fields, so unless the slot is known to have @held
- * the image, the whole block must be the same.
+ * builds give unrelated file systems the same fields, so the rest of the block must agree too.
+ * An eighth of it may be damaged if the slot is known to have @held the image.
  */
 static bool image_vouches(const struct image *img, const struct magic *magic, bool held)
 {
 	const struct volume *v = &img->volume;
-	size_t size = v->params.data_block_size, at = magic->offset % size;
-	size_t reach = !held ? size : magic->uuid_size ? 0 : FIELDS_REACH;
+	size_t size = v->params.data_block_size, at = magic->offset % size, wrong = 0;
+	size_t reach = magic->uuid_size ? 0 : FIELDS_REACH;
 	size_t from = at - MIN(at, reach), to = MIN(at + magic->size + reach, size);
 	__autofree u8 *block = xalloc(size);
+	__autofree u8 *found = xalloc(size);
 	const u8 wanted = 1;
 	struct fetch_list list = {
 		img->part[DATA_PARTITION].offset + magic->offset - at, 1, size, &wanted,
@@ -201,7 +202,10 @@ static bool image_vouches(const struct image *img, const struct magic *magic, bo
 	};
 
 	fetch_blocks(&list);
-	return device_holds(&v->data, block + from, to - from, magic->offset - at + from) &&
+	device_salvage(&v->data, found, size, magic->offset - at, SECTOR_SIZE, NULL);
+	for (size_t i = 0; i < size; i++)
+		wrong += found[i] != block[i];
+	return wrong <= (held ? size / 8 : 0) && !memcmp(found + from, block + from, to - from) &&
 	       memmem(block, size, magic->uuid, magic->uuid_size);
 }
 

@@ -63,15 +63,17 @@
  * @nodes: a row for each hash, in storage that belongs to the caller
  * @stride: if not 0, only the first hash is given the address of its input, and
  *	    that of each other lies so many bytes further on
+ *
+ * The deepest call has two of these on the stack, so the small members are narrow.
  */
 struct blake3_tree {
 	u64 len;
 	u64 first_chunk;
 	const u8 *key;
-	u32 flags;
-	unsigned int nmsgs;
-	unsigned int capacity;
-	unsigned int nshared;
+	u16 flags;
+	u16 nmsgs;
+	u16 capacity;
+	u16 nshared;
 	const u8 *shared;
 	u8 *nodes;
 	size_t stride;

@@ -20,6 +20,7 @@
 #include <crypto/blake3.h>
 
 typedef uint8_t u8;
+typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 

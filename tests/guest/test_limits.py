@@ -61,7 +61,9 @@ def try_every_ending(c, tfm, lost):
             c.add("sndbuf", stream.number, 1)
         c.send(stream, 100 * KiB + 5, route=route, more=False, error=ANY_ERROR)
         c.read_after_failure(stream)
-        c.read_after_failure(stream)
+        # Linux 6.1 ends a send() with final(), whose error is reported, and then starts afresh.
+        if stream is not lost[0]:
+            c.read_after_failure(stream)
 
     # It may have hidden those, so only a new bound socket gives digests.
     stream = c.accept(tfm)

@@ -17,7 +17,7 @@ blake3-dm	:= $(addprefix dm/,batch.c check.c fec.c keyring.c policy.c read.c rep
 		   table.c target.c tree.c workers.c)
 
 # Only libkblake3 has these.
-blake3-user	:= compat/user/init.c lib/hasher.c lib/unequal.c \
+blake3-user	:= lib/hasher.c lib/init.c lib/unequal.c \
 		   $(addprefix lib/stream/,diff.c encoder.c piece.c prover.c slicer.c updater.c)
 
 # An architecture is one line: the first word of its compiler's target, its kernel

@@ -126,7 +126,7 @@
 #include <linux/cpumask.h>
 #include <linux/smp.h>
 
-#include "arm64/blake3_cpus.h"
+#include "blake3_cpus.h"
 
 /* Since 6.19, the caller provides room for the registers. */
 #ifdef scoped_ksimd

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * How the kernel asks what its other CPUs are.
+ * How an arm64 kernel asks what its other CPUs are.
  */
 #ifndef _BLAKE3_CPUS_H
 #define _BLAKE3_CPUS_H

@@ -33,10 +33,12 @@ small_disk() { mkdir -p disk; mount -t tmpfs -o size=$1 none disk; trap 'umount 
 fill() { cat /dev/zero >disk/filler 2>log || :; }
 V='d v h --root-hash-file=r'
 """
+# Linux 7.3 keeps BLAKE3 from AF_ALG until a sysctl allows it, which has a status of its own.
+BY_DEFAULT = "$(uname -r | grep -q ^6 && echo 0 || echo 3)"
 KO = "/lib/modules/$(uname -r)/blake3.ko"
 CASES = {
-    "not loaded": "blake3ctl status --json; [ ! -e /sys/module/blake3 ]",
-    "not loaded, as text": "blake3ctl status",
+    "not loaded": f"gives {BY_DEFAULT} blake3ctl status --json; [ ! -e /sys/module/blake3 ]",
+    "not loaded, as text": f"gives {BY_DEFAULT} blake3ctl status",
     **{f"{rule} in modprobe.d": f"""
         mkdir -p /etc/modprobe.d; echo {rule} >/etc/modprobe.d/a.conf
         trap 'rm /etc/modprobe.d/a.conf' EXIT

@@ -209,6 +209,26 @@ def test_a_disk_image_that_has_been_put_to_other_uses_is_refused():
         assert_refused(name, ["slot"], "a partition of slot holds ext4")
 
 
+@pytest.mark.parametrize("kind,argv", [
+    ("ext4", ["debugfs", "-w", "-R", "write precious precious", "slot"]),
+    ("luks1", ["cryptsetup", "luksAddKey", "--pbkdf-force-iterations=1000", "--key-file=-",
+               "--disable-locks", "slot", "precious"]),
+    ("luks2", ["cryptsetup", "config", "--label=precious", "--disable-locks", "slot"]),
+    ("mbr", ["sfdisk", "-q", "--part-type", "slot", "2", "c"])])
+@pytest.mark.parametrize("layout", ["appended", "split"])
+def test_what_was_written_into_the_image_is_not_taken_for_damage(layout, kind, argv):
+    options, slot = LAYOUTS[layout]
+    build("one", kind, *options)
+    for path in slot:
+        blank(path)
+    put("one", *slot)
+    Path("precious").write_bytes(noise(100))
+    tool(*argv, input=b"key")
+    assert_refused("one", slot, KINDS[kind][0])
+    tool("wipefs", "--all", "--force", "slot")
+    put("one", *slot)
+
+
 @pytest.mark.parametrize("places", [[530], [1100], [-480], [-2000], [530, -480], [510]], ids=str)
 def test_a_damaged_partition_table_is_mended(places):
     build("one", "erofs", "--gpt")

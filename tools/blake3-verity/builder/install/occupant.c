@@ -183,15 +183,17 @@ static void copy_block(void *arg, u64 index, const u8 *block)
 
 /*
  * For a damaged block or tree: whether the image has that signature too, with the same UUID.
- * Where there is no UUID, the fields around the magic number must be the same.  Reproducible
- * builds give unrelated file systems the same fields, so the rest of the block must agree too.
- * An eighth of it may be damaged if the slot is known to have @held the image.
+ * Where there is no UUID, the fields around the magic number must be the same.  If the format is
+ * writable, the whole sector must be, because a change there may mean that someone has stored data.
+ *
+ * Reproducible builds give unrelated file systems the same fields, so the rest of the block must
+ * agree too.  An eighth of it may be damaged if the slot is known to have @held the image.
  */
 static bool image_vouches(const struct image *img, const struct magic *magic, bool held)
 {
 	const struct volume *v = &img->volume;
 	size_t size = v->params.data_block_size, at = magic->offset % size, wrong = 0;
-	size_t reach = magic->uuid_size ? 0 : FIELDS_REACH;
+	size_t reach = magic->uuid_size ? 0 : FIELDS_REACH, sector = at - at % SECTOR_SIZE;
 	size_t from = at - MIN(at, reach), to = MIN(at + magic->size + reach, size);
 	__autofree u8 *block = xalloc(size);
 	__autofree u8 *found = xalloc(size);
@@ -203,6 +205,8 @@ static bool image_vouches(const struct image *img, const struct magic *magic, bo
 
 	fetch_blocks(&list);
 	device_salvage(&v->data, found, size, magic->offset - at, SECTOR_SIZE, NULL);
+	if (!is_read_only(magic) && memcmp(found + sector, block + sector, SECTOR_SIZE))
+		return false;
 	for (size_t i = 0; i < size; i++)
 		wrong += found[i] != block[i];
 	return wrong <= (held ? size / 8 : 0) && !memcmp(found + from, block + from, to - from) &&

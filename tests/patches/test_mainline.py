@@ -22,6 +22,7 @@ from rig.patched import images
 from rig.shell import JOBS, run
 from tests.dm import cases
 from tests.dm.probing import probe
+from tests.guest.integrity import KEY, Volume
 
 slow = pytest.mark.slow
 # Each architecture's name in the rig, and its folder in lib/crypto.
@@ -31,6 +32,9 @@ TABLES = ["COMPLEX_MACRO", "MACRO_ARG_REUSE", "MACRO_WITH_FLOW_CONTROL", "TRAILI
 DATA = random.Random(25).randbytes(150 * 4096 + 9)
 # The block size and the salt.
 FILES = [(4096, ""), (4096, "pepper"), (1024, "x")]
+VOLUMES = [Volume(name, name[0].upper(), f"internal_hash:blake3:{KEY.hex()}")
+           for name in ("direct", "journal")]
+DISKS = BUILD / "mainline-disks"
 
 
 def make_series(source, tmp_path):
@@ -156,7 +160,7 @@ def verify_kunit(result):
 
 @cache
 def boot(arch):
-    folder = BUILD / "mainline-disks" / arch
+    folder = DISKS / arch
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "files").mkdir(parents=True)
     for number in range(len(FILES)):
@@ -172,6 +176,7 @@ def boot(arch):
     damage = [("read", 0, 150), ("flip", 21, 1), ("read", 0, 150), ("read", 0, 21), ("read", 22, 9)]
     return guest.run({
         **{name: cases.script(case, variables) for name, case in cases.CASES.items()},
+        **dict(case for volume in VOLUMES for case in volume.cases(guest, folder).items()),
         "kunit": kunit(guest),
         "released": f"dmsetup create -r old --table '{(stored / 'fsverity.table').read_text()}'\n"
                     + released_fsverity.script(guest, "c5350c2", "/dev/mapper/old"),
@@ -195,6 +200,11 @@ class TestBooted:
     def test_dm_verity(self, arch):
         assert {name: boot(arch)[name].check().split() for name in cases.CASES} == {
             name: case.expected for name, case in cases.CASES.items()}
+
+    def test_dm_integrity(self, arch):
+        for volume in VOLUMES:
+            volume.verify_tags(boot(arch), DISKS / arch)
+            volume.verify_refusal(boot(arch))
 
     def test_fs_verity(self, arch):
         assert [f"blake3:{digest}" for digest in boot(arch)["enable"].check().split()[::2]] == [

@@ -114,6 +114,18 @@ REFUSED = {
 }
 OPEN_WITH_NO_KEY = """format --integrity=blake3; integritysetup open $disk v --integrity=blake3
                       attach /tmp/key"""
+# The tag of a discarded block is the same for any key, so anyone could have written it.
+FORGE = """
+format $keyed --data-device=$data; attach /tmp/key ,data-device=$data,allow-discards 2>/dev/null
+blkdiscard -l 4096 /dev/mapper/v; integritysetup close v
+printf forged | dd of=$data conv=fsync status=none
+for option in '' ,allow-discards; do
+    [ -z "$option" ] || echo with discards
+    attach /tmp/key ,data-device=$data$option
+    dd if=/dev/mapper/v of=block bs=4096 count=1 iflag=direct status=none && head -c 6 block
+    integritysetup close v
+done
+"""
 
 
 @pytest.fixture(scope="module", params=["6.12", *slow("6.1", "7.3")])
@@ -129,6 +141,7 @@ def results(request, tmp_path_factory):
     cases = {name: f"{script}; dmsetup table --showkeys v" for name, (script, _) in OPENED.items()}
     cases |= {name: f"{script} || echo failed; dmsetup ls" for name, (script, _) in REFUSED.items()}
     cases["open with no key"] = OPEN_WITH_NO_KEY
+    cases["forged tags"] = FORGE
     return guest.run({name: PRELUDE + script for name, script in cases.items()})
 
 
@@ -142,6 +155,12 @@ def test_it_opens_with_the_key(results, case):
 def test_it_fails_and_leaves_the_volume_closed(results, case):
     output = results[case].check()
     assert output.endswith("failed\nNo devices found\n") and REFUSED[case][1] in output
+
+
+def test_only_discards_let_a_tag_be_forged_and_the_unit_says_so(results):
+    refused, accepted = results["forged tags"].check().split("with discards\n")
+    assert "Invalid or incomplete" in refused and "without the key" not in refused
+    assert "can be changed without the key" in accepted and accepted.endswith("forged")
 
 
 def test_a_volume_that_is_open_with_no_key_fails_the_unit(results):

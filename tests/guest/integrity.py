@@ -42,9 +42,11 @@ class Volume(NamedTuple):
             printf changed | dd of={data} bs=1 seek={5 * PAGE + 9} conv=fsync status=none
             {attach}; trap 'dmsetup remove vol' EXIT
             # In the page cache, a large folio would fail as a whole.
-            direct() {{ dd if=/dev/mapper/vol iflag=direct count=1 status=none "$@"; }}
-            direct bs={5 * PAGE} | cmp -n {5 * PAGE} /pages -
-            direct bs={PAGES * PAGE} of=/dev/null
+            direct() {{ dd if=/dev/mapper/vol iflag=direct status=none "$@"; }}
+            direct bs={PAGE} count=5 | cmp -n {5 * PAGE} /pages -
+            direct bs={5 * PAGE} count=1 | cmp -n {5 * PAGE} /pages -
+            direct bs={PAGE} skip=5 count=1 of=/dev/null ||
+                direct bs={PAGES * PAGE} count=1 of=/dev/null
         """}
 
     def verify_tags(self, results, folder):
@@ -56,7 +58,7 @@ class Volume(NamedTuple):
 
     def verify_refusal(self, results):
         result = results[f"{self.name} changed"]
-        # A direct read gets the target's own error, EILSEQ.
-        assert result.check(status=1) == (
+        # A direct read gets the target's own error, EILSEQ: of the block alone, and of all.
+        assert result.check(status=1) == 2 * (
             "dd: /dev/mapper/vol: Invalid or incomplete multibyte or wide character\n")
         assert "Checksum failed at sector 0x28" in result.log

@@ -32,8 +32,8 @@ TABLES = ["COMPLEX_MACRO", "MACRO_ARG_REUSE", "MACRO_WITH_FLOW_CONTROL", "TRAILI
 DATA = random.Random(25).randbytes(150 * 4096 + 9)
 # The block size and the salt.
 FILES = [(4096, ""), (4096, "pepper"), (1024, "x")]
-VOLUMES = [Volume(name, name[0].upper(), f"internal_hash:blake3:{KEY.hex()}")
-           for name in ("direct", "journal")]
+VOLUMES = [Volume(name, mode, f"internal_hash:blake3:{KEY.hex()}")
+           for name, mode in (("direct", "D"), ("journal", "J"))]
 DISKS = BUILD / "mainline-disks"
 
 
